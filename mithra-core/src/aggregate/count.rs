@@ -1,0 +1,41 @@
+//! The number of values.
+
+use std::ops::Range;
+
+use super::Aggregate;
+use crate::error::Result;
+use crate::kernel::launch::{Reduced, Reducer};
+use crate::law::Commutative;
+use crate::tree::Leaf;
+
+/// Counts the values.
+///
+/// ```
+/// # use mithra::prelude::*;
+/// assert_eq!(Job::over(0..10).filter(|n| n % 3 == 0).aggregate(Count).run(&Serial)?, 4);
+/// # Ok::<(), mithra::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Count;
+
+impl<V> Aggregate<V> for Count {
+    type State = u64;
+    type Law = Commutative;
+    type Output = u64;
+
+    inlined! {
+        fn empty(&self) -> u64 { 0 }
+        fn add(&self, count: &mut u64, _: &V, _: u64) { *count += 1 }
+        fn merge(&self, left: &mut u64, right: u64) { *left += right }
+        fn output(&self, count: u64) -> Result<u64> { Ok(count) }
+        fn leaf(&self) -> Leaf { Leaf::ANY }
+    }
+
+    fn lower(&self, _: Range<usize>, _: &mut Vec<Reducer>) -> Option<()> {
+        Some(())
+    }
+
+    fn raise(&self, _: usize, reduced: &mut Reduced<'_>) -> Option<u64> {
+        Some(reduced.count)
+    }
+}

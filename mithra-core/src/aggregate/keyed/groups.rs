@@ -1,0 +1,132 @@
+//! A map from keys to states, which can split by hash into parts that fit the cache.
+
+use std::hash::{BuildHasher, Hash};
+
+use foldhash::fast::FixedState;
+use hashbrown::HashTable;
+
+use crate::aggregate::KEY_PARTS;
+
+/// The keys at which one table no longer fits a level-2 cache.
+const CROWD: usize = 1 << 16;
+
+/// Either one table, or `KEY_PARTS` of them.
+#[derive(Clone, Debug)]
+pub struct Groups<K, S> {
+    /// In order of arrival, so that growing moves no state twice and merging reads in sequence.
+    entries: Vec<(K, S)>,
+    /// Indices into `entries`.
+    table: HashTable<u32>,
+    parts: Vec<Self>,
+}
+
+/// The same for every table, so that their parts line up.
+#[inline(always)]
+fn hash_of<K: Hash>(key: &K) -> u64 {
+    FixedState::default().hash_one(key)
+}
+
+/// Takes bits that the table does not, which reads the lowest and the top seven.
+#[inline(always)]
+fn part_at(hash: u64) -> usize {
+    (hash >> 40) as usize % KEY_PARTS
+}
+
+#[inline(always)]
+pub(super) fn part_of<K: Hash>(key: &K) -> usize {
+    part_at(hash_of(key))
+}
+
+impl<K: Ord + Hash + Clone, S> Groups<K, S> {
+    #[inline]
+    pub(super) fn new() -> Self {
+        Self { entries: Vec::new(), table: HashTable::new(), parts: Vec::new() }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_crowded(&self) -> bool {
+        self.entries.len() >= CROWD
+    }
+
+    /// The state of `key`, which starts as `empty()`.
+    #[inline(always)]
+    pub(super) fn state(&mut self, key: &K, empty: impl FnOnce() -> S) -> &mut S {
+        let hash = hash_of(key);
+        let home = if self.parts.is_empty() { self } else { &mut self.parts[part_at(hash)] };
+        let index = home.find(hash, key).unwrap_or_else(|| home.push(hash, key.clone(), empty()));
+        &mut home.entries[index].1
+    }
+
+    #[inline(always)]
+    fn find(&self, hash: u64, key: &K) -> Option<usize> {
+        self.table.find(hash, |&i| self.entries[i as usize].0 == *key).map(|&i| i as usize)
+    }
+
+    #[inline]
+    fn push(&mut self, hash: u64, key: K, state: S) -> usize {
+        let Self { entries, table, .. } = self;
+        let index = u32::try_from(entries.len()).expect("one table holds fewer than 2^32 keys");
+        table.insert_unique(hash, index, |&i| hash_of(&entries[i as usize].0));
+        entries.push((key, state));
+        index as usize
+    }
+
+    pub(super) fn split(&mut self) -> &mut [Self] {
+        if self.parts.is_empty() {
+            let whole = std::mem::replace(self, Self::new());
+            self.parts.resize_with(KEY_PARTS, Self::new);
+            for (key, state) in whole.entries {
+                let hash = hash_of(&key);
+                self.parts[part_at(hash)].push(hash, key, state);
+            }
+        }
+        &mut self.parts
+    }
+
+    #[inline]
+    pub(super) fn merge(&mut self, right: Self, merge: &impl Fn(&mut S, S)) {
+        if !(right.entries.is_empty() && right.parts.is_empty()) {
+            self.merge_filled(right, merge);
+        }
+    }
+
+    fn merge_filled(&mut self, mut right: Self, merge: &impl Fn(&mut S, S)) {
+        if self.parts.is_empty() && right.parts.is_empty() {
+            return self.merge_tables(right, merge);
+        }
+        right.split();
+        for (left, right) in self.split().iter_mut().zip(right.parts) {
+            left.merge_tables(right, merge);
+        }
+    }
+
+    fn merge_tables(&mut self, mut other: Self, merge: &impl Fn(&mut S, S)) {
+        // The smaller table is read into the larger.
+        let swapped = self.entries.len() * 2 < other.entries.len();
+        if swapped {
+            std::mem::swap(self, &mut other);
+        }
+        for (mut key, mut state) in other.entries {
+            let hash = hash_of(&key);
+            let Some(index) = self.find(hash, &key) else {
+                self.push(hash, key, state);
+                continue;
+            };
+            let held = &mut self.entries[index];
+            if swapped {
+                // Equal keys may still differ, and the first is the one to keep.
+                std::mem::swap(&mut held.0, &mut key);
+                std::mem::swap(&mut held.1, &mut state);
+            }
+            merge(&mut held.1, state);
+        }
+    }
+
+    pub(super) fn into_sorted(self) -> Vec<(K, S)> {
+        let mut entries = self.entries;
+        entries.reserve_exact(self.parts.iter().map(|part| part.entries.len()).sum());
+        self.parts.into_iter().for_each(|mut part| entries.append(&mut part.entries));
+        entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        entries
+    }
+}

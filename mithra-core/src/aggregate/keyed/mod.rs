@@ -1,0 +1,108 @@
+//! One aggregate for each key.
+
+mod groups;
+
+use std::fmt::Debug;
+use std::hash::Hash;
+
+use super::Aggregate;
+use crate::error::{Error, Result};
+use crate::sealed::Sealed;
+use crate::tree::Leaf;
+use groups::Groups;
+
+/// Aggregates the values under each key apart, and gives them sorted by key.
+///
+/// A key's values stay in input order. If the inner aggregator rounds, they are folded left within
+/// leaves of 2^20 positions. If it fails, the job ends with [`Error::Key`] for the lowest such key.
+///
+/// ```
+/// # use mithra::prelude::*;
+/// let sales = [("tea", 2.0), ("jam", 5.0), ("tea", 4.0)];
+/// let totals = Job::over(&sales).aggregate(ByKey((Count, Sum))).run(&mithra::auto())?;
+/// assert_eq!(totals, [("jam", (1, 5.0)), ("tea", (2, 6.0))]);
+/// # Ok::<(), mithra::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ByKey<A>(pub A);
+
+/// A `(key, value)`, or a reference to one. The trait is sealed.
+#[diagnostic::on_unimplemented(message = "`ByKey` takes `(key, value)` pairs, not `{Self}`")]
+pub trait Pair: Sealed {
+    /// The key's type.
+    type Key;
+    /// The value's type.
+    type Value;
+    #[doc(hidden)]
+    fn pair(&self) -> &(Self::Key, Self::Value);
+}
+
+impl<K, V> Pair for (K, V) {
+    type Key = K;
+    type Value = V;
+    inlined! {
+        fn pair(&self) -> &(K, V) { self }
+    }
+}
+
+impl<P: Pair> Pair for &P {
+    type Key = P::Key;
+    type Value = P::Value;
+    inlined! {
+        fn pair(&self) -> &(P::Key, P::Value) { P::pair(self) }
+    }
+}
+
+impl<P, A> Aggregate<P> for ByKey<A>
+where
+    P: Pair<Key: Ord + Hash + Clone + Debug + Send>,
+    A: Aggregate<P::Value>,
+{
+    type State = Groups<P::Key, A::State>;
+    type Law = A::Law;
+    type Output = Vec<(P::Key, A::Output)>;
+    const KEYED: bool = true;
+
+    #[inline]
+    fn empty(&self) -> Self::State {
+        Groups::new()
+    }
+
+    #[inline(always)]
+    fn add(&self, groups: &mut Self::State, pair: &P, position: u64) {
+        let (key, value) = pair.pair();
+        self.0.add(groups.state(key, || self.0.empty()), value, position);
+    }
+
+    #[inline]
+    fn merge(&self, left: &mut Self::State, right: Self::State) {
+        left.merge(right, &|left, right| self.0.merge(left, right));
+    }
+
+    fn output(&self, groups: Self::State) -> Result<Self::Output> {
+        let finish = |(key, state)| match self.0.output(state) {
+            Ok(output) => Ok((key, output)),
+            Err(cause) => Err(Error::Key { key: format!("{key:?}"), cause: Box::new(cause) }),
+        };
+        groups.into_sorted().into_iter().map(finish).collect()
+    }
+
+    #[inline]
+    fn leaf(&self) -> Leaf {
+        if self.0.leaf() == Leaf::ANY { Leaf::ANY } else { self.0.leaf().and(Leaf::of(1 << 20)) }
+    }
+
+    #[inline(always)]
+    fn route(&self, pair: &P) -> usize {
+        groups::part_of(&pair.pair().0)
+    }
+
+    fn parts<'a>(&self, groups: &'a mut Self::State) -> &'a mut [Self::State] {
+        groups.split()
+    }
+
+    #[inline(always)]
+    fn is_crowded(&self, groups: &Self::State) -> bool {
+        groups.is_crowded()
+    }
+}

@@ -1,0 +1,198 @@
+//! A job as a backend sees it, with its types erased.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+use super::Monitor;
+use super::pace::Pace;
+use crate::error::Result;
+use crate::kernel::evaluate;
+use crate::kernel::launch::{Engine, Launch};
+use crate::tree::{Plan, first_node};
+
+/// Runs a closure on several threads at once, and waits for them.
+pub(crate) type Fork<'a> = &'a dyn Fn(&(dyn Fn() + Sync));
+
+/// What becomes of the values of a part of a leaf.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Mode {
+    /// They are folded as soon as those before them have been.
+    Fold,
+    /// They wait for [`Work::fold_parked`].
+    Park,
+}
+
+/// The typed side of a [`Task`].
+pub(crate) trait Work: Sync {
+    fn stepper<'a>(&'a self, engine: Option<Box<dyn Engine + 'a>>) -> Box<dyn Step + 'a>;
+    fn fold_parked(&self, fork: Fork<'_>);
+}
+
+/// The typed side of a [`Worker`].
+pub(crate) trait Step {
+    /// Runs a node or a part of one leaf, and returns how many values it held in memory.
+    fn step(&mut self, positions: Range<u64>, mode: Mode) -> Result<u64>;
+}
+
+/// A running job. Threads share it, and each makes its own [`Worker`].
+pub struct Task<'a> {
+    pub(crate) work: &'a dyn Work,
+    pub(crate) monitor: &'a Monitor<'a>,
+    pub(crate) plan: Plan,
+    pub(crate) keyed: bool,
+    pub(crate) launch: Option<&'a Launch<'a>>,
+}
+
+impl<'a> Task<'a> {
+    /// Tree or ordered fold.
+    pub fn plan(&self) -> Plan {
+        self.plan
+    }
+
+    /// Whether to hand out no more work: the run was cancelled, or something failed or panicked.
+    pub fn is_stopped(&self) -> bool {
+        self.monitor.is_halted() || self.monitor.has_failed()
+    }
+
+    /// Adds a line to the run's [`Report`](crate::Report), unless it is there already.
+    pub fn note(&self, note: impl Into<String>) {
+        self.monitor.note(note.into());
+    }
+
+    /// A worker for the calling thread. It runs kernels one number at a time.
+    pub fn worker(&self) -> Worker<'_> {
+        self.worker_with(|launch| evaluate::engine(launch.kernel, launch.feed))
+    }
+
+    /// A worker that runs the job's kernel, if it has one, on the given engine.
+    #[doc(hidden)]
+    pub fn worker_with(
+        &self,
+        engine: impl FnOnce(&'a Launch<'a>) -> Box<dyn Engine + 'a>,
+    ) -> Worker<'_> {
+        // Each step of a keyed job builds and merges a table, which longer steps amortise.
+        let target = if self.keyed { Pace::BRISK * 10 } else { Pace::BRISK };
+        let engine = self.launch.map(engine);
+        Worker {
+            grain: engine.as_ref().map_or(1, |engine| engine.grain()),
+            stepper: self.work.stepper(engine.map(|engine| engine as _)),
+            monitor: self.monitor,
+            leaf: self.plan.leaf(),
+            pace: Pace::new(self.monitor.stride.load(Relaxed), target),
+        }
+    }
+
+    /// The kernel that items meet first.
+    #[doc(hidden)]
+    pub fn launch(&self) -> Option<&'a Launch<'a>> {
+        self.launch
+    }
+
+    /// A rough count of the operations for an item, if no user's code runs on it.
+    #[doc(hidden)]
+    pub fn kernel_cost(&self) -> Option<u64> {
+        self.launch
+            .filter(|launch| launch.reducers.is_some())
+            .map(|launch| launch.kernel.program.cost())
+    }
+
+    /// Whether `fold_parked` can use several threads.
+    #[doc(hidden)]
+    pub fn is_keyed(&self) -> bool {
+        self.keyed
+    }
+
+    /// Folds what `Worker::park` has left. `fork` runs its argument on several threads at once.
+    #[doc(hidden)]
+    pub fn fold_parked(&self, fork: Fork<'_>) {
+        self.work.fold_parked(fork);
+    }
+}
+
+/// Runs ranges of a [`Task`] on one thread.
+pub struct Worker<'a> {
+    stepper: Box<dyn Step + 'a>,
+    monitor: &'a Monitor<'a>,
+    leaf: u64,
+    grain: u64,
+    pace: Pace,
+}
+
+impl Worker<'_> {
+    /// Runs Φ and ⊕ over `positions`, which must lie within those given to the backend, and keeps
+    /// the result in the job's [`Partial`](crate::Partial). It returns early if the run stops.
+    ///
+    /// Ranges may come in any order, and work done twice counts once. Those cut at multiples of
+    /// the plan's [leaf](Plan::leaf) are fastest. The values of a range that starts within a leaf
+    /// wait in memory for those before them, so run an ordered fold roughly in order.
+    ///
+    /// # Errors
+    ///
+    /// If a device fails. A failure of Φ or the source [stops](Task::is_stopped) the task instead.
+    pub fn run(&mut self, positions: Range<u64>) -> Result<()> {
+        self.walk(positions, Mode::Fold)
+    }
+
+    /// Like `run`, but the values of parts of leaves wait for `Task::fold_parked`.
+    #[doc(hidden)]
+    pub fn park(&mut self, positions: Range<u64>) -> Result<()> {
+        self.walk(positions, Mode::Park)
+    }
+
+    /// A good length for the next range, from the speed so far: a power of two.
+    pub fn stride(&self) -> u64 {
+        self.pace.stride().max(self.grain)
+    }
+
+    /// The positions that cost no more than one does: a power of two.
+    #[doc(hidden)]
+    pub fn grain(&self) -> u64 {
+        self.grain
+    }
+
+    fn walk(&mut self, mut rest: Range<u64>, mode: Mode) -> Result<()> {
+        /// Stops the other workers if this one panics.
+        struct HaltOnDrop<'a>(&'a Monitor<'a>);
+        impl Drop for HaltOnDrop<'_> {
+            fn drop(&mut self) {
+                self.0.halt();
+            }
+        }
+
+        loop {
+            rest.end = rest.end.min(self.monitor.limit());
+            if rest.is_empty() || self.monitor.is_halted() {
+                return Ok(());
+            }
+            let len = self.next_len(&rest);
+            let (started, guard) = (Instant::now(), HaltOnDrop(self.monitor));
+            let held = self.stepper.step(rest.start..rest.start + len, mode);
+            std::mem::forget(guard);
+            self.pace.record(len, started.elapsed(), held?);
+            self.monitor.stride.store(self.stride(), Relaxed);
+            rest.start += len;
+        }
+    }
+
+    /// The length of a node at the start of `rest`, or else of a part of its first leaf.
+    fn next_len(&self, rest: &Range<u64>) -> u64 {
+        match first_node(rest).min(self.stride()) {
+            node if node >= self.leaf => node,
+            _ => (self.leaf - rest.start % self.leaf).min(rest.end - rest.start).min(self.stride()),
+        }
+    }
+}
+
+impl fmt::Debug for Task<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Task").field("plan", &self.plan).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for Worker<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Worker").field("stride", &self.stride()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,132 @@
+//! The one error type.
+
+use std::fmt::Display;
+use std::ops::Range;
+use std::path::PathBuf;
+
+/// Any error that a user's Φ or iterator returns.
+pub type BoxError = Box<dyn std::error::Error + Send + Sync + 'static>;
+
+/// A result whose error is [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What can go wrong in building or running a job. Each message is complete, cause included.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An input breaks a rule.
+    #[error("{field} is {value}; {rule}")]
+    #[non_exhaustive]
+    Invalid {
+        /// The input's name.
+        field: String,
+        /// Its value.
+        value: String,
+        /// The rule, such as "it must be positive".
+        rule: String,
+    },
+
+    /// Φ or a source's iterator failed. Of several failures, this is the first in the input.
+    #[error("{place}: {cause}")]
+    #[non_exhaustive]
+    Item {
+        /// The item's position in the source.
+        position: u64,
+        /// The same in words, such as "log.txt, line 12".
+        place: String,
+        /// The user's error.
+        cause: BoxError,
+    },
+
+    /// A file could not be read.
+    #[error("file {} cannot be read: {cause}", path.display())]
+    #[non_exhaustive]
+    File {
+        /// The file.
+        path: PathBuf,
+        /// The reason.
+        cause: std::io::Error,
+    },
+
+    /// A file's bytes are not lines of UTF-8 text.
+    #[error("{}, line {line} (byte {byte}): {problem}", path.display())]
+    #[non_exhaustive]
+    Text {
+        /// The file.
+        path: PathBuf,
+        /// The line, from 1.
+        line: u64,
+        /// The offset in the file, from 0.
+        byte: u64,
+        /// What is wrong there.
+        problem: String,
+    },
+
+    /// A result does not fit its type.
+    #[error("{what} does not fit in {target}")]
+    #[non_exhaustive]
+    Overflow {
+        /// The result, such as "the sum 300".
+        what: String,
+        /// The type.
+        target: &'static str,
+    },
+
+    /// A statistic was given NaN or infinite values.
+    #[error(
+        "{count} of the values are NaN or infinite, the first at position {first}; \
+         to skip them, add .filter(|x| x.is_finite())"
+    )]
+    #[non_exhaustive]
+    NonFinite {
+        /// How many.
+        count: u64,
+        /// The lowest position in the source that gave one.
+        first: u64,
+    },
+
+    /// The aggregate under one key has no result.
+    #[error("key {key}: {cause}")]
+    #[non_exhaustive]
+    Key {
+        /// The lowest such key, in its `Debug` form.
+        key: String,
+        /// The reason.
+        cause: Box<Error>,
+    },
+
+    /// A result was asked of work that is not complete.
+    #[error("positions {}..{} have not been run", missing.start, missing.end)]
+    #[non_exhaustive]
+    Incomplete {
+        /// The first gap. It ends at `u64::MAX` for an iterator that has not ended.
+        missing: Range<u64>,
+    },
+
+    /// A backend could not do its work.
+    #[error("backend {backend}: {cause}")]
+    #[non_exhaustive]
+    Backend {
+        /// Its name.
+        backend: String,
+        /// The reason.
+        cause: BoxError,
+    },
+}
+
+impl Error {
+    /// An [`Error::Invalid`].
+    ///
+    /// ```
+    /// let error = mithra::Error::invalid("spot", 0, "it must be positive");
+    /// assert_eq!(error.to_string(), "spot is 0; it must be positive");
+    /// ```
+    pub fn invalid(field: impl Into<String>, value: impl Display, rule: impl Into<String>) -> Self {
+        Self::Invalid { field: field.into(), value: value.to_string(), rule: rule.into() }
+    }
+
+    /// An [`Error::Backend`].
+    pub fn backend(backend: impl Into<String>, cause: impl Into<BoxError>) -> Self {
+        Self::Backend { backend: backend.into(), cause: cause.into() }
+    }
+}

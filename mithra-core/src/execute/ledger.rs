@@ -1,0 +1,74 @@
+//! The finished pieces of a run, and the values that wait their turn, under one lock.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::tree::{Partial, Piece, Plan};
+
+/// No user code runs under its lock, so no worker ever waits long, or for another's Φ.
+pub(super) struct Ledger<'a, S, B> {
+    plan: Plan,
+    books: Mutex<Books<'a, S, B>>,
+}
+
+struct Books<'a, S, B> {
+    partial: &'a mut Partial<S>,
+    /// Batches of values, by first position, each with its end.
+    parked: BTreeMap<u64, (u64, B)>,
+}
+
+impl<'a, S, B> Ledger<'a, S, B> {
+    pub(super) fn new(partial: &'a mut Partial<S>, plan: Plan) -> Self {
+        Self { plan, books: Mutex::new(Books { partial, parked: BTreeMap::new() }) }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Books<'a, S, B>> {
+        self.books.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Drops the batches that an interrupted pass left, and returns the positions done.
+    pub(super) fn restart(&self) -> u64 {
+        let mut books = self.lock();
+        books.parked.clear();
+        books.partial.done()
+    }
+
+    pub(super) fn gaps(&self, positions: Range<u64>) -> Vec<Range<u64>> {
+        self.lock().partial.gaps(positions)
+    }
+
+    pub(super) fn store(&self, mut piece: Piece<S>, merge: impl Fn(&mut S, S)) {
+        loop {
+            let Some((one, other)) = self.lock().partial.offer(piece) else { return };
+            piece = one.join(other, &merge);
+        }
+    }
+
+    /// Removes the fold of a leaf up to `position`, if it has got exactly that far.
+    pub(super) fn take_before(&self, position: u64) -> Option<Piece<S>> {
+        take_open(self.lock().partial, self.plan.before(position))
+    }
+
+    pub(super) fn park(&self, range: Range<u64>, batch: B) {
+        self.lock().parked.insert(range.start, (range.end, batch));
+    }
+
+    /// Removes an open leaf and the batches that carry it on, and says where they end.
+    pub(super) fn take_ready(&self) -> Option<(Piece<S>, Vec<B>, u64)> {
+        let Books { partial, parked } = &mut *self.lock();
+        let piece = parked.keys().find_map(|&start| take_open(partial, self.plan.before(start)))?;
+        let (mut batches, mut end) = (Vec::new(), piece.range.end);
+        while end - piece.range.start < self.plan.leaf()
+            && let Some((next, batch)) = parked.remove(&end)
+        {
+            batches.push(batch);
+            end = next;
+        }
+        Some((piece, batches, end))
+    }
+}
+
+fn take_open<S>(partial: &mut Partial<S>, range: Range<u64>) -> Option<Piece<S>> {
+    if range.is_empty() { Some(Piece { range, state: None }) } else { partial.take(&range) }
+}

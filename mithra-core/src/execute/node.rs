@@ -1,0 +1,150 @@
+//! ⊕ over a range's values: a left fold, or a node of the tree.
+
+use std::ops::Range;
+
+use super::batch::Batch;
+use super::values::{Fault, GROUP, Values};
+use crate::aggregate::Aggregate;
+use crate::map::Map;
+use crate::source::Source;
+use crate::tree::{Leaf, Stack, cut};
+
+/// The memory for values that are sorted by key part before they are added.
+const STAGED_BYTES: usize = 1 << 25;
+
+pub(super) struct Builder<'a, S: Source, M: Map<S::Item>, A> {
+    pub(super) values: Values<'a, S, M>,
+    aggregate: &'a A,
+    /// Present once a keyed state has outgrown the cache.
+    staged: Option<Batch<M::Value>>,
+}
+
+impl<'a, S: Source, M: Map<S::Item>, A: Aggregate<M::Value>> Builder<'a, S, M, A> {
+    pub(super) fn new(values: Values<'a, S, M>, aggregate: &'a A) -> Self {
+        Self { values, aggregate, staged: None }
+    }
+
+    /// The state of a complete node, unless it has no values.
+    pub(super) fn node(&mut self, node: Range<u64>) -> Result<Option<A::State>, Fault> {
+        let aggregate = self.aggregate;
+        if let Some((outputs, mut reduced)) = self.values.reduced(node.clone())?
+            && let Some(state) = aggregate.raise(outputs, &mut reduced)
+        {
+            return Ok(Some(state));
+        }
+        match aggregate.leaf() {
+            Leaf::ANY => self.fold(node, None),
+            Leaf::ITEM => self.tree_of_items(node),
+            leaf => {
+                let mut stack = Stack::new();
+                for leaf in cut(node, leaf.positions()) {
+                    if let Some(state) = self.fold(leaf.clone(), None)? {
+                        stack.push(leaf.start, state, |left, right| aggregate.merge(left, right));
+                    }
+                }
+                Ok(stack.finish(|left, right| aggregate.merge(left, right)))
+            }
+        }
+    }
+
+    /// Adds the values of `range` to `before`, in order.
+    pub(super) fn fold(
+        &mut self,
+        range: Range<u64>,
+        before: Option<A::State>,
+    ) -> Result<Option<A::State>, Fault> {
+        let aggregate = self.aggregate;
+        let mut filled = before.is_some();
+        let mut state = before.unwrap_or_else(|| aggregate.empty());
+        let whole_groups = (range.start | range.end).is_multiple_of(GROUP as u64);
+        if A::KEYED {
+            // Out of `self`, so that a failure drops the values with the state.
+            let mut staged = self.staged.take();
+            self.values.each(range, |position, value| {
+                filled = true;
+                let Some(batch) = &mut staged else {
+                    aggregate.add(&mut state, &value, position);
+                    if aggregate.is_crowded(&state) {
+                        staged = Some(Batch::new::<A>());
+                    }
+                    return;
+                };
+                batch.push(aggregate, position, value);
+                if batch.len() > STAGED_BYTES / size_of::<(u64, M::Value)>() {
+                    batch.flush(aggregate, &mut state);
+                }
+            })?;
+            staged.iter_mut().for_each(|batch| batch.flush(aggregate, &mut state));
+            self.staged = staged;
+        } else if self.values.is_dense() && whole_groups {
+            filled = true;
+            self.values
+                .groups(range, |first, group| aggregate.add_all(&mut state, group, first))?;
+        } else {
+            self.values.each(range, |position, value| {
+                filled = true;
+                aggregate.add(&mut state, &value, position);
+            })?;
+        }
+        Ok(filled.then_some(state))
+    }
+
+    fn tree_of_items(&mut self, node: Range<u64>) -> Result<Option<A::State>, Fault> {
+        let aggregate = self.aggregate;
+        let merge = |left: &mut A::State, right| aggregate.merge(left, right);
+        let (mut stack, mut aside) = (Stack::new(), aggregate.empty());
+        if self.values.is_dense()
+            && size_of::<A::State>() <= 256
+            && node.end - node.start >= GROUP as u64
+        {
+            self.values.groups(node, |first, group| {
+                stack.push(first, tree_of_group(aggregate, &mut aside, first, group), merge);
+            })?;
+        } else {
+            self.values.each(node, |position, value| match stack.at(position) {
+                Some(leaf) => aggregate.add_to_leaf(leaf, &mut aside, &value, position),
+                None => {
+                    stack.push(position, leaf_of(aggregate, &mut aside, position, &value), merge)
+                }
+            })?;
+        }
+        Ok(stack.finish(merge).map(|mut state| {
+            aggregate.take_aside(&mut state, aside);
+            state
+        }))
+    }
+}
+
+#[inline(always)]
+fn leaf_of<V, A: Aggregate<V>>(
+    aggregate: &A,
+    aside: &mut A::State,
+    position: u64,
+    value: &V,
+) -> A::State {
+    let mut leaf = aggregate.empty();
+    aggregate.add_to_leaf(&mut leaf, aside, value, position);
+    leaf
+}
+
+/// The tree over a group, unrolled so that its states stay in registers.
+#[inline(always)]
+fn tree_of_group<V, A: Aggregate<V>>(
+    aggregate: &A,
+    aside: &mut A::State,
+    first: u64,
+    group: &[V; GROUP],
+) -> A::State {
+    let join = |mut left, right| {
+        aggregate.merge(&mut left, right);
+        left
+    };
+    let mut four = |at: usize| {
+        let mut leaf =
+            |i: usize| leaf_of(aggregate, aside, first + (at + i) as u64, &group[at + i]);
+        join(join(leaf(0), leaf(1)), join(leaf(2), leaf(3)))
+    };
+    let mut sixteen =
+        |at: usize| join(join(four(at), four(at + 4)), join(four(at + 8), four(at + 12)));
+    join(sixteen(0), sixteen(16))
+}

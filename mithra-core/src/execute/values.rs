@@ -1,0 +1,148 @@
+//! Σ and Φ together: the values of a range of positions.
+
+use std::ops::Range;
+
+use crate::error::{BoxError, Error};
+use crate::kernel::launch::{Engine, Launch, Reduced};
+use crate::map::{Code, Map};
+use crate::source::Source;
+use crate::tree::cut;
+
+/// The values that are made at once where each position gives exactly one, so that the compiler
+/// can unroll and vectorise.
+pub(super) const GROUP: usize = 32;
+
+/// The outputs that an engine is asked for at a time: 64 KB.
+const ENGINE_OUTPUTS: usize = 1 << 13;
+
+/// Why a range gave no result.
+pub(super) enum Fault {
+    Source(u64, Box<Error>),
+    Map(u64, BoxError),
+    Engine(Box<Error>),
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self::Engine(Box::new(error))
+    }
+}
+
+pub(super) struct Values<'a, S, M> {
+    source: &'a S,
+    map: &'a M,
+    engine: Option<(&'a Launch<'a>, Box<dyn Engine + 'a>)>,
+    outputs: Vec<f64>,
+    words: Vec<u64>,
+}
+
+impl<'a, S: Source, M: Map<S::Item>> Values<'a, S, M> {
+    pub(super) fn new(
+        source: &'a S,
+        map: &'a M,
+        engine: Option<(&'a Launch<'a>, Box<dyn Engine + 'a>)>,
+    ) -> Self {
+        Self { source, map, engine, outputs: Vec::new(), words: Vec::new() }
+    }
+
+    /// Calls `take` with each value and its position, in order.
+    #[inline(always)]
+    pub(super) fn each(
+        &mut self,
+        range: Range<u64>,
+        mut take: impl FnMut(u64, M::Value),
+    ) -> Result<(), Fault> {
+        let map = self.map;
+        if M::Code::PORTABLE && self.engine.is_some() {
+            return self.blocks(range, |block, outputs, width| {
+                block.zip(outputs.chunks_exact(width)).try_for_each(|(position, row)| {
+                    map.after_kernel(row, |value| take(position, value))
+                        .map_err(|cause| Fault::Map(position, cause))
+                })
+            });
+        }
+        for (position, item) in self.source.read(range) {
+            let item = item.map_err(|error| Fault::Source(position, Box::new(error)))?;
+            map.apply(item, |value| take(position, value))
+                .map_err(|cause| Fault::Map(position, cause))?;
+        }
+        Ok(())
+    }
+
+    /// Whether [`groups`](Self::groups) can be used.
+    #[inline(always)]
+    pub(super) fn is_dense(&self) -> bool {
+        size_of::<M::Value>() <= 64
+            && (S::DENSE && M::ONE_TO_ONE || M::KERNEL_ALONE && self.engine.is_some())
+    }
+
+    /// Calls `take` with each group of values and its first position. The range holds whole groups.
+    #[inline(always)]
+    pub(super) fn groups(
+        &mut self,
+        range: Range<u64>,
+        mut take: impl FnMut(u64, &[M::Value; GROUP]),
+    ) -> Result<(), Fault> {
+        let map = self.map;
+        if M::KERNEL_ALONE {
+            return self.blocks(range, |block, outputs, width| {
+                for (first, rows) in block.step_by(GROUP).zip(outputs.chunks_exact(width * GROUP)) {
+                    let value = |i: usize| {
+                        let mut made = None;
+                        let _ = map
+                            .after_kernel(&rows[i * width..][..width], |value| made = Some(value));
+                        made.expect("a kernel gives one value")
+                    };
+                    take(first, &std::array::from_fn(value));
+                }
+                Ok(())
+            });
+        }
+        for first in range.step_by(GROUP) {
+            let mut items = self.source.read(first..first + GROUP as u64);
+            let value = |_| {
+                let mut made = None;
+                if let Some((_, Ok(item))) = items.next() {
+                    let _ = map.apply(item, |value| made = Some(value));
+                }
+                made.expect("each position gives one value")
+            };
+            take(first, &std::array::from_fn(value));
+        }
+        Ok(())
+    }
+
+    /// Calls `take` with each block of positions, the kernel's outputs there, and their number an item.
+    #[inline(always)]
+    fn blocks(
+        &mut self,
+        range: Range<u64>,
+        mut take: impl FnMut(Range<u64>, &[f64], usize) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        let Some((launch, engine)) = &mut self.engine else {
+            unreachable!("the job has no kernel")
+        };
+        let width = launch.kernel.program.outputs.len();
+        for block in cut(range, (ENGINE_OUTPUTS / width).next_power_of_two().max(512) as u64) {
+            self.outputs.clear();
+            engine.outputs(block.clone(), &mut self.outputs)?;
+            take(block, &self.outputs, width)?;
+        }
+        Ok(())
+    }
+
+    /// The kernel's number of outputs and the engine's reduction of a node, if it makes one.
+    pub(super) fn reduced(
+        &mut self,
+        node: Range<u64>,
+    ) -> Result<Option<(usize, Reduced<'_>)>, Fault> {
+        let Some((launch @ Launch { reducers: Some(_), .. }, engine)) = &mut self.engine else {
+            return Ok(None);
+        };
+        self.words.clear();
+        let (count, width) = (node.end - node.start, launch.kernel.program.outputs.len());
+        Ok(engine
+            .reduce(node, &mut self.words)?
+            .then(|| (width, Reduced { count, words: self.words.iter() })))
+    }
+}

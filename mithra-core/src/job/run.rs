@@ -1,0 +1,262 @@
+//! Running a job: whole, in parts, or from where it stopped.
+
+use std::ops::Range;
+
+use super::{Control, Job, Report};
+use crate::aggregate::Aggregate;
+use crate::backend::{Backend, Monitor};
+use crate::error::{Error, Result};
+use crate::execute::Execution;
+use crate::finish::Finish;
+use crate::law::{Admits, Law, Splittable};
+use crate::map::{Map, RunsOn};
+use crate::source::Input;
+use crate::tree::{Partial, Plan};
+
+/// The operations in a worker's first step of a kernel, whose cost is known beforehand.
+const FIRST_STEP_COST: u64 = 1 << 18;
+
+impl<S, M, A, F> Job<S, M, A, F>
+where
+    S: Input,
+    M: Map<S::Item>,
+    A: Aggregate<M::Value, Law: Admits<S::Order>>,
+    F: Finish<A::Output>,
+{
+    /// Runs the job to its end.
+    ///
+    /// # Errors
+    ///
+    /// The first failure in the input, of the source or Φ; the backend's; or the aggregator's.
+    ///
+    /// # Panics
+    ///
+    /// A panic in Φ, ⊕ or η reaches the caller. The backend stays usable.
+    pub fn run<B: Backend + ?Sized>(&self, backend: &B) -> Result<F::Output>
+    where
+        M::Code: RunsOn<B>,
+    {
+        self.run_reported(backend).map(|(output, _)| output)
+    }
+
+    /// [`run`](Self::run), with the run's backend, plan and time.
+    ///
+    /// ```
+    /// # use mithra::prelude::*;
+    /// let (sum, report) = Job::over(0..5).aggregate(Sum).run_reported(&Serial)?;
+    /// assert_eq!((sum, report.backend.as_str()), (10, "serial"));
+    /// println!("{report}");
+    /// # Ok::<(), mithra::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for `run`.
+    pub fn run_reported<B: Backend + ?Sized>(&self, backend: &B) -> Result<(F::Output, Report)>
+    where
+        M::Code: RunsOn<B>,
+    {
+        let (started, mut partial) = (std::time::Instant::now(), Partial::new());
+        let report = self.resume(backend, &mut partial, &Control::new())?;
+        Ok((self.output(partial)?, Report { elapsed: started.elapsed(), ..report }))
+    }
+
+    /// Runs whatever `partial` lacks, until the end or until it is cancelled.
+    ///
+    /// The finished work stays in `partial`, after an error or a panic in Φ too. Only a leaf that
+    /// was being folded is then run again. Start from [`Partial::new`].
+    ///
+    /// ```
+    /// use mithra::job::Cancel;
+    /// use mithra::prelude::*;
+    ///
+    /// let cancel = Cancel::new();
+    /// let job = Job::over(0..100_000)
+    ///     .map(|n| {
+    ///         if n == 500 {
+    ///             cancel.cancel(); // As a Ctrl-C handler would.
+    ///         }
+    ///         (n as f64).sqrt()
+    ///     })
+    ///     .aggregate(Mean);
+    /// let control = Control::new().cancelled_by(&cancel).on_progress(|at| println!("{} done", at.done));
+    ///
+    /// let mut partial = Partial::new();
+    /// assert!(!job.resume(&Serial, &mut partial, &control)?.complete);
+    /// println!("so far: {:?}", job.output_so_far(partial.clone())?);
+    ///
+    /// job.resume(&mithra::auto(), &mut partial, &Control::new())?;
+    /// assert_eq!(job.output(partial)?, job.run(&Serial)?);
+    /// # Ok::<(), mithra::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`run`](Self::run), and [`Error::Invalid`] for a `partial` with another plan, or with
+    /// positions that the source lacks.
+    pub fn resume<B: Backend + ?Sized>(
+        &self,
+        backend: &B,
+        partial: &mut Partial<A::State>,
+        control: &Control<'_>,
+    ) -> Result<Report>
+    where
+        M::Code: RunsOn<B>,
+    {
+        self.drive(&backend, 0..self.source.known_extent().unwrap_or(u64::MAX), partial, control)
+    }
+
+    /// [`resume`](Self::resume) for some of the positions. Parts may run anywhere, in any order.
+    ///
+    /// ```
+    /// # use mithra::prelude::*;
+    /// let job = Job::over(0..1000).map(|n| (n as f64).sqrt()).aggregate(Sum);
+    /// let (mut early, mut late) = (Partial::new(), Partial::new());
+    /// job.run_part(&Serial, 0..333, &mut early, &Control::new())?;
+    /// job.run_part(&mithra::auto(), 333..1000, &mut late, &Control::new())?;
+    ///
+    /// job.merge(&mut late, early)?;
+    /// assert_eq!(job.output(late)?, job.run(&Serial)?);
+    /// # Ok::<(), mithra::Error>(())
+    /// ```
+    ///
+    /// An aggregator with no law cannot be split:
+    ///
+    /// ```compile_fail,E0277
+    /// # use mithra::prelude::*;
+    /// let job = Job::over(0..1000).fold(0, |last, n| *last = *n);
+    /// job.run_part(&Serial, 0..333, &mut Partial::new(), &Control::new());
+    /// ```
+    ///
+    /// Nor can a tuple or a key that holds one:
+    ///
+    /// ```compile_fail,E0277
+    /// # use mithra::prelude::*;
+    /// let last = Fold::new(0, |last: &mut u64, n: &u64| *last = *n);
+    /// let job = Job::over(0..1000).map(|n| (n % 2, n)).aggregate(ByKey((Sum, last)));
+    /// job.run_part(&Serial, 0..333, &mut Partial::new(), &Control::new());
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for `resume`, and [`Error::Invalid`] if the positions pass the source's end, or start
+    /// within a [leaf](Plan::leaf) whose beginning `partial` lacks.
+    pub fn run_part<B: Backend + ?Sized>(
+        &self,
+        backend: &B,
+        positions: Range<u64>,
+        partial: &mut Partial<A::State>,
+        control: &Control<'_>,
+    ) -> Result<Report>
+    where
+        M::Code: RunsOn<B>,
+        A::Law: Splittable,
+    {
+        let (extent, plan) = (self.source.known_extent().unwrap_or(u64::MAX), self.plan());
+        let rule = if positions.start > positions.end || positions.end > extent {
+            format!("it must lie within the source's 0..{extent}")
+        } else if !positions.is_empty() && !partial.gaps(plan.before(positions.start)).is_empty() {
+            format!("it must start at a multiple of the job's leaf, {}", plan.leaf())
+        } else {
+            return self.drive(&backend, positions, partial, control);
+        };
+        Err(Error::invalid("positions", format_args!("{positions:?}"), rule))
+    }
+
+    /// Adds the work of `other` to `partial`. Positions that both have count once.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] if either has another plan than this job.
+    pub fn merge(&self, partial: &mut Partial<A::State>, mut other: Partial<A::State>) -> Result<()>
+    where
+        A::Law: Splittable,
+    {
+        self.check(partial)?;
+        self.check(&mut other)?;
+        partial.absorb(other, |left, right| self.aggregate.merge(left, right));
+        Ok(())
+    }
+
+    /// The result of finished work.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Incomplete`] if `partial` has a [gap](Partial::gaps), and otherwise as for
+    /// [`output_so_far`](Self::output_so_far).
+    pub fn output(&self, partial: Partial<A::State>) -> Result<F::Output> {
+        match partial.gaps(0..self.source.known_extent().unwrap_or(u64::MAX)).into_iter().next() {
+            Some(missing) => Err(Error::Incomplete { missing }),
+            None => self.output_so_far(partial),
+        }
+    }
+
+    /// The result of the positions that are done, as if the others gave no values.
+    ///
+    /// # Errors
+    ///
+    /// The aggregator's, and [`Error::Invalid`] for a `partial` with another plan, or with
+    /// positions that the source lacks.
+    pub fn output_so_far(&self, mut partial: Partial<A::State>) -> Result<F::Output> {
+        self.check(&mut partial)?;
+        let root = partial.into_root(|left, right| self.aggregate.merge(left, right));
+        let output = self.aggregate.output(root.unwrap_or_else(|| self.aggregate.empty()))?;
+        Ok(self.finish.finish(output))
+    }
+
+    /// How every backend combines the job's values.
+    pub fn plan(&self) -> Plan {
+        if A::Law::ASSOCIATIVE {
+            Plan::Tree { leaf: self.aggregate.leaf().positions() }
+        } else {
+            Plan::Fold
+        }
+    }
+
+    fn check(&self, partial: &mut Partial<A::State>) -> Result<()> {
+        if let Some(extent) = self.source.known_extent().filter(|&extent| extent < partial.end()) {
+            let rule = format!("it must come from this job, whose source ends at {extent}");
+            return Err(Error::invalid(
+                "partial",
+                format_args!("done up to position {}", partial.end()),
+                rule,
+            ));
+        }
+        partial.bind(self.plan())
+    }
+
+    fn drive(
+        &self,
+        backend: &dyn Backend,
+        wanted: Range<u64>,
+        partial: &mut Partial<A::State>,
+        control: &Control<'_>,
+    ) -> Result<Report> {
+        self.check(partial)?;
+        let (plan, before) = (self.plan(), partial.done());
+        let stride = self
+            .map
+            .kernel()
+            .filter(|_| M::KERNEL_ALONE)
+            .map_or(1, |k| FIRST_STEP_COST / k.program.cost());
+        let monitor = Monitor::new(control, self.source.known_extent(), stride);
+        if let Some(first_gap) = partial.gaps(wanted.clone()).first() {
+            self.source.windows(first_gap.start..wanted.end, |window, positions| {
+                Execution::new((window, &self.map, &self.aggregate), plan, &monitor, partial)?
+                    .run(backend, positions)
+            })?;
+        }
+        let total = self.source.known_extent();
+        monitor.tell(partial.done(), total);
+        Ok(Report {
+            backend: backend.name().to_owned(),
+            plan,
+            positions: partial.done() - before,
+            elapsed: monitor.started.elapsed(),
+            complete: partial
+                .gaps(wanted.start..wanted.end.min(total.unwrap_or(u64::MAX)))
+                .is_empty(),
+            notes: monitor.into_notes(),
+        })
+    }
+}

@@ -1,0 +1,249 @@
+//! The traced program: a small SSA form with structured loops.
+
+use crate::math::lanes::{self, Float};
+use crate::math::{exp, ln, trig};
+use crate::random::site::Site;
+
+/// Names a value: its index in [`Program::nodes`].
+pub type Id = usize;
+
+/// An operation on one number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs, reason = "the names say it")]
+pub enum Unary {
+    Neg,
+    Abs,
+    Sqrt,
+    Floor,
+    Exp,
+    Ln,
+    Sin,
+    Cos,
+    /// Negates a condition.
+    Not,
+}
+
+impl Unary {
+    /// What the operation means, on any lanes.
+    #[inline(always)]
+    pub fn apply<F: Float>(self, x: F) -> F {
+        match self {
+            Self::Neg => -x,
+            Self::Abs => x.abs(),
+            Self::Sqrt => x.sqrt(),
+            Self::Floor => x.floor(),
+            Self::Exp => exp::exp(x),
+            Self::Ln => ln::ln(x),
+            Self::Sin => trig::sin(x),
+            Self::Cos => trig::cos(x),
+            Self::Not => x.constant(1.0) - x,
+        }
+    }
+}
+
+/// An operation on two numbers. A condition is the number 1 or 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[allow(missing_docs, reason = "the names say it")]
+pub enum Binary {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Max,
+    Min,
+    Less,
+    AtMost,
+    Equal,
+    And,
+    Or,
+}
+
+impl Binary {
+    /// What the operation means, on any lanes.
+    #[inline(always)]
+    pub fn apply<F: Float>(self, a: F, b: F) -> F {
+        match self {
+            Self::Add => a + b,
+            Self::Sub => a - b,
+            Self::Mul | Self::And => a * b,
+            Self::Div => a / b,
+            Self::Max => lanes::max(a, b),
+            Self::Min => lanes::min(a, b),
+            Self::Less => F::select(a.less(b), a.constant(1.0), a.constant(0.0)),
+            Self::AtMost => F::select(a.at_most(b), a.constant(1.0), a.constant(0.0)),
+            Self::Equal => F::select(a.equal(b), a.constant(1.0), a.constant(0.0)),
+            Self::Or => a.raised_to(b),
+        }
+    }
+}
+
+/// An operation on three numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Ternary {
+    /// a b + c, rounded once.
+    MulAdd,
+    /// a b − c, rounded once.
+    MulSub,
+    /// c − a b, rounded once.
+    NegMulAdd,
+    /// b if the condition a holds, else c.
+    Select,
+}
+
+impl Ternary {
+    /// What the operation means, on any lanes.
+    #[inline(always)]
+    pub fn apply<F: Float>(self, a: F, b: F, c: F) -> F {
+        match self {
+            Self::MulAdd => a.mul_add(b, c),
+            Self::MulSub => a.mul_add(b, -c),
+            Self::NegMulAdd => (-a).mul_add(b, c),
+            Self::Select => F::select(a.equal(a.constant(0.0)), c, b),
+        }
+    }
+}
+
+/// How a value is made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// A literal, as the bits of an `f64`.
+    Literal(u64),
+    /// A parameter, by its number.
+    Param(usize),
+    /// The item's path index.
+    Index,
+    /// The item's entry in a stored column.
+    Column(usize),
+    /// A random draw.
+    Draw(Site),
+    /// A value that a [`Loop`] sets: its step or its state.
+    Looped,
+    /// An entry of a parameter table.
+    Table(usize, Id),
+    /// An entry of a per-item array.
+    Load(usize, Id),
+    /// A function of one value.
+    Unary(Unary, Id),
+    /// A function of two values.
+    Binary(Binary, [Id; 2]),
+    /// A function of three values.
+    Ternary(Ternary, [Id; 3]),
+}
+
+impl Op {
+    /// The values that it reads.
+    pub fn operands(&self) -> &[Id] {
+        match self {
+            Self::Table(_, a) | Self::Load(_, a) | Self::Unary(_, a) => std::slice::from_ref(a),
+            Self::Binary(_, operands) => operands,
+            Self::Ternary(_, operands) => operands,
+            _ => &[],
+        }
+    }
+}
+
+/// The entry that `index` names among `len`: rounded toward zero and clamped, NaN giving 0.
+#[inline(always)]
+pub fn entry(index: f64, len: usize) -> usize {
+    (index as usize).min(len - 1)
+}
+
+/// What a value changes with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Varies {
+    /// Parameters alone. It is computed once, on the host, in `f64`.
+    Never,
+    /// A loop's step: it is the same for every item.
+    ByStep,
+    /// The item.
+    ByItem,
+}
+
+/// A value's definition.
+#[derive(Clone, Copy, Debug)]
+pub struct Node {
+    /// How it is made.
+    pub op: Op,
+    /// What it changes with.
+    pub varies: Varies,
+}
+
+/// One step of a program.
+#[derive(Clone, Debug)]
+pub enum Statement {
+    /// Computes a value.
+    Let(Id),
+    /// Fills an array with zeros.
+    Clear(usize),
+    /// Writes an entry of an array.
+    Store {
+        /// The array's number.
+        array: usize,
+        /// The entry.
+        index: Id,
+        /// What is written.
+        value: Id,
+    },
+    /// Runs a loop.
+    Repeat(Loop),
+}
+
+/// A loop with a fixed number of steps.
+///
+/// A draw in it takes its step from all the loops around it: `outer * steps + inner`.
+#[derive(Clone, Debug)]
+pub struct Loop {
+    /// How many times the body runs.
+    pub steps: u32,
+    /// The step's number, from 0.
+    pub step: Id,
+    /// The state. All of it moves on at once, at the end of a step.
+    pub carried: Vec<Carried>,
+    /// What each step does.
+    pub body: Vec<Statement>,
+}
+
+/// One number of a loop's state.
+#[derive(Clone, Copy, Debug)]
+pub struct Carried {
+    /// Its value before the loop.
+    pub initial: Id,
+    /// Its name within a step.
+    pub current: Id,
+    /// Its value for the next step.
+    pub next: Id,
+    /// Its name after the loop.
+    pub last: Id,
+}
+
+/// What every backend runs for one item.
+#[derive(Clone, Debug, Default)]
+pub struct Program {
+    /// Every value traced, live or not. Operands come before their users.
+    pub nodes: Vec<Node>,
+    /// The work for each item. Values that never vary are not in it.
+    pub body: Vec<Statement>,
+    /// The results.
+    pub outputs: Vec<Id>,
+    /// The length of each per-item array.
+    pub arrays: Vec<usize>,
+    /// How many stored columns the source must have.
+    pub columns: usize,
+}
+
+impl Program {
+    /// A rough count of the operations for one item.
+    pub fn cost(&self) -> u64 {
+        fn block(statements: &[Statement]) -> u64 {
+            statements.iter().fold(1, |total, statement| {
+                total.saturating_add(match statement {
+                    Statement::Repeat(inner) => {
+                        block(&inner.body).saturating_mul(inner.steps.into())
+                    }
+                    _ => 1,
+                })
+            })
+        }
+        block(&self.body)
+    }
+}

@@ -1,0 +1,97 @@
+//! What a job asks of whatever runs its kernel.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::Precision;
+use super::ir::Program;
+use crate::error::{Error, Result};
+use crate::source::Column;
+
+/// A program with its run-time values.
+#[derive(Clone, Debug)]
+pub struct Bound {
+    /// The program. It is shared by every copy of a kernel, whatever its parameters.
+    pub program: Arc<Program>,
+    /// By id: the value of each node that never varies, not yet rounded to the precision.
+    pub constants: Vec<f64>,
+    /// The parameter tables. None is empty.
+    pub tables: Vec<Arc<[f64]>>,
+    /// The key of the random stream.
+    pub seed: u64,
+    /// The format of the arithmetic.
+    pub precision: Precision,
+}
+
+/// What a source gives a kernel.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Feed<'a> {
+    /// The path index of position 0.
+    pub first_path: u64,
+    /// The stored columns, indexed by position.
+    pub columns: &'a [Column<'a>],
+}
+
+impl Bound {
+    pub(crate) fn check(&self, feed: Feed<'_>) -> Result<()> {
+        let (has, needs) = (feed.columns.len(), self.program.columns);
+        if has >= needs {
+            return Ok(());
+        }
+        let rule = format!("the kernel reads column {}, so it must be at least {needs}", needs - 1);
+        Err(Error::invalid("the source's number of columns", has, rule))
+    }
+}
+
+/// A reduction of one kernel output that an engine does itself, in the job's tree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Reducer {
+    /// The sum, in `f64`: one word.
+    Sum(usize),
+    /// The fields of a [`Spread`](crate::plumbing::Spread): three words.
+    Spread(usize),
+}
+
+/// A kernel, its source and what is wanted of its outputs.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Launch<'a> {
+    /// The kernel.
+    pub kernel: &'a Bound,
+    /// Its inputs.
+    pub feed: Feed<'a>,
+    /// The reductions that stand for the aggregator, if it has such a form.
+    pub reducers: Option<Vec<Reducer>>,
+}
+
+/// Runs a [`Launch`] for one thread.
+pub trait Engine {
+    /// The positions that cost no more than one does: a power of two.
+    fn grain(&self) -> u64 {
+        1
+    }
+
+    /// Appends the outputs of the items at `positions`, item by item.
+    fn outputs(&mut self, positions: Range<u64>, outputs: &mut Vec<f64>) -> Result<()>;
+
+    /// Appends the words of each reducer over a node of the tree, and returns true. Returning
+    /// false leaves the node to the aggregator.
+    fn reduce(&mut self, node: Range<u64>, words: &mut Vec<u64>) -> Result<bool> {
+        let _ = (node, words);
+        Ok(false)
+    }
+}
+
+/// An engine's words for one node, read in the order of the reducers.
+#[derive(Debug)]
+pub struct Reduced<'a> {
+    /// The items in the node.
+    pub(crate) count: u64,
+    pub(crate) words: std::slice::Iter<'a, u64>,
+}
+
+impl Reduced<'_> {
+    pub(crate) fn float(&mut self) -> Option<f64> {
+        self.words.next().copied().map(f64::from_bits)
+    }
+}

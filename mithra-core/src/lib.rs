@@ -1,0 +1,72 @@
+//! The traits, reduction tree, aggregators and traced kernels of mithra.
+//!
+//! Depend on the `mithra` crate, which re-exports these and adds the parallel backends.
+
+/// Marks each function `#[inline(always)]`, as code that takes its caller's SIMD level must be.
+macro_rules! inlined {
+    ($($function:item)*) => {$(#[inline(always)] $function)*};
+}
+
+/// Calls a macro for each size of tuple, with a type name and an index for each field.
+macro_rules! for_tuples {
+    ($apply:ident) => {
+        $apply!(A 0);
+        $apply!(A 0, B 1);
+        $apply!(A 0, B 1, C 2);
+        $apply!(A 0, B 1, C 2, D 3);
+        $apply!(A 0, B 1, C 2, D 3, E 4);
+        $apply!(A 0, B 1, C 2, D 3, E 4, F 5);
+        $apply!(A 0, B 1, C 2, D 3, E 4, F 5, G 6);
+        $apply!(A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7);
+    };
+}
+
+pub mod aggregate;
+pub mod backend;
+mod error;
+mod execute;
+mod finish;
+pub mod job;
+pub mod kernel;
+pub mod law;
+#[cfg(feature = "proptest")]
+pub mod laws;
+pub mod map;
+pub mod math;
+pub mod random;
+pub mod source;
+mod tree;
+
+pub use aggregate::Aggregate;
+pub use backend::{Backend, NativeBackend, Serial};
+pub use error::{BoxError, Error, Result};
+pub use finish::Finish;
+pub use job::{Control, Job, Report};
+pub use kernel::{Kernel, Precision, Tracer, Var};
+pub use law::{Associative, Commutative, Law, NoLaw};
+pub use map::{Map, Native, Portable};
+pub use tree::{Leaf, Partial, Plan};
+
+mod sealed {
+    pub trait Sealed {}
+    impl<T, const N: usize> Sealed for [T; N] {}
+    impl<T> Sealed for Vec<T> {}
+    impl<T> Sealed for [T] {}
+    impl<T: Sealed + ?Sized> Sealed for &T {}
+}
+
+/// What mithra's own backends share. It is not public API, and changes in any release.
+#[doc(hidden)]
+pub mod plumbing {
+    pub use crate::aggregate::spread::Spread;
+    pub use crate::backend::pace::Pace;
+    pub use crate::kernel::ir::*;
+    pub use crate::kernel::launch::{Bound, Engine, Feed, Launch, Reducer};
+    pub use crate::kernel::passes::count_uses;
+    pub use crate::math::format::{Format, Table};
+    pub use crate::math::lanes::{Bits, Float, Mask, Words, scale_in_halves};
+    pub use crate::random::philox::{RoundKeys, philox};
+    pub use crate::random::site::{Distribution, Scalar, Sharing, Site};
+    pub use crate::random::transform::{normals_f32, normals_f64, uniform};
+    pub use crate::tree::{cut, first_node};
+}

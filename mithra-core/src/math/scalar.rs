@@ -1,0 +1,85 @@
+//! The primitives on one number at a time.
+
+use super::fitted;
+use super::format::{Format, Table};
+use super::lanes::{Bits, Float, Mask, Words};
+
+macro_rules! scalar {
+    ($float:ty, $bits:ty, $format:expr, $entries:ident) => {
+        impl Float for $float {
+            type Bits = $bits;
+            type Mask = bool;
+            const FORMAT: &'static Format = &$format;
+
+            inlined! {
+                fn constant(self, value: f64) -> Self { value as $float }
+                fn mul_add(self, a: Self, b: Self) -> Self { <$float>::mul_add(self, a, b) }
+                fn sqrt(self) -> Self { <$float>::sqrt(self) }
+                fn abs(self) -> Self { <$float>::abs(self) }
+                fn floor(self) -> Self { <$float>::floor(self) }
+                fn nearest(self) -> Self { self.round_ties_even() }
+                fn less(self, other: Self) -> bool { self < other }
+                fn at_most(self, other: Self) -> bool { self <= other }
+                fn equal(self, other: Self) -> bool { self == other }
+                fn select(mask: bool, yes: Self, no: Self) -> Self { if mask { yes } else { no } }
+                fn to_bits(self) -> $bits { <$float>::to_bits(self) }
+                fn from_bits(bits: $bits) -> Self { <$float>::from_bits(bits) }
+                fn lookup(table: &'static Table, index: $bits) -> Self {
+                    table.$entries[index as usize & 7]
+                }
+                fn rarely(mask: bool, usual: Self, rare: impl FnOnce() -> Self) -> Self {
+                    if mask { rare() } else { usual }
+                }
+            }
+        }
+
+        impl Bits for $bits {
+            inlined! {
+                fn constant(self, value: u64) -> Self { value as $bits }
+                fn plus(self, other: Self) -> Self { self.wrapping_add(other) }
+                fn minus(self, other: Self) -> Self { self.wrapping_sub(other) }
+                fn and(self, other: Self) -> Self { self & other }
+                fn or(self, other: Self) -> Self { self | other }
+                fn xor(self, other: Self) -> Self { self ^ other }
+                fn shl(self, by: u32) -> Self { self << by }
+                fn shr(self, by: u32) -> Self { self >> by }
+            }
+        }
+    };
+}
+
+scalar!(f64, u64, fitted::F64, doubles);
+scalar!(f32, u32, fitted::F32, singles);
+
+impl Words for u64 {
+    inlined! {
+        fn widening_mul(self, factor: u32) -> u64 { u64::from(self as u32) * u64::from(factor) }
+    }
+}
+
+impl Mask for bool {
+    inlined! {
+        fn and(self, other: bool) -> bool { self & other }
+        fn or(self, other: bool) -> bool { self | other }
+        fn not(self) -> bool { !self }
+    }
+}
+
+/// Runs `work` with the processor's fused multiply-add, where it has one.
+///
+/// A default x86-64 build calls a library routine for each `mul_add`, which is several times
+/// slower and gives the same bits. Mark the closure `#[inline(always)]`.
+#[inline(always)]
+#[allow(unsafe_code, reason = "a target feature can be switched on in no other way")]
+pub(crate) fn with_fma<R>(work: impl FnOnce() -> R) -> R {
+    #[cfg(all(target_arch = "x86_64", not(target_feature = "fma")))]
+    if std::arch::is_x86_feature_detected!("fma") {
+        #[target_feature(enable = "fma")]
+        fn fused<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+        // SAFETY: the feature was detected just above.
+        return unsafe { fused(work) };
+    }
+    work()
+}

@@ -1,0 +1,8 @@
+//! The random stream: every draw is a function of the seed, the path, the step and the site.
+
+mod draws;
+pub(crate) mod philox;
+pub(crate) mod site;
+pub(crate) mod transform;
+
+pub use draws::Draws;

@@ -1,0 +1,101 @@
+//! Which block of Philox a draw comes from.
+
+use super::philox::{RoundKeys, philox};
+use super::transform::{normals_f32, normals_f64, uniform};
+use crate::math::lanes::Float;
+use crate::math::scalar::with_fma;
+
+/// What a draw gives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Distribution {
+    /// A standard normal.
+    Normal,
+    /// A uniform on (0, 1).
+    Uniform,
+}
+
+/// Which four draws share a block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Sharing {
+    /// Four neighbouring paths: a draw outside `repeat`.
+    Paths,
+    /// Four consecutive steps of one path: a draw inside `repeat`, or in plain Rust.
+    Steps,
+}
+
+/// One place in a program that draws.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Site {
+    /// What it gives.
+    pub distribution: Distribution,
+    /// How its draws fill blocks.
+    pub sharing: Sharing,
+    /// How many sites with the same distribution and sharing were traced before it.
+    pub number: u32,
+}
+
+impl Site {
+    /// Sites of one kind that the counter can tell apart.
+    pub(crate) const LIMIT: u32 = 1 << 24;
+
+    /// Word 3 of the counter: the kind in the top byte, and the number below it.
+    pub fn tag(self) -> u32 {
+        (self.sharing as u32) << 28 | (self.distribution as u32) << 24 | self.number
+    }
+
+    /// The block that holds a draw, as words 0 and 1 of the counter together and word 2, and the
+    /// draw's place in it.
+    #[inline]
+    pub(crate) fn locate(self, path: u64, step: u32) -> ((u64, u32), usize) {
+        match self.sharing {
+            Sharing::Paths => ((path / 4, 0), path as usize % 4),
+            Sharing::Steps => ((path, step / 4), step as usize % 4),
+        }
+    }
+
+    /// The four draws of a block.
+    #[inline]
+    pub(crate) fn block<F: Scalar>(self, seed: u64, (path, step): (u64, u32)) -> [F; 4] {
+        let keys = RoundKeys::new(seed);
+        let counter = [path, path >> 32, step.into(), self.tag().into()];
+        let [first, second] = philox(counter, |round, word| keys.0[round][word]);
+        match self.distribution {
+            Distribution::Uniform => {
+                [first >> 32, first, second >> 32, second].map(|word| uniform(F::lane(word as u32)))
+            }
+            Distribution::Normal => with_fma(
+                #[inline(always)]
+                || {
+                    let ([a, b], [c, d]) = (F::normals(first), F::normals(second));
+                    [a, b, c, d]
+                },
+            ),
+        }
+    }
+}
+
+/// One `f64` or `f32`, as the scalar evaluator and [`Draws`](super::Draws) hold it.
+pub trait Scalar: Float<Mask = bool> + Default + Into<f64> {
+    /// A 32-bit word as a lane of this width.
+    fn lane(word: u32) -> Self::Bits;
+    /// The two normals of a 64-bit word.
+    fn normals(word: u64) -> [Self; 2];
+    /// The nearest number to `integer`.
+    fn nearest_to(integer: u64) -> Self;
+}
+
+impl Scalar for f64 {
+    inlined! {
+        fn lane(word: u32) -> u64 { word.into() }
+        fn normals(word: u64) -> [f64; 2] { normals_f64(word) }
+        fn nearest_to(integer: u64) -> f64 { integer as f64 }
+    }
+}
+
+impl Scalar for f32 {
+    inlined! {
+        fn lane(word: u32) -> u32 { word }
+        fn normals(word: u64) -> [f32; 2] { normals_f32((word >> 32) as u32, word as u32) }
+        fn nearest_to(integer: u64) -> f32 { integer as f32 }
+    }
+}

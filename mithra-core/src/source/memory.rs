@@ -1,0 +1,80 @@
+//! Sources that are generated from an index, or already in memory.
+
+use std::ops::Range;
+
+use super::Source;
+use crate::error::Result;
+use crate::kernel::launch::Feed;
+
+// Only `u64`, so that the literals in `0..4_000_000_000` need no suffix.
+impl Source for Range<u64> {
+    type Item = u64;
+    const DENSE: bool = true;
+
+    fn extent(&self) -> u64 {
+        self.end.saturating_sub(self.start)
+    }
+
+    #[inline]
+    fn read(&self, positions: Range<u64>) -> impl Iterator<Item = (u64, Result<u64>)> {
+        let start = self.start;
+        positions.map(move |position| (position, Ok(start + position)))
+    }
+
+    fn describe(&self, position: u64) -> String {
+        format!("item {}", self.start + position)
+    }
+
+    fn feed(&self) -> Option<Feed<'_>> {
+        Some(Feed { first_path: self.start, columns: &[] })
+    }
+}
+
+/// The items of a slice that starts at position `first`.
+#[inline]
+pub(super) fn numbered<T>(
+    items: &[T],
+    first: u64,
+    positions: Range<u64>,
+) -> impl Iterator<Item = (u64, &T)> {
+    let part = &items[(positions.start - first) as usize..(positions.end - first) as usize];
+    part.iter().enumerate().map(move |(i, item)| (positions.start + i as u64, item))
+}
+
+macro_rules! borrowed {
+    ($($slice:ty $(, const $len:ident)?;)*) => {$(
+        impl<'a, T: Sync $(, const $len: usize)?> Source for &'a $slice {
+            type Item = &'a T;
+            const DENSE: bool = true;
+
+            fn extent(&self) -> u64 {
+                self.len() as u64
+            }
+
+            #[inline]
+            fn read(&self, positions: Range<u64>) -> impl Iterator<Item = (u64, Result<&'a T>)> {
+                numbered(*self, 0, positions).map(|(position, item)| (position, Ok(item)))
+            }
+        }
+    )*};
+}
+
+borrowed! {
+    [T];
+    Vec<T>;
+    [T; N], const N;
+}
+
+impl<T: Clone + Sync> Source for Vec<T> {
+    type Item = T;
+    const DENSE: bool = true;
+
+    fn extent(&self) -> u64 {
+        self.len() as u64
+    }
+
+    #[inline]
+    fn read(&self, positions: Range<u64>) -> impl Iterator<Item = (u64, Result<T>)> {
+        numbered(self, 0, positions).map(|(position, item)| (position, Ok(item.clone())))
+    }
+}

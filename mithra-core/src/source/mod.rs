@@ -1,0 +1,129 @@
+//! Σ: where a job's items come from.
+//!
+//! | Pass to [`Job::over`](crate::Job::over) | Items | Position |
+//! |---|---|---|
+//! | `a..b` | `u64` | The distance from `a` |
+//! | `&[T]`, `&Vec<T>`, `&[T; N]` | `&T` | The index |
+//! | `Vec<T>`, such as another job's output | `T`, cloned | The index |
+//! | `&`[`Columns`] | [`Row`], for kernels too | The row |
+//! | [`Lines`] | [`Line`] | The byte offset, over all files |
+//! | [`Stream`] of any iterator | Its items, cloned | The index |
+//!
+//! The reduction tree is built on positions, before any filtering.
+
+mod columns;
+mod memory;
+mod stream;
+mod text;
+
+use std::ops::Range;
+
+use crate::error::Result;
+use crate::kernel::launch::Feed;
+use crate::law::Ordered;
+pub use columns::{Column, Columns, Row};
+pub use stream::Stream;
+pub use text::{Line, Lines, Place, Text, Words};
+
+/// Items that can be read by position, from any thread, in any order and more than once.
+///
+/// ```
+/// use mithra::prelude::*;
+/// use mithra::source::Source;
+/// use std::ops::Range;
+///
+/// /// The rows of a matrix.
+/// struct Rows<'a>(&'a [f64], usize);
+///
+/// impl<'a> Source for Rows<'a> {
+///     type Item = &'a [f64];
+///
+///     fn extent(&self) -> u64 {
+///         (self.0.len() / self.1) as u64
+///     }
+///
+///     fn read(&self, rows: Range<u64>) -> impl Iterator<Item = (u64, mithra::Result<&'a [f64]>)> {
+///         rows.map(|row| (row, Ok(&self.0[row as usize * self.1..][..self.1])))
+///     }
+/// }
+///
+/// let totals = Job::over(Rows(&[1.0, 2.0, 3.0, 4.0], 2)).aggregate(Each(Sum)).run(&Serial)?;
+/// assert_eq!(totals, [4.0, 6.0]);
+/// # Ok::<(), mithra::Error>(())
+/// ```
+pub trait Source: Sync {
+    /// What Φ is given.
+    type Item;
+
+    /// The number of positions. A position holds one item or none.
+    fn extent(&self) -> u64;
+
+    /// The items at `positions`, each with its position, in order. An error ends the job.
+    fn read(&self, positions: Range<u64>) -> impl Iterator<Item = (u64, Result<Self::Item>)>;
+
+    /// A position in words, for error messages.
+    fn describe(&self, position: u64) -> String {
+        format!("item {position}")
+    }
+
+    /// Whether every position holds an item, and reading never fails.
+    #[doc(hidden)]
+    const DENSE: bool = false;
+
+    /// The items, in the form in which engines read them.
+    #[doc(hidden)]
+    fn feed(&self) -> Option<Feed<'_>> {
+        None
+    }
+}
+
+/// Anything that a job can run over: a [`Source`] or a [`Stream`]. The trait is sealed.
+#[diagnostic::on_unimplemented(
+    message = "a job cannot run over `{Self}`",
+    note = "use a `Range<u64>`, a slice, a `Vec`, `&Columns` or `Lines`, or wrap an iterator in `Stream::new`"
+)]
+pub trait Input: sealed::Sealed {
+    /// What Φ is given.
+    type Item;
+    /// [`Ordered`] or [`Unordered`](crate::law::Unordered).
+    type Order;
+    #[doc(hidden)]
+    type Window: Source<Item = Self::Item>;
+
+    /// The number of positions, if it is known yet.
+    #[doc(hidden)]
+    fn known_extent(&self) -> Option<u64>;
+
+    /// Calls `run` with successive parts of `wanted`, until it returns false or the input ends.
+    #[doc(hidden)]
+    fn windows(
+        &self,
+        wanted: Range<u64>,
+        run: impl FnMut(&Self::Window, Range<u64>) -> Result<bool>,
+    ) -> Result<()>;
+}
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+impl<S: Source> sealed::Sealed for S {}
+
+#[diagnostic::do_not_recommend]
+impl<S: Source> Input for S {
+    type Item = S::Item;
+    type Order = Ordered;
+    type Window = S;
+
+    fn known_extent(&self) -> Option<u64> {
+        Some(self.extent())
+    }
+
+    fn windows(
+        &self,
+        wanted: Range<u64>,
+        mut run: impl FnMut(&S, Range<u64>) -> Result<bool>,
+    ) -> Result<()> {
+        run(self, wanted).map(drop)
+    }
+}

@@ -1,0 +1,142 @@
+//! The lines of text files, split by byte offset with no counting pass.
+
+mod file;
+mod line;
+mod reader;
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::Source;
+use crate::error::{Error, Result};
+use file::TextFile;
+pub use line::{Line, Place, Text, Words};
+use reader::Reader;
+
+/// The lines of UTF-8 files, read in parallel and in bounded memory. Clones are cheap.
+///
+/// A line ends at LF, CRLF or CR, or at the end of its file, and a leading BOM is dropped. A
+/// line's position is its byte offset, so float results keep their last bits only over identical
+/// bytes. To read a pipe, use [`Stream::fallible`](super::Stream::fallible).
+///
+/// ```
+/// use mithra::prelude::*;
+/// # let path = std::env::temp_dir().join(format!("mithra-lines-{}.txt", std::process::id()));
+/// # std::fs::write(&path, "to be or\r\nnot to be").unwrap();
+///
+/// let counts = Job::over(Lines::open([&path])?)
+///     .flat_map(|line| line.into_words().map(|word| (word, 1)))
+///     .aggregate(ByKey(Sum))
+///     .run(&mithra::auto())?;
+/// assert_eq!(counts[0], ("be".into(), 2));
+/// # std::fs::remove_file(path).unwrap();
+/// # Ok::<(), mithra::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Lines {
+    files: Arc<[TextFile]>,
+    max_line_bytes: u64,
+}
+
+impl Lines {
+    /// The longest line that is accepted by default: 16 MiB.
+    pub const MAX_LINE_BYTES: u64 = 1 << 24;
+
+    /// Checks the files and notes their sizes. Bytes appended later are not read.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::File`] for one that is missing, unreadable or not a regular file, and
+    /// [`Error::Text`] for one that is plainly not UTF-8, such as UTF-16 or gzip.
+    pub fn open(paths: impl IntoIterator<Item: AsRef<Path>>) -> Result<Self> {
+        let mut files: Vec<TextFile> = Vec::new();
+        for path in paths {
+            files.push(TextFile::inspect(path.as_ref(), files.last().map_or(0, TextFile::end))?);
+        }
+        Ok(Self { files: files.into(), max_line_bytes: Self::MAX_LINE_BYTES })
+    }
+
+    /// Sets the longest line that is accepted, without its ending. A longer one is an [`Error::Text`].
+    #[must_use]
+    pub fn with_max_line_bytes(self, max_line_bytes: u64) -> Self {
+        Self { max_line_bytes, ..self }
+    }
+
+    /// The path of a [`Place::file`].
+    pub fn path(&self, file: usize) -> Option<&Path> {
+        self.files.get(file).map(|file| file.path.as_path())
+    }
+
+    /// The line number, from 1, of each place. Sorted places take one pass over each file.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::File`] if a file can no longer be read, and [`Error::Invalid`] for a place in
+    /// none of these files.
+    pub fn line_numbers(&self, places: &[Place]) -> Result<Vec<u64>> {
+        let mut last = (Place { file: 0, offset: 0 }, 1);
+        let number = |&place: &Place| {
+            if place.file != last.0.file || place < last.0 {
+                last = (Place { offset: 0, ..place }, 1);
+            }
+            last = (place, last.1 + self.file(place)?.line_ends(last.0.offset..place.offset)?);
+            Ok(last.1)
+        };
+        places.iter().map(number).collect()
+    }
+
+    /// Reads the line at a place again.
+    ///
+    /// # Errors
+    ///
+    /// As for reading it in a job, and [`Error::Invalid`] if no line starts there.
+    pub fn line_at(&self, place: Place) -> Result<Line> {
+        let position = self.file(place)?.start + place.offset;
+        match self.read(position..position + 1).next() {
+            Some((_, line)) => line,
+            None => {
+                Err(Error::invalid("place", format_args!("{place:?}"), "a line must start there"))
+            }
+        }
+    }
+
+    fn file(&self, place: Place) -> Result<&TextFile> {
+        self.files.get(place.file).filter(|file| place.offset < file.len).ok_or_else(|| {
+            Error::invalid("place", format_args!("{place:?}"), "it must lie in one of these files")
+        })
+    }
+
+    /// The number of the file that holds `position`.
+    fn file_at(&self, position: u64) -> usize {
+        self.files.partition_point(|file| file.end() <= position)
+    }
+}
+
+impl Source for Lines {
+    type Item = Line;
+
+    fn extent(&self) -> u64 {
+        self.files.last().map_or(0, TextFile::end)
+    }
+
+    fn read(&self, positions: Range<u64>) -> impl Iterator<Item = (u64, Result<Line>)> {
+        let Range { start, end } = positions;
+        let files = self.files.iter().enumerate().skip(self.file_at(start));
+        files.take_while(move |(_, file)| file.start < end).flat_map(move |(number, file)| {
+            let offsets = start.saturating_sub(file.start)..(end - file.start).min(file.len);
+            Reader::new(file, number, offsets, self.max_line_bytes)
+        })
+    }
+
+    fn describe(&self, position: u64) -> String {
+        let Some(file) = self.files.get(self.file_at(position)) else {
+            return format!("byte {position}");
+        };
+        let offset = position - file.start;
+        match file.line_ends(0..offset) {
+            Ok(ends) => format!("{}, line {}", file.path.display(), ends + 1),
+            Err(_) => format!("{}, byte {offset}", file.path.display()),
+        }
+    }
+}
