@@ -1,0 +1,85 @@
+//! The backend and its settings.
+
+use std::ops::Range;
+
+use mithra_core::backend::Task;
+use mithra_core::{Backend, NativeBackend, Result};
+
+use crate::schedule::Schedule;
+use crate::simd::SimdLevel;
+use crate::threads::Threads;
+
+/// All cores, with kernels in SIMD. Clones share their threads.
+///
+/// ```
+/// use mithra::prelude::*;
+/// use mithra::SimdLevel;
+///
+/// let job = Job::over(0..10_000).apply(Kernel::trace(|k| k.normal().exp())?).aggregate(Moments);
+/// let modest = Cpu::new()?.with_threads(3)?.with_simd(SimdLevel::Scalar);
+/// assert_eq!(job.run(&modest)?, job.run(&Cpu::new()?)?);
+/// # Ok::<(), mithra::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Cpu {
+    threads: Threads,
+    simd: SimdLevel,
+}
+
+impl Cpu {
+    /// Uses rayon's current pool, and the best SIMD level that the processor has.
+    ///
+    /// The environment variable `MITHRA_SIMD` caps the level.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`](mithra_core::Error::Invalid) if that variable names no [`SimdLevel`].
+    pub fn new() -> Result<Self> {
+        Ok(Self { threads: Threads::Shared, simd: SimdLevel::from_environment()? })
+    }
+
+    /// Uses `threads` threads: the caller's, and the rest from a pool of its own.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`](mithra_core::Error::Invalid) for 0, or for more than both 1,024 and the
+    /// cores; [`Error::Backend`](mithra_core::Error::Backend) if the system refuses the threads.
+    pub fn with_threads(self, threads: usize) -> Result<Self> {
+        Ok(Self { threads: Threads::own(threads)?, ..self })
+    }
+
+    /// Lowers the SIMD level to `cap`, if it is higher.
+    #[must_use]
+    pub fn with_simd(self, cap: SimdLevel) -> Self {
+        Self { simd: SimdLevel::best_up_to(cap.min(self.simd)), ..self }
+    }
+
+    /// The number of threads.
+    pub fn threads(&self) -> usize {
+        self.threads.count()
+    }
+
+    /// The SIMD level in use.
+    pub fn simd(&self) -> SimdLevel {
+        self.simd
+    }
+}
+
+impl Backend for Cpu {
+    fn name(&self) -> &str {
+        "cpu"
+    }
+
+    fn execute(&self, task: &Task<'_>, positions: Range<u64>) -> Result<()> {
+        task.note(match self.threads() {
+            1 => "1 thread".to_owned(),
+            threads => format!("{threads} threads"),
+        });
+        if task.launch().is_some() {
+            task.note(self.simd.to_string());
+        }
+        Schedule { task, threads: &self.threads, simd: self.simd }.run(positions)
+    }
+}
+
+impl NativeBackend for Cpu {}

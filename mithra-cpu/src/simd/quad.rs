@@ -1,0 +1,282 @@
+//! Four vectors that move in step, which keeps four chains of instructions in flight.
+//!
+//! A quad holds consecutive items, four to a lane: item `4 * lane + row`. A lane thus has the four
+//! paths that share a block of Philox, and the lowest two levels of the tree need no shuffles.
+
+use std::ops::{Add, Div, Mul, Neg, Sub};
+
+use fearless_simd::prelude::*;
+use mithra_core::plumbing::{
+    Bits, Distribution, Float, Format, Mask, Scalar, Table, Words, normals_f32, normals_f64,
+    scale_in_halves, uniform,
+};
+
+use super::Level;
+
+/// An array of `$body` for each row.
+macro_rules! rows {
+    ($row:ident => $body:expr) => {
+        [
+            {
+                let $row = 0;
+                $body
+            },
+            {
+                let $row = 1;
+                $body
+            },
+            {
+                let $row = 2;
+                $body
+            },
+            {
+                let $row = 3;
+                $body
+            },
+        ]
+    };
+}
+
+/// A quad of `f64` or `f32`.
+pub(crate) trait Quad: Float + 'static {
+    type Level: Level;
+    type Lane: Scalar;
+    const LANES: usize;
+    const ITEMS: usize = 4 * Self::LANES;
+    /// How many quads of 64-bit lanes have as many items.
+    const WIDE: usize;
+
+    fn splat(level: Self::Level, value: f64) -> Self;
+    /// Reads `ITEMS` consecutive items.
+    fn load(level: Self::Level, items: &[Self::Lane]) -> Self;
+    fn row(&self, row: usize) -> &[Self::Lane];
+    fn row_mut(&mut self, row: usize) -> &mut [Self::Lane];
+    /// Rows `skip..skip + 4` of the eight in `self` and `next`.
+    fn shifted(self, next: Self, skip: usize) -> Self;
+    /// Quad i of the result has row i of each.
+    fn transpose(quads: [Self; 4]) -> [Self; 4];
+    /// The items, in order, as `WIDE` quads of doubles: this is the one numbered `part`.
+    fn widen(self, part: usize) -> Doubles<Self::Level>;
+    /// The four draws of each block, from `WIDE` quads of Philox's two words.
+    fn draws(blocks: &[[Longs<Self::Level>; 2]], distribution: Distribution) -> [Self; 4];
+}
+
+macro_rules! operators {
+    ($quad:ident: $($op:ident $method:ident),*) => {$(
+        impl<S: Level> $op for $quad<S> {
+            type Output = Self;
+            inlined! {
+                fn $method(self, other: Self) -> Self { Self(rows!(i => $op::$method(self.0[i], other.0[i]))) }
+            }
+        }
+    )*};
+}
+
+macro_rules! quads {
+    (
+        $floats:ident($vector:ident of $lane:ty), $bits:ident($words:ident of $word:ty), $mask:ident($masks:ident),
+        $lookup:ident, $scale:ident
+    ) => {
+        #[derive(Clone, Copy)]
+        pub(crate) struct $floats<S: Level>(pub(crate) [S::$vector; 4]);
+
+        #[derive(Clone, Copy)]
+        pub(crate) struct $bits<S: Level>(pub(crate) [S::$words; 4]);
+
+        #[derive(Clone, Copy)]
+        pub(crate) struct $mask<S: Level>([S::$masks; 4]);
+
+        operators!($floats: Add add, Sub sub, Mul mul, Div div);
+
+        impl<S: Level> Neg for $floats<S> {
+            type Output = Self;
+            inlined! {
+                fn neg(self) -> Self { Self(rows!(i => -self.0[i])) }
+            }
+        }
+
+        impl<S: Level> Float for $floats<S> {
+            type Bits = $bits<S>;
+            type Mask = $mask<S>;
+            const FORMAT: &'static Format = <$lane as Float>::FORMAT;
+
+            inlined! {
+                fn constant(self, value: f64) -> Self { Self::splat(self.0[0].token(), value) }
+                fn mul_add(self, a: Self, b: Self) -> Self { Self(rows!(i => self.0[i].mul_add_precise(a.0[i], b.0[i]))) }
+                fn sqrt(self) -> Self { Self(rows!(i => self.0[i].sqrt())) }
+                fn abs(self) -> Self { Self(rows!(i => self.0[i].abs())) }
+                fn floor(self) -> Self { Self(rows!(i => self.0[i].floor())) }
+                fn nearest(self) -> Self { Self(rows!(i => self.0[i].round_ties_even())) }
+                fn less(self, other: Self) -> $mask<S> { $mask(rows!(i => self.0[i].simd_lt(other.0[i]))) }
+                fn at_most(self, other: Self) -> $mask<S> { $mask(rows!(i => self.0[i].simd_le(other.0[i]))) }
+                fn equal(self, other: Self) -> $mask<S> { $mask(rows!(i => self.0[i].simd_eq(other.0[i]))) }
+                fn select(mask: $mask<S>, yes: Self, no: Self) -> Self { Self(rows!(i => mask.0[i].select(yes.0[i], no.0[i]))) }
+                fn to_bits(self) -> $bits<S> { $bits(rows!(i => self.0[i].bitcast())) }
+                fn from_bits(bits: $bits<S>) -> Self { Self(rows!(i => bits.0[i].bitcast())) }
+                fn lookup(table: &'static Table, index: $bits<S>) -> Self {
+                    Self(rows!(i => index.0[i].token().$lookup(table, index.0[i])))
+                }
+                fn rarely(mask: $mask<S>, usual: Self, rare: impl FnOnce() -> Self) -> Self {
+                    let [a, b, c, d] = mask.0;
+                    if ((a | b) | (c | d)).any_true() { Self::select(mask, rare(), usual) } else { usual }
+                }
+                fn scale(self, exponent: Self, eighths: $bits<S>) -> Self {
+                    if S::SCALES {
+                        Self(rows!(i => self.0[i].token().$scale(self.0[i], exponent.0[i])))
+                    } else {
+                        scale_in_halves(self, eighths)
+                    }
+                }
+            }
+        }
+
+        impl<S: Level> Bits for $bits<S> {
+            inlined! {
+                fn constant(self, value: u64) -> Self { Self([S::$words::splat(self.0[0].token(), value as $word); 4]) }
+                fn plus(self, other: Self) -> Self { Self(rows!(i => self.0[i] + other.0[i])) }
+                fn minus(self, other: Self) -> Self { Self(rows!(i => self.0[i] - other.0[i])) }
+                fn and(self, other: Self) -> Self { Self(rows!(i => self.0[i] & other.0[i])) }
+                fn or(self, other: Self) -> Self { Self(rows!(i => self.0[i] | other.0[i])) }
+                fn xor(self, other: Self) -> Self { Self(rows!(i => self.0[i] ^ other.0[i])) }
+                fn shl(self, by: u32) -> Self { Self(rows!(i => self.0[i] << by)) }
+                fn shr(self, by: u32) -> Self { Self(rows!(i => self.0[i] >> by)) }
+            }
+        }
+
+        impl<S: Level> Mask for $mask<S> {
+            inlined! {
+                fn and(self, other: Self) -> Self { Self(rows!(i => self.0[i] & other.0[i])) }
+                fn or(self, other: Self) -> Self { Self(rows!(i => self.0[i] | other.0[i])) }
+                fn not(self) -> Self { Self(rows!(i => !self.0[i])) }
+            }
+        }
+    };
+}
+
+quads!(Doubles(f64s of f64), Longs(u64s of u64), LongMask(mask64s), lookup_f64, scale_f64);
+quads!(Singles(f32s of f32), Ints(u32s of u32), IntMask(mask32s), lookup_f32, scale_f32);
+
+impl<S: Level> Words for Longs<S> {
+    inlined! {
+        fn widening_mul(self, factor: u32) -> Self { Self(rows!(i => self.0[i].token().widening_mul(self.0[i], factor))) }
+    }
+}
+
+/// The part of [`Quad`] that is the same in both precisions.
+macro_rules! layout {
+    ($vector:ident of $lane:ty) => {
+        type Level = S;
+        type Lane = $lane;
+        const LANES: usize = S::$vector::LEN;
+
+        inlined! {
+            fn splat(level: S, value: f64) -> Self { Self([S::$vector::splat(level, value as $lane); 4]) }
+            fn load(level: S, items: &[$lane]) -> Self {
+                let [a, b, c, d] = rows!(i => S::$vector::from_slice(level, &items[i * Self::LANES..][..Self::LANES]));
+                let ((even, odd), (next_even, next_odd)) = (a.deinterleave(b), c.deinterleave(d));
+                let ((first, third), (second, fourth)) = (even.deinterleave(next_even), odd.deinterleave(next_odd));
+                Self([first, second, third, fourth])
+            }
+            fn row(&self, row: usize) -> &[$lane] { self.0[row].as_slice() }
+            fn row_mut(&mut self, row: usize) -> &mut [$lane] { self.0[row].as_mut_slice() }
+            fn shifted(self, next: Self, skip: usize) -> Self {
+                Self(rows!(i => if skip + i < 4 { self.0[skip + i] } else { next.0[(skip + i) % 4] }))
+            }
+            fn transpose(quads: [Self; 4]) -> [Self; 4] { rows!(i => Self(rows!(j => quads[j].0[i]))) }
+        }
+    };
+}
+
+impl<S: Level> Quad for Doubles<S> {
+    layout!(f64s of f64);
+    const WIDE: usize = 1;
+
+    #[inline(always)]
+    fn widen(self, _: usize) -> Self {
+        self
+    }
+
+    #[inline(always)]
+    fn draws(blocks: &[[Longs<S>; 2]], distribution: Distribution) -> [Self; 4] {
+        let [first, second] = blocks[0];
+        match distribution {
+            Distribution::Normal => {
+                let ([a, b], [c, d]) = (normals_f64(first), normals_f64(second));
+                [a, b, c, d]
+            }
+            Distribution::Uniform => {
+                let low = first.constant(u32::MAX.into());
+                [
+                    uniform(first.shr(32)),
+                    uniform(first.and(low)),
+                    uniform(second.shr(32)),
+                    uniform(second.and(low)),
+                ]
+            }
+        }
+    }
+}
+
+impl<S: Level> Quad for Singles<S> {
+    layout!(f32s of f32);
+    const WIDE: usize = 2;
+
+    #[inline(always)]
+    fn widen(self, part: usize) -> Doubles<S> {
+        Doubles(rows!(i => if part == 0 { self.0[i].widen().0 } else { self.0[i].widen().1 }))
+    }
+
+    #[inline(always)]
+    fn draws(blocks: &[[Longs<S>; 2]], distribution: Distribution) -> [Self; 4] {
+        let (first, second) =
+            (halves(blocks[0][0], blocks[1][0]), halves(blocks[0][1], blocks[1][1]));
+        match distribution {
+            Distribution::Normal => {
+                let ([a, b], [c, d]) =
+                    (normals_f32(first[0], first[1]), normals_f32(second[0], second[1]));
+                [a, b, c, d]
+            }
+            Distribution::Uniform => {
+                [uniform(first[0]), uniform(first[1]), uniform(second[0]), uniform(second[1])]
+            }
+        }
+    }
+}
+
+/// The high halves of the lanes of `a` and then `b`, and their low halves.
+#[inline(always)]
+fn halves<S: Level>(a: Longs<S>, b: Longs<S>) -> [Ints<S>; 2] {
+    let split = rows!(i => a.0[i].bitcast::<S::u32s>().deinterleave(b.0[i].bitcast::<S::u32s>()));
+    let (even, odd) = (Ints(rows!(i => split[i].0)), Ints(rows!(i => split[i].1)));
+    if cfg!(target_endian = "little") { [odd, even] } else { [even, odd] }
+}
+
+impl<S: Level> Doubles<S> {
+    /// Writes its items in order.
+    #[inline(always)]
+    pub(crate) fn store(self, items: &mut [f64]) {
+        let [first, second, third, fourth] = self.0;
+        let ((even, next_even), (odd, next_odd)) =
+            (first.interleave(third), second.interleave(fourth));
+        let ((a, b), (c, d)) = (even.interleave(odd), next_even.interleave(next_odd));
+        rows!(i => [a, b, c, d][i].store_slice(&mut items[i * Self::LANES..][..Self::LANES]));
+    }
+
+    /// Takes the lanes of `self` and `next` as one sequence, row after row, and returns its even
+    /// and its odd members in the same form.
+    #[inline(always)]
+    pub(crate) fn unzip(self, next: Self) -> [Self; 2] {
+        let ([a, b, c, d], [e, f, g, h]) = (self.0, next.0);
+        let split = [a.deinterleave(b), c.deinterleave(d), e.deinterleave(f), g.deinterleave(h)];
+        [Self(rows!(i => split[i].0)), Self(rows!(i => split[i].1))]
+    }
+}
+
+impl<S: Level> Longs<S> {
+    /// `row * by_row + lane * by_lane` in each lane.
+    #[inline(always)]
+    pub(crate) fn ramp(level: S, by_row: u64, by_lane: u64) -> Self {
+        let lanes = S::u64s::from_fn(level, |lane| lane as u64 * by_lane);
+        Self(rows!(i => lanes + i * by_row))
+    }
+}

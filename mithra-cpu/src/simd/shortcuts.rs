@@ -1,0 +1,106 @@
+//! The few primitives that an instruction set does better than portable code, with the same bits.
+
+use fearless_simd::prelude::*;
+use mithra_core::plumbing::Table;
+
+/// A SIMD token. The defaults are portable.
+pub(crate) trait Level: Simd {
+    /// Whether `scale_f64` and `scale_f32` are single instructions.
+    const SCALES: bool = false;
+
+    inlined! {
+        fn widening_mul(self, a: Self::u64s, factor: u32) -> Self::u64s {
+            (a & u64::from(u32::MAX)) * u64::from(factor)
+        }
+        fn lookup_f64(self, table: &Table, index: Self::u64s) -> Self::f64s {
+            Self::f64s::from_fn(self, |lane| table.doubles[index[lane] as usize & 7])
+        }
+        fn lookup_f32(self, table: &Table, index: Self::u32s) -> Self::f32s {
+            Self::f32s::from_fn(self, |lane| table.singles[index[lane] as usize & 7])
+        }
+        fn scale_f64(self, _: Self::f64s, _: Self::f64s) -> Self::f64s {
+            unreachable!("this level scales in halves")
+        }
+        fn scale_f32(self, _: Self::f32s, _: Self::f32s) -> Self::f32s {
+            unreachable!("this level scales in halves")
+        }
+    }
+}
+
+impl Level for fearless_simd::Fallback {}
+
+#[cfg(target_arch = "aarch64")]
+impl Level for fearless_simd::Neon {}
+
+#[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+mod x86 {
+    #[cfg(target_arch = "x86")]
+    use std::arch::x86::*;
+    #[cfg(target_arch = "x86_64")]
+    use std::arch::x86_64::*;
+
+    use fearless_simd::*;
+
+    use super::Table;
+
+    /// Writes methods whose bodies may use their token's intrinsics.
+    macro_rules! intrinsics {
+        ($level:ident $token:ident: $(fn $name:ident($($arg:ident: $type:ty),*) -> $result:ty { $($body:tt)* })*) => {$(
+            #[inline(always)]
+            fn $name(self, $($arg: $type),*) -> $result {
+                kernel!(
+                    #[inline(always)]
+                    fn run($token: $level, $($arg: $type),*) -> $result { $($body)* }
+                );
+                run(self, $($arg),*)
+            }
+        )*};
+    }
+
+    impl super::Level for Avx2 {
+        intrinsics! { Avx2 token:
+            fn widening_mul(a: u64x4<Avx2>, factor: u32) -> u64x4<Avx2> {
+                _mm256_mul_epu32(a.into(), _mm256_set1_epi64x(factor.into())).simd_into(token)
+            }
+
+            fn lookup_f64(table: &Table, index: u64x4<Avx2>) -> f64x4<Avx2> {
+                // Eight doubles are two tables of eight words.
+                let index = _mm256_shuffle_epi32::<0b1010_0000>(index.into());
+                let low = _mm256_permutevar8x32_epi32(u32x8::simd_from(token, table.low_halves).into(), index);
+                let high = _mm256_permutevar8x32_epi32(u32x8::simd_from(token, table.high_halves).into(), index);
+                _mm256_castsi256_pd(_mm256_blend_epi32::<0b1010_1010>(low, high)).simd_into(token)
+            }
+
+            fn lookup_f32(table: &Table, index: u32x8<Avx2>) -> f32x8<Avx2> {
+                _mm256_permutevar8x32_ps(f32x8::simd_from(token, table.singles).into(), index.into()).simd_into(token)
+            }
+        }
+    }
+
+    impl super::Level for Avx512 {
+        const SCALES: bool = true;
+
+        intrinsics! { Avx512 token:
+            fn widening_mul(a: u64x8<Avx512>, factor: u32) -> u64x8<Avx512> {
+                _mm512_mul_epu32(a.into(), _mm512_set1_epi64(factor.into())).simd_into(token)
+            }
+
+            fn lookup_f64(table: &Table, index: u64x8<Avx512>) -> f64x8<Avx512> {
+                _mm512_permutexvar_pd(index.into(), f64x8::simd_from(token, table.doubles).into()).simd_into(token)
+            }
+
+            fn lookup_f32(table: &Table, index: u32x16<Avx512>) -> f32x16<Avx512> {
+                let twice = _mm512_broadcast_f32x8(f32x8::simd_from(token, table.singles).into());
+                _mm512_permutexvar_ps(index.into(), twice).simd_into(token)
+            }
+
+            fn scale_f64(x: f64x8<Avx512>, exponent: f64x8<Avx512>) -> f64x8<Avx512> {
+                _mm512_scalef_pd(x.into(), exponent.into()).simd_into(token)
+            }
+
+            fn scale_f32(x: f32x16<Avx512>, exponent: f32x16<Avx512>) -> f32x16<Avx512> {
+                _mm512_scalef_ps(x.into(), exponent.into()).simd_into(token)
+            }
+        }
+    }
+}

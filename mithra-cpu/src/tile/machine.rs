@@ -1,0 +1,185 @@
+//! Runs the instructions on one tile.
+
+use fearless_simd::Simd;
+use mithra_core::plumbing::{Binary, Float, Launch, Scalar, Ternary, Unary};
+use mithra_core::source::Column;
+
+use super::code::{Array, Code, Instruction, Place, Value};
+use super::compile::compile;
+use super::memory::Memory;
+use super::random::Generator;
+use crate::simd::Quad;
+
+/// The most items in a quad.
+const LONGEST_QUAD: usize = 64;
+
+pub(super) struct Machine<'a, Q: Quad> {
+    code: Code,
+    tile: Tile<'a, Q>,
+}
+
+struct Tile<'a, Q: Quad> {
+    launch: &'a Launch<'a>,
+    /// The position of its first item.
+    start: u64,
+    memory: Memory<Q>,
+    generator: Generator<Q>,
+}
+
+impl<'a, Q: Quad> Machine<'a, Q> {
+    pub(super) fn new(level: Q::Level, launch: &'a Launch<'a>) -> Self {
+        let code = compile(launch.kernel);
+        let (memory, generator) =
+            (Memory::new(level, &code), Generator::new(level, launch.kernel.seed));
+        Self { code, tile: Tile { launch, start: 0, memory, generator } }
+    }
+
+    /// The most items in a tile: a power of two.
+    pub(super) fn tile_items(&self) -> u64 {
+        (self.tile.memory.capacity * Q::ITEMS) as u64
+    }
+
+    /// Runs `quads` quads of items from position `start`. Those past the source's end get zeros
+    /// from its columns.
+    pub(super) fn run(&mut self, start: u64, quads: usize) {
+        (self.tile.start, self.tile.memory.len) = (start, quads);
+        self.tile.execute(&self.code, &self.code.instructions, 0);
+    }
+
+    pub(super) fn outputs(&self) -> usize {
+        self.code.outputs.len()
+    }
+
+    pub(super) fn output(&self, output: usize) -> &[Q] {
+        self.tile.memory.get(self.code.outputs[output])
+    }
+}
+
+/// Runs an operation in a loop of its own, so that nothing is decided for each quad.
+macro_rules! dispatch {
+    ($memory:expr, $to:expr, $from:expr, $op:expr, $kind:ident($($name:ident)*), $operands:tt => $arguments:tt) => {
+        match $op {
+            $($kind::$name => $memory.compute($to, $from, #[inline(always)] |$operands| $kind::$name.apply $arguments),)*
+        }
+    };
+}
+
+impl<Q: Quad> Tile<'_, Q> {
+    fn first_path(&self) -> u64 {
+        self.launch.feed.first_path.wrapping_add(self.start)
+    }
+
+    /// `step` counts the steps of all the loops around.
+    fn execute(&mut self, code: &Code, instructions: &[Instruction], step: u32) {
+        for instruction in instructions {
+            match *instruction {
+                Instruction::Set(to, value) => self.set(to, value),
+                Instruction::DrawSteps(number, site) => {
+                    let (first, path) = (code.drawn[number], self.first_path());
+                    if step.is_multiple_of(4) {
+                        let len = self.memory.len;
+                        let registers = self.memory.registers_mut(Array { first, len: 4 });
+                        self.generator.draw_steps(site, (path, step / 4), registers, len);
+                    }
+                    self.memory.drawn[number] = first + step as usize % 4;
+                }
+                Instruction::Clear(Array { first, len }) => {
+                    (first..first + len)
+                        .for_each(|register| self.memory.fill(Place::Register(register), 0.0));
+                }
+                Instruction::Store { array, index, value } => {
+                    self.memory.store(array, index, value)
+                }
+                Instruction::Repeat { steps, step: place, ref body } => {
+                    for i in 0..steps {
+                        self.memory.fill(place, i.into());
+                        self.execute(code, body, step * steps + i);
+                    }
+                }
+            }
+        }
+    }
+
+    fn set(&mut self, to: Place, value: Value) {
+        let (path, start) = (self.first_path(), self.start as usize);
+        let memory = &mut self.memory;
+        match value {
+            Value::Copy(from) => memory.copy(to, from),
+            Value::Index => number(memory.level, memory.get_mut(to), path),
+            Value::Column(column) => match self.launch.feed.columns[column] {
+                Column::F64(values) => read(memory.level, memory.get_mut(to), &values[start..]),
+                Column::F32(values) => read(memory.level, memory.get_mut(to), &values[start..]),
+                _ => unreachable!("this crate's version is tied to that of the core"),
+            },
+            Value::Draw(site) => self.generator.draw_paths(site, path, memory.get_mut(to)),
+            Value::Table(table, index) => {
+                memory.look_up(to, &self.launch.kernel.tables[table], index)
+            }
+            Value::Load(array, index) => memory.load(to, array, index),
+            Value::Unary(op, from) => {
+                dispatch!(memory, to, [from], op, Unary(Neg Abs Sqrt Floor Exp Ln Sin Cos Not), [a] => (a));
+            }
+            Value::Binary(op, from) => {
+                dispatch!(memory, to, from, op, Binary(Add Sub Mul Div Max Min Less AtMost Equal And Or), [a, b] => (a, b));
+            }
+            Value::Ternary(op, from) => {
+                dispatch!(memory, to, from, op, Ternary(MulAdd MulSub NegMulAdd Select), [a, b, c] => (a, b, c));
+            }
+        }
+    }
+}
+
+/// Gives each item its path index.
+fn number<Q: Quad>(level: Q::Level, quads: &mut [Q], first_path: u64) {
+    level.vectorize(
+        #[inline(always)]
+        || {
+            if first_path < (1 << Q::FORMAT.mantissa) {
+                // All of them are exact.
+                let ramp = counting::<Q>(level, 0);
+                for (i, quad) in quads.iter_mut().enumerate() {
+                    *quad =
+                        ramp + Q::splat(level, (first_path as i64 + (i * Q::ITEMS) as i64) as f64);
+                }
+            } else {
+                for (i, quad) in quads.iter_mut().enumerate() {
+                    *quad = counting(level, first_path.wrapping_add((i * Q::ITEMS) as u64));
+                }
+            }
+        },
+    );
+}
+
+#[inline(always)]
+fn counting<Q: Quad>(level: Q::Level, first: u64) -> Q {
+    let mut items = [Q::Lane::default(); LONGEST_QUAD];
+    for (i, item) in items[..Q::ITEMS].iter_mut().enumerate() {
+        *item = Q::Lane::nearest_to(first.wrapping_add(i as u64));
+    }
+    Q::load(level, &items)
+}
+
+/// Gives each item its entry of a column, or 0 past the end.
+fn read<Q: Quad, T: Copy + Into<f64>>(level: Q::Level, quads: &mut [Q], values: &[T]) {
+    #[inline(always)]
+    fn rounded<Q: Quad, T: Copy + Into<f64>>(level: Q::Level, values: &[T]) -> Q {
+        let mut items = [Q::Lane::default(); LONGEST_QUAD];
+        for (item, &value) in items.iter_mut().zip(values) {
+            *item = item.constant(value.into());
+        }
+        Q::load(level, &items)
+    }
+
+    level.vectorize(
+        #[inline(always)]
+        || {
+            for (i, quad) in quads.iter_mut().enumerate() {
+                let rest = values.get(i * Q::ITEMS..).unwrap_or_default();
+                *quad = match rest.get(..Q::ITEMS) {
+                    Some(whole) => rounded(level, whole),
+                    None => rounded(level, rest),
+                };
+            }
+        },
+    );
+}

@@ -1,0 +1,123 @@
+//! The tile executor: it interprets a kernel over a few hundred items at a time.
+//!
+//! Each instruction is a precompiled SIMD loop over registers that fit the level-1 cache, so the
+//! cost of interpreting is shared by the whole tile.
+
+mod code;
+mod compile;
+mod lifetimes;
+mod machine;
+mod memory;
+mod random;
+mod reduce;
+
+use std::ops::Range;
+
+use fearless_simd::Simd;
+use mithra_core::plumbing::{Engine, Launch, cut};
+use mithra_core::{Precision, Result};
+
+use crate::simd::{Doubles, Level, Quad, Singles};
+use machine::Machine;
+use reduce::Tally;
+
+/// Quads are drawn and reduced in groups of this many, so a tile holds whole groups.
+const GROUP: usize = 4;
+
+pub(crate) fn engine<'a, S: Level>(level: S, launch: &'a Launch<'a>) -> Box<dyn Engine + 'a> {
+    match launch.kernel.precision {
+        Precision::F32 => Box::new(Tiles::<Singles<S>>::new(level, launch)),
+        _ => Box::new(Tiles::<Doubles<S>>::new(level, launch)),
+    }
+}
+
+struct Tiles<'a, Q: Quad> {
+    level: Q::Level,
+    machine: Machine<'a, Q>,
+    tallies: Vec<Tally<Q::Level>>,
+    /// The positions whose outputs the machine holds.
+    held: Range<u64>,
+    /// One output of those, in order.
+    column: Vec<f64>,
+}
+
+impl<'a, Q: Quad> Tiles<'a, Q> {
+    fn new(level: Q::Level, launch: &'a Launch<'a>) -> Self {
+        let tallies =
+            launch.reducers.iter().flatten().map(|&reducer| Tally::new(reducer)).collect();
+        Self {
+            level,
+            machine: Machine::new(level, launch),
+            tallies,
+            held: 0..0,
+            column: Vec::new(),
+        }
+    }
+
+    /// Runs the whole groups that cover `positions`, which lie in one tile, unless they are held.
+    fn cover(&mut self, positions: &Range<u64>) {
+        if positions.start < self.held.start || self.held.end < positions.end {
+            let start = positions.start - positions.start % self.grain();
+            let groups = (positions.end - start).div_ceil(self.grain());
+            self.machine.run(start, groups as usize * GROUP);
+            self.held = start..start.saturating_add(groups * self.grain());
+        }
+    }
+}
+
+impl<Q: Quad> Engine for Tiles<'_, Q> {
+    fn grain(&self) -> u64 {
+        (GROUP * Q::ITEMS) as u64
+    }
+
+    fn outputs(&mut self, positions: Range<u64>, outputs: &mut Vec<f64>) -> Result<()> {
+        let width = self.machine.outputs();
+        for tile in cut(positions, self.machine.tile_items()) {
+            self.cover(&tile);
+            let wanted =
+                (tile.start - self.held.start) as usize..(tile.end - self.held.start) as usize;
+            let first = outputs.len();
+            for output in 0..width {
+                write_out(self.level, self.machine.output(output), &mut self.column);
+                let values = &self.column[wanted.clone()];
+                if width == 1 {
+                    outputs.extend_from_slice(values);
+                } else {
+                    outputs.resize(first + values.len() * width, 0.0);
+                    let rows = outputs[first..].chunks_exact_mut(width);
+                    rows.zip(values).for_each(|(row, &value)| row[output] = value);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn reduce(&mut self, node: Range<u64>, words: &mut Vec<u64>) -> Result<bool> {
+        if node.end - node.start < self.grain() {
+            return Ok(false);
+        }
+        self.held = 0..0;
+        for tile in cut(node, self.machine.tile_items()) {
+            self.machine.run(tile.start, (tile.end - tile.start) as usize / Q::ITEMS);
+            for tally in &mut self.tallies {
+                tally.add(self.level, self.machine.output(tally.output()));
+            }
+        }
+        self.tallies.iter_mut().for_each(|tally| tally.finish(words));
+        Ok(true)
+    }
+}
+
+fn write_out<Q: Quad>(level: Q::Level, quads: &[Q], column: &mut Vec<f64>) {
+    column.resize(quads.len() * Q::ITEMS, 0.0);
+    level.vectorize(
+        #[inline(always)]
+        || {
+            for (quad, items) in quads.iter().zip(column.chunks_exact_mut(Q::ITEMS)) {
+                for part in 0..Q::WIDE {
+                    quad.widen(part).store(&mut items[part * Q::ITEMS / Q::WIDE..]);
+                }
+            }
+        },
+    );
+}
