@@ -1,0 +1,87 @@
+//! Calls and puts that are exercised at expiry.
+
+use std::fmt;
+use std::str::FromStr;
+
+use super::rules::not_negative;
+use crate::math::{self, Real};
+use crate::{Error, Result};
+
+/// Call or put.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    /// The right to buy.
+    Call,
+    /// The right to sell.
+    Put,
+}
+
+impl FromStr for Kind {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match text.trim().to_ascii_lowercase().as_str() {
+            "call" => Ok(Self::Call),
+            "put" => Ok(Self::Put),
+            _ => Err(Error::invalid("kind", format_args!("{text:?}"), "it must be call or put")),
+        }
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Call => "call",
+            Self::Put => "put",
+        })
+    }
+}
+
+/// A European option.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct European {
+    kind: Kind,
+    strike: f64,
+    expiry: f64,
+}
+
+impl European {
+    /// An option that expires in `expiry` years.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] if a number is negative or not finite.
+    pub fn new(kind: Kind, strike: f64, expiry: f64) -> Result<Self> {
+        Ok(Self {
+            kind,
+            strike: not_negative("strike", strike)?,
+            expiry: not_negative("expiry", expiry)?,
+        })
+    }
+
+    /// Call or put.
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// The strike.
+    pub fn strike(&self) -> f64 {
+        self.strike
+    }
+
+    /// The years to expiry.
+    pub fn expiry(&self) -> f64 {
+        self.expiry
+    }
+}
+
+impl Kind {
+    /// What exercise pays at `price`, in plain Rust or in a kernel.
+    pub fn payoff<R: Real>(self, price: R, strike: R) -> R {
+        let gain = match self {
+            Self::Call => price - strike,
+            Self::Put => strike - price,
+        };
+        math::max(gain, R::literal(0.0))
+    }
+}

@@ -1,0 +1,64 @@
+//! Write a job once, and get the same bits on one thread, on all cores and at any SIMD level.
+//!
+//! A [`Job`] is a [source], a map Φ, an [aggregator](aggregate) ⊕ and a finish η. Φ is plain Rust,
+//! or a [`Kernel`], which is traced once and runs in SIMD. The aggregator's [`Law`] says whether a
+//! [`Backend`] may reduce as a tree or must fold in order. The tree belongs to the job, so no
+//! backend can change a result.
+//!
+//! ```
+//! use mithra::prelude::*;
+//!
+//! let call = Kernel::trace(|k| {
+//!     let (rate, vol) = (k.param("rate", 0.05), k.param("vol", 0.2));
+//!     let terminal = 100.0 * (rate - 0.5 * vol * vol + vol * k.normal()).exp();
+//!     (-rate).exp() * (terminal - 100.0).max(0.0)
+//! })?;
+//! let job = Job::over(0..1_000_000).apply(&call).aggregate(Moments);
+//!
+//! let price = job.run(&mithra::auto())?;
+//! assert_eq!(price, job.run(&Serial)?);
+//! assert!((price.mean().unwrap() - 10.4506).abs() < 4.0 * price.stderr().unwrap());
+//! # Ok::<(), mithra::Error>(())
+//! ```
+//!
+//! The feature `proptest` adds `laws`, which tests the law that your own aggregator claims.
+
+mod auto;
+pub mod finance;
+
+pub use auto::{Auto, auto};
+#[cfg(feature = "proptest")]
+pub use mithra_core::laws;
+pub use mithra_core::{
+    Aggregate, Associative, Backend, BoxError, Commutative, Control, Error, Finish, Job, Kernel,
+    Law, Leaf, Map, Native, NativeBackend, NoLaw, Partial, Plan, Portable, Precision, Report,
+    Result, Serial, Tracer, Var,
+};
+pub use mithra_core::{aggregate, backend, job, kernel, law, map, math, random, source};
+pub use mithra_cpu::{Cpu, SimdLevel};
+
+/// What most jobs need. It leaves out `Error` and `Result`.
+pub mod prelude {
+    #[doc(no_inline)]
+    pub use crate::aggregate::{
+        At, ByKey, Collect, Count, Covariance, Each, Fold, Histogram, Max, Mean, Min, Moments,
+        PlainSum, Project, Quantiles, Reduce, Sum, TopK,
+    };
+    #[doc(no_inline)]
+    pub use crate::random::Draws;
+    #[doc(no_inline)]
+    pub use crate::source::{Columns, Lines, Stream};
+    #[doc(no_inline)]
+    pub use crate::{
+        Aggregate, Associative, Backend, Commutative, Control, Cpu, Finish, Job, Kernel, Leaf, Map,
+        NativeBackend, NoLaw, Partial, Precision, Serial, Var,
+    };
+}
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/guide.md")]
+struct Guide;
