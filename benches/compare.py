@@ -1,0 +1,165 @@
+#!/usr/bin/env python3
+"""Measures mithra against its peers in interleaved pairs, and prints a Markdown table.
+
+The first run builds the peers into target/peers. Run nothing else meanwhile. Linux on x86-64 only.
+"""
+
+import argparse
+import json
+import os
+import random
+import re
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+PEERS = ROOT / "target" / "peers"
+CORES = len(os.sched_getaffinity(0))
+PATHS = 400_000_000 * CORES
+
+Timer = Callable[[], float]
+
+
+@dataclass
+class Pair:
+    """One row: the same items, timed in mithra and in a peer."""
+
+    work: str
+    items: int
+    ours: Timer
+    peer_name: str
+    peer: Timer
+    target: float
+
+
+def timer(*command: object, **env: str) -> Timer:
+    """Runs a command that prints its own time as JSON."""
+
+    def seconds() -> float:
+        output = subprocess.check_output([str(word) for word in command], env=os.environ | env)
+        return float(json.loads(output)["seconds"])
+
+    return seconds
+
+
+def build() -> dict[str, str]:
+    """Builds everything, and returns our programs by name."""
+    if not (PEERS / "bin" / "rayon_rand").exists():
+        subprocess.run([ROOT / "benches" / "peers" / "setup.sh", PEERS], check=True)
+    command = "cargo build --release --examples --bench once --message-format json".split()
+    messages = map(json.loads, subprocess.check_output(command, cwd=ROOT).splitlines())
+    return {m["target"]["name"]: m["executable"] for m in messages if m.get("executable")}
+
+
+def processor() -> str:
+    info = Path("/proc/cpuinfo").read_text()
+    name, family, model = (
+        re.findall(rf"^{field}\s*: (.*)", info, re.MULTILINE)[0]
+        for field in ("model name", "cpu family", "model")
+    )
+    return f"{name} (family {family}, model {model})"
+
+
+def mkl_baseline(precision: str) -> Timer:
+    """MKL on Philox on an Intel processor. Elsewhere MKL is slower, so it gets a handicap."""
+    command = (PEERS / "bin" / "mkl", "european", precision, PATHS, CORES)
+    if "Intel" in processor():
+        return timer(*command, OMP_PROC_BIND="true", BRNG="philox")
+    fastest = timer(*command, OMP_PROC_BIND="true", BRNG="ars5", EXP="la")
+    return lambda: fastest() / 1.3
+
+
+def pairs(programs: dict[str, str]) -> Iterator[Pair]:
+    def european(*flags: object, **env: str) -> Timer:
+        return timer(programs["black_scholes"], "--json", "--paths", PATHS, *flags, **env)
+
+    def once(name: str) -> Timer:
+        return timer(programs["once"], name)
+
+    rand = timer(PEERS / "bin" / "rayon_rand", "european", "f64", PATHS, CORES)
+    single, avx2 = european("--precision", "f32"), european(MITHRA_SIMD="avx2")
+    yield Pair("European f64", PATHS, european(), "MKL baseline", mkl_baseline("f64"), 0.9)
+    yield Pair("European f64", PATHS, european(), "rayon with rand", rand, 3)
+    yield Pair("European f32", PATHS, single, "MKL baseline", mkl_baseline("f32"), 0.7)
+    yield Pair("European f64, AVX2 only", PATHS, avx2, "rayon with rand", rand, 3)
+    two, one = european("--threads", 2), european("--threads", 1)
+    yield Pair("European f64, two threads", PATHS, two, "one thread", one, 1.8)
+    for name, work, items in (
+        ("sum-roots", "Sum of square roots", 200_000_000),
+        ("sum-filtered", "Sum of square roots, filtered", 200_000_000),
+        ("sum-hashes", "Sum of integer hashes", 200_000_000),
+        ("sum-slice", "Sum of squares of a slice", 20_000_000),
+    ):
+        yield Pair(work, items, once(f"{name}/mithra"), "rayon", once(f"{name}/rayon"), 1 / 1.2)
+    for keys in 100, 1_000_000:
+        polars = timer(PEERS / "venv/bin/python", ROOT / "benches/peers/group_by.py", keys)
+        work = f"Sum and mean by key, {keys:,} keys"
+        yield Pair(work, 20_000_000, once(f"by-key/{keys}"), "Polars", polars, 1)
+
+
+def compare(pair: Pair, rounds: int) -> str:
+    times = [(pair.ours(), pair.peer()) for _ in range(rounds)]
+    ratios = sorted(peer / ours for ours, peer in times)
+    ours, peer = (pair.items / statistics.median(side) / 1e6 for side in zip(*times, strict=True))
+    return (
+        f"| {pair.work} | {ours:,.0f} | {pair.peer_name} | {peer:,.0f} "
+        f"| {statistics.median(ratios):.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f}) "
+        f"| {pair.target:.2g} |"
+    )
+
+
+def peak(*command: object) -> str:
+    """A command's peak resident memory and its time, as table cells."""
+    # getrusage would count this interpreter too, whose peak a child inherits.
+    kilobytes, start = 0, time.perf_counter()
+    with subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL) as child:
+        while child.poll() is None:
+            status = Path(f"/proc/{child.pid}/status").read_text()
+            kilobytes = max([kilobytes, *map(int, re.findall(r"VmHWM:\s*(\d+)", status))])
+            time.sleep(0.002)
+    if child.returncode:
+        raise subprocess.CalledProcessError(child.returncode, child.args)
+    return f"{kilobytes * 1024 / 1e6:.0f} MB | {time.perf_counter() - start:.1f} s"
+
+
+def write_words(path: Path) -> None:
+    """Writes 1 GB of lines drawn evenly from 50,000 words."""
+    rng = random.Random(0)
+    words = [f"{''.join(rng.choices('etaoinshr', k=rng.randint(1, 6)))}{n}" for n in range(50_000)]
+    block = "".join(" ".join(rng.choices(words, k=10)) + "\n" for _ in range(100_000)).encode()
+    with path.open("wb") as file:
+        while file.tell() < 1e9:
+            file.write(block)
+
+
+def memory(programs: dict[str, str]) -> Iterator[str]:
+    yield "\n| Work | Peak memory | Time |\n|---|---|---|"
+    for paths in "4e8", "4e9":
+        yield f"| European, {paths} paths | {peak(programs['black_scholes'], '--paths', paths)} |"
+    with tempfile.TemporaryDirectory() as folder:
+        write_words(text := Path(folder) / "words.txt")
+        yield f"| Word count, 1 GB of 50,000 words | {peak(programs['word_count'], text)} |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("filter", nargs="?", default="", help="only rows with this text; or memory")
+    parser.add_argument("--rounds", type=int, default=5, help="pairs of runs for each row")
+    flags = parser.parse_args()
+    programs = build()
+    print(f"{processor()}, {CORES} cores. Speeds are millions of items a second.\n")
+    print("| Work | mithra | Peer | Its speed | Ratio: median (range) | Target |\n" + "|---" * 6 + "|")
+    for pair in pairs(programs):
+        if flags.filter in pair.work:
+            print(compare(pair, flags.rounds), flush=True)
+    if flags.filter in "memory":
+        print(*memory(programs), sep="\n")
+
+
+if __name__ == "__main__":
+    main()

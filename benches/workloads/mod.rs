@@ -1,0 +1,122 @@
+//! The jobs that are timed. Those of rayon stand beside ours, and do the same work.
+
+use std::hint::black_box;
+
+use mithra::prelude::*;
+use rayon::prelude::*;
+
+/// A job whose data is made when it is first wanted, and never while it is timed.
+pub struct Workload {
+    pub name: &'static str,
+    pub items: u64,
+    pub prepare: fn() -> Box<dyn Fn()>,
+}
+
+const PATHS: u64 = 1 << 27;
+const INDICES: u64 = 200_000_000;
+const ROWS: u64 = 20_000_000;
+
+pub const ALL: &[Workload] = &[
+    Workload { name: "european/f64", items: PATHS, prepare: || european(Precision::F64, cpu()) },
+    Workload { name: "european/f32", items: PATHS, prepare: || european(Precision::F32, cpu()) },
+    Workload {
+        name: "european/f64-one-thread",
+        items: PATHS,
+        prepare: || european(Precision::F64, cpu().with_threads(1).unwrap()),
+    },
+    Workload {
+        name: "sum-roots/mithra",
+        items: INDICES,
+        prepare: || timed(|| Job::over(indices()).map(root).aggregate(Sum).run(&cpu()).unwrap()),
+    },
+    Workload {
+        name: "sum-roots/rayon",
+        items: INDICES,
+        prepare: || timed(|| indices().into_par_iter().map(root).sum::<f64>()),
+    },
+    Workload {
+        name: "sum-hashes/mithra",
+        items: INDICES,
+        prepare: || timed(|| Job::over(indices()).map(hash).aggregate(Sum).run(&cpu()).unwrap()),
+    },
+    Workload {
+        name: "sum-hashes/rayon",
+        items: INDICES,
+        prepare: || timed(|| indices().into_par_iter().map(hash).sum::<u64>()),
+    },
+    Workload {
+        name: "sum-slice/mithra",
+        items: ROWS,
+        prepare: || {
+            let values = uniforms();
+            timed(move || Job::over(&values).map(|x| x * x).aggregate(Sum).run(&cpu()).unwrap())
+        },
+    },
+    Workload {
+        name: "sum-slice/rayon",
+        items: ROWS,
+        prepare: || {
+            let values = uniforms();
+            timed(move || values.par_iter().map(|x| x * x).sum::<f64>())
+        },
+    },
+    Workload {
+        name: "sum-filtered/mithra",
+        items: INDICES,
+        prepare: || {
+            let job = || Job::over(indices()).filter(|n| n % 3 != 0).map(root).aggregate(Sum);
+            timed(move || job().run(&cpu()).unwrap())
+        },
+    },
+    Workload {
+        name: "sum-filtered/rayon",
+        items: INDICES,
+        prepare: || {
+            timed(|| indices().into_par_iter().filter(|n| n % 3 != 0).map(root).sum::<f64>())
+        },
+    },
+    Workload { name: "by-key/100", items: ROWS, prepare: || by_key(100) },
+    Workload { name: "by-key/1000000", items: ROWS, prepare: || by_key(1_000_000) },
+];
+
+fn cpu() -> Cpu {
+    Cpu::new().unwrap()
+}
+
+fn timed<T>(run: impl Fn() -> T + 'static) -> Box<dyn Fn()> {
+    Box::new(move || drop(black_box(run())))
+}
+
+fn european(precision: Precision, backend: Cpu) -> Box<dyn Fn()> {
+    let call = Kernel::trace(|k| {
+        let (rate, vol) = (k.param("rate", 0.05), k.param("vol", 0.2));
+        let terminal = k.param("spot", 100.0) * (rate - 0.5 * vol * vol + vol * k.normal()).exp();
+        (-rate).exp() * (terminal - k.param("strike", 100.0)).max(0.0)
+    });
+    let job = Job::over(0..PATHS).apply(call.unwrap().with_precision(precision)).aggregate(Moments);
+    timed(move || job.run(&backend).unwrap())
+}
+
+fn indices() -> std::ops::Range<u64> {
+    0..black_box(INDICES)
+}
+
+fn root(n: u64) -> f64 {
+    (n as f64).sqrt()
+}
+
+fn hash(n: u64) -> u64 {
+    (n ^ n >> 7).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 40
+}
+
+fn uniforms() -> Vec<f64> {
+    let uniform = Kernel::trace(|k| k.uniform()).unwrap();
+    Job::over(0..ROWS).apply(uniform).aggregate(Collect).run(&cpu()).unwrap()
+}
+
+fn by_key(keys: u32) -> Box<dyn Fn()> {
+    let row = Kernel::trace(|k| [k.uniform() * f64::from(keys), k.uniform()]).unwrap();
+    let rows = Job::over(0..ROWS).apply(row).map(|[key, value]| (key as i64, value));
+    let rows = rows.aggregate(Collect).run(&cpu()).unwrap();
+    timed(move || Job::over(&rows).aggregate(ByKey((Sum, Mean))).run(&cpu()).unwrap())
+}
