@@ -228,11 +228,19 @@ pub trait Aggregate<V>: Sync {
         std::slice::from_mut(state)
     }
 
-    /// Whether the state has outgrown the cache, so that it is best filled a part at a time.
+    /// The number of keys in a state that is not split, or in one part.
     #[doc(hidden)]
-    fn is_crowded(&self, state: &Self::State) -> bool {
+    fn keys(&self, state: &Self::State) -> usize {
         let _ = state;
-        false
+        0
+    }
+
+    /// `add` for values with their positions. The state will have about `keys` keys.
+    #[doc(hidden)]
+    #[inline]
+    fn add_batch(&self, state: &mut Self::State, values: &[(u64, V)], keys: usize) {
+        let _ = keys;
+        values.iter().for_each(|(position, value)| self.add(state, value, *position));
     }
 }
 
@@ -261,6 +269,9 @@ impl<V, A: Aggregate<V>> Aggregate<V> for &A {
         }
         fn route(&self, value: &V) -> usize { A::route(self, value) }
         fn parts<'a>(&self, state: &'a mut A::State) -> &'a mut [A::State] { A::parts(self, state) }
-        fn is_crowded(&self, state: &A::State) -> bool { A::is_crowded(self, state) }
+        fn keys(&self, state: &A::State) -> usize { A::keys(self, state) }
+        fn add_batch(&self, state: &mut A::State, values: &[(u64, V)], keys: usize) {
+            A::add_batch(self, state, values, keys)
+        }
     }
 }

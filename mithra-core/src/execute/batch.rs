@@ -31,8 +31,12 @@ impl<V: Send> Batch<V> {
     /// Moves the values into `state`, and keeps the memory.
     pub(super) fn flush<A: Aggregate<V>>(&mut self, aggregate: &A, state: &mut A::State) {
         if std::mem::take(&mut self.len) > 0 {
+            // Parts have about as many keys as each other.
+            let mut keys = 0;
             for (values, part) in self.parts.iter_mut().zip(aggregate.parts(state)) {
-                drain_into(aggregate, part, values);
+                aggregate.add_batch(part, values, keys.min(values.len()));
+                keys = aggregate.keys(part);
+                values.clear();
             }
         }
     }
@@ -61,13 +65,8 @@ impl<V: Send> Batch<V> {
         let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
         fork(&|| {
             while let Some((part, runs)) = next() {
-                runs.into_iter().for_each(|mut values| drain_into(aggregate, part, &mut values));
+                runs.into_iter().for_each(|values| aggregate.add_batch(part, &values, 0));
             }
         });
     }
-}
-
-fn drain_into<V, A: Aggregate<V>>(aggregate: &A, state: &mut A::State, values: &mut Vec<(u64, V)>) {
-    values.iter().for_each(|(position, value)| aggregate.add(state, value, *position));
-    values.clear();
 }

@@ -1,6 +1,7 @@
 //! The typed work behind a [`Task`]: from a range of positions to a piece of the tree.
 
 mod batch;
+mod keyed;
 mod ledger;
 mod node;
 mod values;

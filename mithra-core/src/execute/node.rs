@@ -2,26 +2,25 @@
 
 use std::ops::Range;
 
-use super::batch::Batch;
+use super::keyed::Filler;
 use super::values::{Fault, GROUP, Values};
 use crate::aggregate::Aggregate;
 use crate::map::Map;
 use crate::source::Source;
-use crate::tree::{Leaf, Stack, cut};
+use crate::tree::{Leaf, Stack, cut, join};
 
-/// The memory for values that are sorted by key part before they are added.
-const STAGED_BYTES: usize = 1 << 25;
+/// Larger states are not worth keeping on the stack.
+const SMALL_STATE: usize = 256;
 
 pub(super) struct Builder<'a, S: Source, M: Map<S::Item>, A> {
     pub(super) values: Values<'a, S, M>,
     aggregate: &'a A,
-    /// Present once a keyed state has outgrown the cache.
-    staged: Option<Batch<M::Value>>,
+    filler: Filler<M::Value>,
 }
 
 impl<'a, S: Source, M: Map<S::Item>, A: Aggregate<M::Value>> Builder<'a, S, M, A> {
     pub(super) fn new(values: Values<'a, S, M>, aggregate: &'a A) -> Self {
-        Self { values, aggregate, staged: None }
+        Self { values, aggregate, filler: Filler::Direct }
     }
 
     /// The state of a complete node, unless it has no values.
@@ -59,23 +58,13 @@ impl<'a, S: Source, M: Map<S::Item>, A: Aggregate<M::Value>> Builder<'a, S, M, A
         let whole_groups = (range.start | range.end).is_multiple_of(GROUP as u64);
         if A::KEYED {
             // Out of `self`, so that a failure drops the values with the state.
-            let mut staged = self.staged.take();
+            let mut filler = std::mem::take(&mut self.filler);
             self.values.each(range, |position, value| {
                 filled = true;
-                let Some(batch) = &mut staged else {
-                    aggregate.add(&mut state, &value, position);
-                    if aggregate.is_crowded(&state) {
-                        staged = Some(Batch::new::<A>());
-                    }
-                    return;
-                };
-                batch.push(aggregate, position, value);
-                if batch.len() > STAGED_BYTES / size_of::<(u64, M::Value)>() {
-                    batch.flush(aggregate, &mut state);
-                }
+                filler.add(aggregate, &mut state, position, value);
             })?;
-            staged.iter_mut().for_each(|batch| batch.flush(aggregate, &mut state));
-            self.staged = staged;
+            filler.flush(aggregate, &mut state);
+            self.filler = filler;
         } else if self.values.is_dense() && whole_groups {
             filled = true;
             self.values
@@ -93,13 +82,34 @@ impl<'a, S: Source, M: Map<S::Item>, A: Aggregate<M::Value>> Builder<'a, S, M, A
         let aggregate = self.aggregate;
         let merge = |left: &mut A::State, right| aggregate.merge(left, right);
         let (mut stack, mut aside) = (Stack::new(), aggregate.empty());
-        if self.values.is_dense()
-            && size_of::<A::State>() <= 256
-            && node.end - node.start >= GROUP as u64
-        {
+        let unrolled = size_of::<A::State>() <= SMALL_STATE && node.end - node.start >= GROUP as u64;
+        if unrolled && self.values.is_dense() {
             self.values.groups(node, |first, group| {
                 stack.push(first, tree_of_group(aggregate, &mut aside, first, group), merge);
             })?;
+        } else if unrolled && S::DENSE {
+            let join = |left, right| join(left, right, merge);
+            let mut fours = [const { None }; GROUP / 4];
+            self.values.fours(
+                node,
+                #[inline(always)]
+                |leaf, position, value| {
+                    let leaf = leaf.get_or_insert_with(|| aggregate.empty());
+                    aggregate.add_to_leaf(leaf, &mut aside, &value, position);
+                },
+                #[inline(always)]
+                |first, [a, b, c, d]| {
+                    let place = first as usize % GROUP;
+                    fours[place / 4] = join(join(a, b), join(c, d));
+                    if place + 4 == GROUP {
+                        let [a, b, c, d, e, f, g, h] = std::mem::take(&mut fours);
+                        let halves = (join(join(a, b), join(c, d)), join(join(e, f), join(g, h)));
+                        if let Some(state) = join(halves.0, halves.1) {
+                            stack.push(first - place as u64, state, merge);
+                        }
+                    }
+                },
+            )?;
         } else {
             self.values.each(node, |position, value| match stack.at(position) {
                 Some(leaf) => aggregate.add_to_leaf(leaf, &mut aside, &value, position),

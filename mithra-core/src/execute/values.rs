@@ -112,6 +112,40 @@ impl<'a, S: Source, M: Map<S::Item>> Values<'a, S, M> {
         Ok(())
     }
 
+    /// Calls `take` with every fourth position, and with what `fill` made of the values of each of
+    /// the four from there. The source is dense, and the range holds whole groups.
+    #[inline(always)]
+    pub(super) fn fours<T>(
+        &mut self,
+        range: Range<u64>,
+        mut fill: impl FnMut(&mut Option<T>, u64, M::Value),
+        mut take: impl FnMut(u64, [Option<T>; 4]),
+    ) -> Result<(), Fault> {
+        let map = self.map;
+        if M::Code::PORTABLE && self.engine.is_some() {
+            return self.blocks(range, |block, outputs, width| {
+                for (first, rows) in block.step_by(4).zip(outputs.chunks_exact(width * 4)) {
+                    let mut rows = rows.chunks_exact(width);
+                    let made = four(first, |position, made| {
+                        let row = rows.next().unwrap_or_default();
+                        map.after_kernel(row, |value| fill(made, position, value))
+                    });
+                    take(first, made?);
+                }
+                Ok(())
+            });
+        }
+        for first in range.step_by(4) {
+            let mut items = self.source.read(first..first + 4);
+            let made = four(first, |position, made| match items.next() {
+                Some((_, Ok(item))) => map.apply(item, |value| fill(made, position, value)),
+                _ => unreachable!("each position holds an item"),
+            });
+            take(first, made?);
+        }
+        Ok(())
+    }
+
     /// Calls `take` with each block of positions, the kernel's outputs there, and their number an item.
     #[inline(always)]
     fn blocks(
@@ -145,4 +179,18 @@ impl<'a, S: Source, M: Map<S::Item>> Values<'a, S, M> {
             .reduce(node, &mut self.words)?
             .then(|| (width, Reduced { count, words: self.words.iter() })))
     }
+}
+
+/// What `make` makes at each of the four positions from `first`.
+#[inline(always)]
+fn four<T>(
+    first: u64,
+    mut make: impl FnMut(u64, &mut Option<T>) -> Result<(), BoxError>,
+) -> Result<[Option<T>; 4], Fault> {
+    let mut made = [None, None, None, None];
+    for (i, made) in made.iter_mut().enumerate() {
+        let position = first + i as u64;
+        make(position, made).map_err(|cause| Fault::Map(position, cause))?;
+    }
+    Ok(made)
 }

@@ -5,10 +5,14 @@ use std::hash::{BuildHasher, Hash};
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
+use super::prefetch::prefetch;
 use crate::aggregate::KEY_PARTS;
 
-/// The keys at which one table no longer fits a level-2 cache.
-const CROWD: usize = 1 << 16;
+/// The keys that are looked for together.
+pub(super) const BURST: usize = 32;
+
+/// What a table may count on keeping in the level-2 cache.
+const CACHED_BYTES: usize = 1 << 18;
 
 /// Either one table, or `KEY_PARTS` of them.
 #[derive(Clone, Debug)]
@@ -22,19 +26,14 @@ pub struct Groups<K, S> {
 
 /// The same for every table, so that their parts line up.
 #[inline(always)]
-fn hash_of<K: Hash>(key: &K) -> u64 {
+pub(super) fn hash_of<K: Hash>(key: &K) -> u64 {
     FixedState::default().hash_one(key)
 }
 
 /// Takes bits that the table does not, which reads the lowest and the top seven.
 #[inline(always)]
-fn part_at(hash: u64) -> usize {
+pub(super) fn part_at(hash: u64) -> usize {
     (hash >> 40) as usize % KEY_PARTS
-}
-
-#[inline(always)]
-pub(super) fn part_of<K: Hash>(key: &K) -> usize {
-    part_at(hash_of(key))
 }
 
 impl<K: Ord + Hash + Clone, S> Groups<K, S> {
@@ -44,14 +43,30 @@ impl<K: Ord + Hash + Clone, S> Groups<K, S> {
     }
 
     #[inline(always)]
-    pub(super) fn is_crowded(&self) -> bool {
-        self.entries.len() >= CROWD
+    pub(super) fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// Sizes a new table for about `keys` keys.
+    pub(super) fn make_room(&mut self, keys: usize) {
+        if self.entries.is_empty() && self.parts.is_empty() {
+            self.entries.reserve_exact(keys + keys / 8);
+            self.table = HashTable::with_capacity(keys + keys / 8);
+        }
+    }
+
+    /// Starts loading the entries that these hashes most likely name, if the table is large.
+    #[inline(always)]
+    pub(super) fn expect(&self, hashes: &[u64]) {
+        if size_of_val(&self.entries[..]) > CACHED_BYTES {
+            let likely = hashes.iter().filter_map(|&hash| self.table.find(hash, |_| true));
+            likely.for_each(|&i| prefetch(&self.entries[i as usize]));
+        }
     }
 
     /// The state of `key`, which starts as `empty()`.
     #[inline(always)]
-    pub(super) fn state(&mut self, key: &K, empty: impl FnOnce() -> S) -> &mut S {
-        let hash = hash_of(key);
+    pub(super) fn state(&mut self, hash: u64, key: &K, empty: impl FnOnce() -> S) -> &mut S {
         let home = if self.parts.is_empty() { self } else { &mut self.parts[part_at(hash)] };
         let index = home.find(hash, key).unwrap_or_else(|| home.push(hash, key.clone(), empty()));
         &mut home.entries[index].1
@@ -105,6 +120,10 @@ impl<K: Ord + Hash + Clone, S> Groups<K, S> {
         let swapped = self.entries.len() * 2 < other.entries.len();
         if swapped {
             std::mem::swap(self, &mut other);
+        }
+        if size_of_val(&self.entries[..]) <= CACHED_BYTES && self.len() < 8 * other.len() {
+            // Most of it is about to be read, and memory is far faster in sequence.
+            self.entries.iter().for_each(prefetch);
         }
         for (mut key, mut state) in other.entries {
             let hash = hash_of(&key);

@@ -1,6 +1,7 @@
 //! One aggregate for each key.
 
 mod groups;
+mod prefetch;
 
 use std::fmt::Debug;
 use std::hash::Hash;
@@ -9,7 +10,8 @@ use super::Aggregate;
 use crate::error::{Error, Result};
 use crate::sealed::Sealed;
 use crate::tree::Leaf;
-use groups::Groups;
+use groups::{BURST, Groups, hash_of};
+use prefetch::prefetch;
 
 /// Aggregates the values under each key apart, and gives them sorted by key.
 ///
@@ -71,7 +73,7 @@ where
     #[inline(always)]
     fn add(&self, groups: &mut Self::State, pair: &P, position: u64) {
         let (key, value) = pair.pair();
-        self.0.add(groups.state(key, || self.0.empty()), value, position);
+        self.0.add(groups.state(hash_of(key), key, || self.0.empty()), value, position);
     }
 
     #[inline]
@@ -94,7 +96,7 @@ where
 
     #[inline(always)]
     fn route(&self, pair: &P) -> usize {
-        groups::part_of(&pair.pair().0)
+        groups::part_at(hash_of(&pair.pair().0))
     }
 
     fn parts<'a>(&self, groups: &'a mut Self::State) -> &'a mut [Self::State] {
@@ -102,7 +104,25 @@ where
     }
 
     #[inline(always)]
-    fn is_crowded(&self, groups: &Self::State) -> bool {
-        groups.is_crowded()
+    fn keys(&self, groups: &Self::State) -> usize {
+        groups.len()
+    }
+
+    /// Each stage runs over a few values before the next, so that their cache misses overlap.
+    fn add_batch(&self, groups: &mut Self::State, pairs: &[(u64, P)], keys: usize) {
+        groups.make_room(keys);
+        let mut ahead = pairs.iter().skip(BURST);
+        for pairs in pairs.chunks(BURST) {
+            let mut hashes = [0; BURST];
+            for (hash, (_, pair)) in hashes.iter_mut().zip(pairs) {
+                ahead.next().inspect(|(_, pair)| prefetch(pair.pair()));
+                *hash = hash_of(&pair.pair().0);
+            }
+            groups.expect(&hashes[..pairs.len()]);
+            for (hash, (position, pair)) in hashes.into_iter().zip(pairs) {
+                let (key, value) = pair.pair();
+                self.0.add(groups.state(hash, key, || self.0.empty()), value, *position);
+            }
+        }
     }
 }
