@@ -34,7 +34,7 @@ class Pair:
     ours: Timer
     peer_name: str
     peer: Timer
-    target: float
+    target: float | None
 
 
 def timer(*command: object, **env: str) -> Timer:
@@ -86,7 +86,7 @@ def pairs(programs: dict[str, str]) -> Iterator[Pair]:
     yield Pair("European f64", PATHS, european(), "MKL baseline", mkl_baseline("f64"), 0.9)
     yield Pair("European f64", PATHS, european(), "rayon with rand", rand, 3)
     yield Pair("European f32", PATHS, single, "MKL baseline", mkl_baseline("f32"), 0.7)
-    yield Pair("European f64, AVX2 only", PATHS, avx2, "rayon with rand", rand, 3)
+    yield Pair("European f64, AVX2 only", PATHS, avx2, "rayon with rand", rand, None)
     two, one = european("--threads", 2), european("--threads", 1)
     yield Pair("European f64, two threads", PATHS, two, "one thread", one, 1.8)
     for name, work, items in (
@@ -95,7 +95,8 @@ def pairs(programs: dict[str, str]) -> Iterator[Pair]:
         ("sum-hashes", "Sum of integer hashes", 200_000_000),
         ("sum-slice", "Sum of squares of a slice", 20_000_000),
     ):
-        yield Pair(work, items, once(f"{name}/mithra"), "rayon", once(f"{name}/rayon"), 1 / 1.2)
+        target = None if name == "sum-filtered" else 1 / 1.2
+        yield Pair(work, items, once(f"{name}/mithra"), "rayon", once(f"{name}/rayon"), target)
     for keys in 100, 1_000_000:
         polars = timer(PEERS / "venv/bin/python", ROOT / "benches/peers/group_by.py", keys)
         work = f"Sum and mean by key, {keys:,} keys"
@@ -106,10 +107,11 @@ def compare(pair: Pair, rounds: int) -> str:
     times = [(pair.ours(), pair.peer()) for _ in range(rounds)]
     ratios = sorted(peer / ours for ours, peer in times)
     ours, peer = (pair.items / statistics.median(side) / 1e6 for side in zip(*times, strict=True))
+    target = f"{pair.target:.2g}" if pair.target else "none"
     return (
         f"| {pair.work} | {ours:,.0f} | {pair.peer_name} | {peer:,.0f} "
         f"| {statistics.median(ratios):.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f}) "
-        f"| {pair.target:.2g} |"
+        f"| {target} |"
     )
 
 

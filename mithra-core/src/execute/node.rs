@@ -82,7 +82,8 @@ impl<'a, S: Source, M: Map<S::Item>, A: Aggregate<M::Value>> Builder<'a, S, M, A
         let aggregate = self.aggregate;
         let merge = |left: &mut A::State, right| aggregate.merge(left, right);
         let (mut stack, mut aside) = (Stack::new(), aggregate.empty());
-        let unrolled = size_of::<A::State>() <= SMALL_STATE && node.end - node.start >= GROUP as u64;
+        let unrolled =
+            size_of::<A::State>() <= SMALL_STATE && node.end - node.start >= GROUP as u64;
         if unrolled && self.values.is_dense() {
             self.values.groups(node, |first, group| {
                 stack.push(first, tree_of_group(aggregate, &mut aside, first, group), merge);

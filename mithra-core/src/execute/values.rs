@@ -5,6 +5,7 @@ use std::ops::Range;
 use crate::error::{BoxError, Error};
 use crate::kernel::launch::{Engine, Launch, Reduced};
 use crate::map::{Code, Map};
+use crate::math::scalar::with_fma;
 use crate::source::Source;
 use crate::tree::cut;
 
@@ -98,17 +99,23 @@ impl<'a, S: Source, M: Map<S::Item>> Values<'a, S, M> {
                 Ok(())
             });
         }
-        for first in range.step_by(GROUP) {
-            let mut items = self.source.read(first..first + GROUP as u64);
-            let value = |_| {
-                let mut made = None;
-                if let Some((_, Ok(item))) = items.next() {
-                    let _ = map.apply(item, |value| made = Some(value));
+        // Rust never reorders or fuses float operations, so wider instructions change no bits.
+        with_fma(
+            #[inline(always)]
+            || {
+                for first in range.step_by(GROUP) {
+                    let mut items = self.source.read(span(first, GROUP));
+                    let value = |_| {
+                        let mut made = None;
+                        if let Some((_, Ok(item))) = items.next() {
+                            let _ = map.apply(item, |value| made = Some(value));
+                        }
+                        made.expect("each position gives one value")
+                    };
+                    take(first, &std::array::from_fn(value));
                 }
-                made.expect("each position gives one value")
-            };
-            take(first, &std::array::from_fn(value));
-        }
+            },
+        );
         Ok(())
     }
 
@@ -136,7 +143,7 @@ impl<'a, S: Source, M: Map<S::Item>> Values<'a, S, M> {
             });
         }
         for first in range.step_by(4) {
-            let mut items = self.source.read(first..first + 4);
+            let mut items = self.source.read(span(first, 4));
             let made = four(first, |position, made| match items.next() {
                 Some((_, Ok(item))) => map.apply(item, |value| fill(made, position, value)),
                 _ => unreachable!("each position holds an item"),
@@ -193,4 +200,10 @@ fn four<T>(
         make(position, made).map_err(|cause| Fault::Map(position, cause))?;
     }
     Ok(made)
+}
+
+/// `len` positions, in a form whose length the compiler can see.
+#[inline(always)]
+fn span(first: u64, len: usize) -> Range<u64> {
+    first..first.checked_add(len as u64).expect("the positions lie within a range")
 }

@@ -65,20 +65,20 @@ impl Mask for bool {
     }
 }
 
-/// Runs `work` with the processor's fused multiply-add, where it has one.
+/// Runs `work` with AVX2 and the fused multiply-add, where the processor has them.
 ///
 /// A default x86-64 build calls a library routine for each `mul_add`, which is several times
 /// slower and gives the same bits. Mark the closure `#[inline(always)]`.
 #[inline(always)]
 #[allow(unsafe_code, reason = "a target feature can be switched on in no other way")]
 pub(crate) fn with_fma<R>(work: impl FnOnce() -> R) -> R {
-    #[cfg(all(target_arch = "x86_64", not(target_feature = "fma")))]
-    if std::arch::is_x86_feature_detected!("fma") {
-        #[target_feature(enable = "fma")]
+    #[cfg(all(target_arch = "x86_64", not(all(target_feature = "avx2", target_feature = "fma"))))]
+    if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") {
+        #[target_feature(enable = "avx2,fma")]
         fn fused<R>(work: impl FnOnce() -> R) -> R {
             work()
         }
-        // SAFETY: the feature was detected just above.
+        // SAFETY: the features were detected just above.
         return unsafe { fused(work) };
     }
     work()

@@ -51,17 +51,22 @@ impl<K: Ord + Hash + Clone, S> Groups<K, S> {
     pub(super) fn make_room(&mut self, keys: usize) {
         if self.entries.is_empty() && self.parts.is_empty() {
             self.entries.reserve_exact(keys + keys / 8);
-            self.table = HashTable::with_capacity(keys + keys / 8);
+            // With room to spare, a search seldom meets a wrong key, and a merge seldom rehashes.
+            self.table = HashTable::with_capacity(2 * keys);
         }
     }
 
-    /// Starts loading the entries that these hashes most likely name, if the table is large.
+    /// Whether it has outgrown the level-2 cache.
+    #[inline(always)]
+    pub(super) fn is_large(&self) -> bool {
+        size_of_val(&self.entries[..]) > CACHED_BYTES
+    }
+
+    /// Starts loading the entries that these hashes most likely name.
     #[inline(always)]
     pub(super) fn expect(&self, hashes: &[u64]) {
-        if size_of_val(&self.entries[..]) > CACHED_BYTES {
-            let likely = hashes.iter().filter_map(|&hash| self.table.find(hash, |_| true));
-            likely.for_each(|&i| prefetch(&self.entries[i as usize]));
-        }
+        let likely = hashes.iter().filter_map(|&hash| self.table.find(hash, |_| true));
+        likely.for_each(|&i| prefetch(&self.entries[i as usize]));
     }
 
     /// The state of `key`, which starts as `empty()`.
@@ -82,6 +87,10 @@ impl<K: Ord + Hash + Clone, S> Groups<K, S> {
         let Self { entries, table, .. } = self;
         let index = u32::try_from(entries.len()).expect("one table holds fewer than 2^32 keys");
         table.insert_unique(hash, index, |&i| hash_of(&entries[i as usize].0));
+        if entries.len() == entries.capacity() {
+            // Doubling a part would mostly take fresh pages that are never filled.
+            entries.reserve_exact(entries.len() / 2 + 4);
+        }
         entries.push((key, state));
         index as usize
     }
@@ -121,23 +130,28 @@ impl<K: Ord + Hash + Clone, S> Groups<K, S> {
         if swapped {
             std::mem::swap(self, &mut other);
         }
-        if size_of_val(&self.entries[..]) <= CACHED_BYTES && self.len() < 8 * other.len() {
-            // Most of it is about to be read, and memory is far faster in sequence.
-            self.entries.iter().for_each(prefetch);
-        }
-        for (mut key, mut state) in other.entries {
-            let hash = hash_of(&key);
-            let Some(index) = self.find(hash, &key) else {
-                self.push(hash, key, state);
-                continue;
-            };
-            let held = &mut self.entries[index];
-            if swapped {
-                // Equal keys may still differ, and the first is the one to keep.
-                std::mem::swap(&mut held.0, &mut key);
-                std::mem::swap(&mut held.1, &mut state);
+        let mut rest = other.entries.into_iter();
+        while rest.len() > 0 {
+            let mut hashes = [0; BURST];
+            let hashes = &mut hashes[..rest.len().min(BURST)];
+            hashes
+                .iter_mut()
+                .zip(rest.as_slice())
+                .for_each(|(hash, (key, _))| *hash = hash_of(key));
+            self.expect(hashes);
+            for (&hash, (mut key, mut state)) in hashes.iter().zip(&mut rest) {
+                let Some(index) = self.find(hash, &key) else {
+                    self.push(hash, key, state);
+                    continue;
+                };
+                let held = &mut self.entries[index];
+                if swapped {
+                    // Equal keys may still differ, and the first is the one to keep.
+                    std::mem::swap(&mut held.0, &mut key);
+                    std::mem::swap(&mut held.1, &mut state);
+                }
+                merge(&mut held.1, state);
             }
-            merge(&mut held.1, state);
         }
     }
 

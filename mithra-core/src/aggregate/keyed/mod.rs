@@ -118,7 +118,9 @@ where
                 ahead.next().inspect(|(_, pair)| prefetch(pair.pair()));
                 *hash = hash_of(&pair.pair().0);
             }
-            groups.expect(&hashes[..pairs.len()]);
+            if groups.is_large() {
+                groups.expect(&hashes[..pairs.len()]);
+            }
             for (hash, (position, pair)) in hashes.into_iter().zip(pairs) {
                 let (key, value) = pair.pair();
                 self.0.add(groups.state(hash, key, || self.0.empty()), value, *position);
