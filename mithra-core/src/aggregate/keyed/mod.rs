@@ -16,7 +16,7 @@ use prefetch::prefetch;
 /// Aggregates the values under each key apart, and gives them sorted by key.
 ///
 /// A key's values stay in input order. If the inner aggregator rounds, they are folded left within
-/// leaves of 2^20 positions. If it fails, the job ends with [`Error::Key`] for the lowest such key.
+/// leaves of 2^21 positions. If it fails, the job ends with [`Error::Key`] for the lowest such key.
 ///
 /// ```
 /// # use mithra::prelude::*;
@@ -91,7 +91,7 @@ where
 
     #[inline]
     fn leaf(&self) -> Leaf {
-        if self.0.leaf() == Leaf::ANY { Leaf::ANY } else { self.0.leaf().and(Leaf::of(1 << 20)) }
+        if self.0.leaf() == Leaf::ANY { Leaf::ANY } else { self.0.leaf().and(Leaf::of(1 << 21)) }
     }
 
     #[inline(always)]

@@ -1,0 +1,40 @@
+//! The backends under test. Each prints its name first, so a failure's output ends with it.
+
+use std::fmt::Debug;
+
+use mithra::SimdLevel;
+use mithra::prelude::*;
+
+use crate::scrambler::Scrambler;
+
+pub fn cpu(threads: usize) -> Cpu {
+    Cpu::new().unwrap().with_threads(threads).unwrap()
+}
+
+pub fn announced<B: Debug>(backend: B) -> B {
+    eprintln!("on {backend:?}");
+    backend
+}
+
+/// Runs `test` on each backend that takes plain Rust.
+pub fn each_native(mut test: impl FnMut(&dyn NativeBackend)) {
+    test(&announced(Serial));
+    test(&announced(mithra::auto()));
+    for threads in [1, 2, 3, 8] {
+        test(&announced(cpu(threads)));
+    }
+    test(&announced(Scrambler { seed: 1 }));
+}
+
+/// Runs `test` on each backend and SIMD level.
+pub fn each(mut test: impl FnMut(&dyn Backend)) {
+    each_native(|backend| test(backend));
+    each_engine(test);
+}
+
+/// Runs `test` on each way of running a kernel, other than `Serial`'s.
+pub fn each_engine(mut test: impl FnMut(&dyn Backend)) {
+    for level in SimdLevel::available() {
+        test(&announced(Cpu::new().unwrap().with_simd(level)));
+    }
+}

@@ -1,0 +1,16 @@
+//! What every backend must do. Each test runs on all of them, one written here included.
+
+mod backends;
+mod control;
+mod failures;
+mod kernels;
+mod keys;
+mod oracle;
+mod programs;
+mod reduce;
+mod scrambler;
+#[path = "../seeded/mod.rs"]
+mod seeded;
+mod sources;
+mod splits;
+mod text;

@@ -1,0 +1,163 @@
+//! Random kernel programs give `Serial`'s bits on every engine.
+
+use mithra::Tracer;
+use mithra::kernel::{Array, Table};
+use mithra::prelude::*;
+use mithra::source::Column;
+use proptest::prelude::*;
+use proptest::sample::Index;
+
+use crate::backends::each_engine;
+use crate::oracle::{assert_same, rough};
+use crate::seeded;
+
+/// One line of a program. An `Index` picks among the values in scope.
+#[derive(Clone, Debug)]
+enum Line {
+    Literal(f64),
+    Param(f64),
+    Normal,
+    Uniform,
+    Unary(u8, Index),
+    Binary(u8, Index, Index),
+    Ternary(u8, [Index; 3]),
+    Store(Index, Index),
+    /// The steps, the body, and the first and the next value of each part of the state.
+    Repeat(u32, Vec<Line>, Vec<(Index, Index)>),
+}
+
+fn lines() -> impl Strategy<Value = Vec<Line>> {
+    let number = || prop_oneof![6 => -3.0..3.0, 1 => prop::sample::select(&[0.0, -0.0, 1.0, 1e-310, 1e30, f64::INFINITY][..])];
+    let simple = prop_oneof![
+        1 => number().prop_map(Line::Literal),
+        1 => number().prop_map(Line::Param),
+        2 => Just(Line::Normal),
+        1 => Just(Line::Uniform),
+        5 => (0..12_u8, any::<Index>()).prop_map(|(op, a)| Line::Unary(op, a)),
+        8 => (0..9_u8, any::<Index>(), any::<Index>()).prop_map(|(op, a, b)| Line::Binary(op, a, b)),
+        5 => (0..8_u8, any::<[Index; 3]>()).prop_map(|(op, from)| Line::Ternary(op, from)),
+        1 => any::<(Index, Index)>().prop_map(|(index, value)| Line::Store(index, value)),
+    ]
+    .boxed();
+    let with_loops = |line: BoxedStrategy<Line>| {
+        let body = prop::collection::vec(line, 0..9);
+        let state = prop::collection::vec(any::<(Index, Index)>(), 0..4);
+        let repeat = (0..7_u32, body, state)
+            .prop_map(|(steps, body, state)| Line::Repeat(steps, body, state));
+        prop_oneof![6 => simple.clone(), 1 => repeat].boxed()
+    };
+    prop::collection::vec(with_loops(with_loops(simple.clone())), 1..25)
+}
+
+/// Favours the latest values, so that chains grow long.
+fn pick(values: &[Var], index: &Index) -> Var {
+    let share = index.index(1000) as f64 / 1000.0;
+    values[values.len() - 1 - (share * share * values.len() as f64) as usize]
+}
+
+fn trace(k: &Tracer, lines: &[Line], values: &mut Vec<Var>, (table, array): (Table, Array)) {
+    for line in lines {
+        let get = |index| pick(values, index);
+        let value = match line {
+            Line::Literal(x) => Var::from(*x),
+            Line::Param(x) => k.param(&format!("{x:?}"), *x),
+            Line::Normal => k.normal(),
+            Line::Uniform => k.uniform(),
+            Line::Unary(op, a) => match (op, get(a)) {
+                (0, a) => -a,
+                (1, a) => a.abs().sqrt(),
+                (2, a) => a.floor(),
+                (3 | 4, a) => a.exp(),
+                (5, a) => a.abs().ln(),
+                (6, a) => a.sin(),
+                (7, a) => a.cos(),
+                (8, a) => a.sqrt().is_nan().into(),
+                (9, a) => a.powi(-3),
+                (10, a) => table.get(a),
+                (_, a) => array.get(a),
+            },
+            Line::Binary(op, a, b) => match (op, get(a), get(b)) {
+                (0 | 1, a, b) => a + b,
+                (2, a, b) => a - b,
+                (3 | 4, a, b) => a * b,
+                (5, a, b) => a / b,
+                (6, a, b) => a.max(b),
+                (7, a, b) => a.min(b),
+                (_, a, b) => a.equals(b).into(),
+            },
+            Line::Ternary(op, from) => match (op, from.each_ref().map(get)) {
+                (0, [a, b, c]) => a.mul_add(b, c),
+                (1, [a, b, c]) => a * b + c,
+                (2, [a, b, c]) => a * b - c,
+                (3, [a, b, c]) => c - a * b,
+                (4, [a, b, c]) => a.lt(b).select(c, a),
+                (5, [a, b, c]) => (a.le(b) & !b.gt(c)).select(b, c),
+                (6, [a, b, c]) => (a.ge(b) | c.lt(0.0)).select(a, 2.0),
+                (_, [a, b, c]) => (a * 0.3 + b).exp().mul_add(2.0, -1.0).max(0.0) * c,
+            },
+            Line::Store(index, value) => {
+                array.set(get(index), get(value));
+                continue;
+            }
+            Line::Repeat(steps, body, state) => {
+                let first: Vec<Var> = state.iter().map(|(first, _)| get(first)).collect();
+                let last = k.repeat(*steps, first, |current, step| {
+                    let mut inner = [&values[..], &[step], &current].concat();
+                    trace(k, body, &mut inner, (table, array));
+                    state.iter().map(|(_, next)| pick(&inner, next)).collect()
+                });
+                values.extend(last);
+                continue;
+            }
+        };
+        values.push(value);
+    }
+}
+
+fn kernel(lines: &[Line], outputs: &[Index], inputs: fn(&Tracer) -> Vec<Var>) -> Kernel<Vec<f64>> {
+    let traced = Kernel::trace(|k| {
+        let (mut values, array) = (inputs(k), k.array(3));
+        trace(k, lines, &mut values, (k.table("table", &[0.1, -2.0, 3.5, 7.0]), array));
+        let picked = outputs.iter().map(|output| pick(&values, output));
+        Vec::from_iter(picked.chain([values[values.len() - 1]]))
+    });
+    traced.unwrap()
+}
+
+proptest! {
+    #![proptest_config(seeded::config(400))]
+
+    #[test]
+    fn random_program_over_paths_equals_serial(
+        lines in lines(),
+        outputs in prop::collection::vec(any::<Index>(), 0..4),
+        start in prop_oneof![0..5_u64, (1_u64 << 32) - 300..1 << 32, (1_u64 << 34) - 300..1 << 34, 0..u64::MAX - 2000],
+        len in 1..1300_u64,
+        precision in prop::sample::select(&[Precision::F64, Precision::F32][..]),
+        seed: u64,
+    ) {
+        let kernel = kernel(&lines, &outputs, |k| vec![k.index(), k.normal()]);
+        let job = Job::over(start..start + len).apply(kernel.with_seed(seed).with_precision(precision));
+        let (values, sums) = (job.clone().aggregate(Collect), job.aggregate(Each(Sum)));
+        let expected = (values.run(&Serial).unwrap(), sums.run(&Serial).unwrap());
+        each_engine(|backend| assert_same(&(values.run(backend).unwrap(), sums.run(backend).unwrap()), &expected));
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded::config(100))]
+
+    #[test]
+    fn random_program_over_columns_equals_serial(
+        lines in lines(),
+        awkward in prop::collection::vec(mithra::laws::awkward_floats(), 1..300),
+        precision in prop::sample::select(&[Precision::F64, Precision::F32][..]),
+    ) {
+        let singles: Vec<f32> = (0..awkward.len() as u64).map(|n| rough(n) as f32).collect();
+        let columns = Columns::new([Column::from(&awkward), Column::from(&singles)]).unwrap();
+        let kernel = kernel(&lines, &[], |k| vec![k.column(1), k.column(0)]);
+        let job = Job::over(&columns).apply(kernel.with_precision(precision)).aggregate(Collect);
+        let expected = job.run(&Serial).unwrap();
+        each_engine(|backend| assert_same(&job.run(backend).unwrap(), &expected));
+    }
+}

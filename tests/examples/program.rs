@@ -1,0 +1,40 @@
+//! Builds and runs the examples.
+
+use std::collections::HashMap;
+use std::process::Command;
+use std::sync::LazyLock;
+
+use serde_json::Value;
+
+/// `cargo test` has usually built them already, but not if it was given one test's name.
+static PROGRAMS: LazyLock<HashMap<String, String>> = LazyLock::new(|| {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["build", "--workspace", "--examples", "--message-format=json", "--profile"]);
+    cargo.arg(if cfg!(debug_assertions) { "test" } else { "release" });
+    let program = |line: &str| {
+        let message: Value = serde_json::from_str(line).ok()?;
+        Some((message["target"]["name"].as_str()?.into(), message["executable"].as_str()?.into()))
+    };
+    stdout(&mut cargo).lines().filter_map(program).collect()
+});
+
+pub fn example(name: &str) -> Command {
+    Command::new(&PROGRAMS[name])
+}
+
+/// What a command that must succeed prints.
+#[track_caller]
+pub fn stdout(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+/// Asserts that a command fails with this in its message, prints no result and does not panic.
+#[track_caller]
+pub fn assert_refused(command: &mut Command, message: &str) {
+    let output = command.output().unwrap();
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    assert!(stderr.contains(message), "{command:?}: {stderr}");
+    assert!(matches!(output.status.code(), Some(1 | 2)) && output.stdout.is_empty(), "{output:?}");
+}

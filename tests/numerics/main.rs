@@ -1,0 +1,7 @@
+//! The maths functions, the random stream and the tracer, against values from outside mithra.
+
+mod random;
+#[path = "../reference/mod.rs"]
+mod reference;
+mod tracing;
+mod ulps;

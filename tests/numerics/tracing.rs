@@ -1,0 +1,73 @@
+//! What the tracer folds, fuses and refuses.
+
+use std::cell::Cell;
+
+use mithra::prelude::*;
+
+#[test]
+fn product_is_fused_only_into_its_one_use() {
+    let x = 1.0 + f64::EPSILON;
+    let at_one = |body: fn(Var, f64) -> Var| {
+        Kernel::trace(|k| body(k.index() * x, x)).unwrap().evaluate(1).unwrap()
+    };
+    assert_eq!(at_one(|a, x| a * x - x * x), f64::EPSILON * f64::EPSILON);
+    assert_eq!(at_one(|a, x| a * x - a * x), 0.0);
+}
+
+#[test]
+fn parameters_are_folded_in_double_precision() {
+    let kernel = Kernel::trace(|k| (k.param("big", 1e9 + 1.0) - 1e9) * k.index()).unwrap();
+    assert_eq!(kernel.with_precision(Precision::F32).evaluate(3).unwrap(), 3.0);
+}
+
+#[test]
+fn bad_kernels_name_their_field() {
+    let mut kernel = Kernel::trace(|k| k.param("vol", 0.2) * k.column(1)).unwrap();
+    let one_column = vec![1.0];
+    let job_error =
+        Job::over(&Columns::new([&one_column]).unwrap()).apply(&kernel).aggregate(Sum).run(&Serial);
+    let messages = [
+        (job_error.unwrap_err(), "the source's number of columns is 1"),
+        (kernel.set("vol", f64::NAN).unwrap_err(), "vol is NaN"),
+        (
+            kernel.set("volume", 1.0).unwrap_err(),
+            "parameter is \"volume\"; it must be one of [\"vol\"]",
+        ),
+        (
+            Kernel::trace(|k| k.param("a", 1.0) + k.param("a", 2.0)).unwrap_err(),
+            "a is declared with two",
+        ),
+        (Kernel::trace(|k| k.table("t", &[]).get(0.0)).unwrap_err(), "t is empty"),
+        (
+            Kernel::trace(|k| k.array(1 << 40).get(0.0)).unwrap_err(),
+            "array length is 1099511627776",
+        ),
+        (
+            Kernel::trace(|k| k.repeat(u32::MAX, k.index(), |x, _| x)).unwrap_err(),
+            "steps is 4294967295",
+        ),
+        (Kernel::trace(|_| Vec::new()).unwrap_err(), "the number of outputs is 0"),
+        (Columns::new([&one_column, &vec![]]).unwrap_err(), "the length of column 1 is 0"),
+    ];
+    for (error, start) in messages {
+        assert!(error.to_string().starts_with(start), "{error}");
+    }
+}
+
+#[test]
+#[should_panic(expected = "a traced value is used outside")]
+fn value_that_escapes_its_loop_panics() {
+    let escaped = Cell::new(None);
+    let _ = Kernel::trace(|k| {
+        k.repeat(3, (), |(), _| escaped.set(Some(k.normal())));
+        escaped.get().unwrap() + 1.0
+    });
+}
+
+#[test]
+#[should_panic(expected = "a traced value is used outside")]
+fn value_from_another_trace_panics() {
+    let escaped = Cell::new(None);
+    Kernel::trace(|k| escaped.replace(Some(k.normal())).unwrap_or(k.index())).unwrap();
+    let _ = Kernel::trace(|k| k.index() + escaped.get().unwrap());
+}

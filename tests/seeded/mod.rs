@@ -1,0 +1,15 @@
+//! Property tests that try the same cases on every run.
+
+use proptest::test_runner::{Config, RngSeed};
+
+/// `cases` cases, times `MITHRA_TEST_EFFORT` if that is set.
+pub fn config(cases: u32) -> Config {
+    let effort = std::env::var("MITHRA_TEST_EFFORT").map_or(1, |text| text.parse().unwrap());
+    Config {
+        cases: cases * effort,
+        rng_seed: RngSeed::Fixed(0),
+        failure_persistence: None,
+        max_shrink_time: 60_000,
+        ..Config::default()
+    }
+}
