@@ -14,7 +14,7 @@ fn above_one<F: Float>(fraction: F::Bits, bits: u32) -> F {
     F::from_bits(fraction.shl(format.mantissa - bits).or(fraction.constant(format.power_bits(0))))
 }
 
-/// `integer` / 2^bits + `offset`, exactly, for an integer that the mantissa holds.
+/// `integer` / 2^bits + `offset`, exactly. The format must hold 2^(mantissa − bits) − `offset`.
 #[inline(always)]
 fn fixed_point<F: Float>(integer: F::Bits, bits: u32, offset: f64) -> F {
     let format = F::FORMAT;
@@ -38,7 +38,8 @@ pub fn uniform<F: Float>(word: F::Bits) -> F {
 #[inline(always)]
 pub fn normals_f64<F: Float>(word: F::Bits) -> [F; 2] {
     let u = fixed_point(word.shr(24), 40, two_to_minus(41));
-    let x = fixed_point(word.and(word.constant(0x7F_FFFF)), 23, two_to_minus(24) - 0.5);
+    // With 23 bits after the point, the half step would be rounded out of the constant.
+    let x = fixed_point(word.shl(1).and(word.constant(0xFF_FFFE)), 24, two_to_minus(24) - 0.5);
     box_muller(u, x, word.shl(40))
 }
 

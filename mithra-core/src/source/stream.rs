@@ -90,7 +90,7 @@ impl<'a, T: 'a> Stream<'a, T, Unordered> {
     ///
     /// ```
     /// # use mithra::prelude::*;
-    /// let set = std::collections::HashSet::from([1, 2, 3]);
+    /// let set = std::collections::HashSet::from([1_u32, 2, 3]);
     /// assert_eq!(Job::over(Stream::unordered(&set)).aggregate(Sum).run(&Serial)?, 6);
     /// # Ok::<(), mithra::Error>(())
     /// ```
@@ -99,7 +99,7 @@ impl<'a, T: 'a> Stream<'a, T, Unordered> {
     ///
     /// ```compile_fail,E0277
     /// # use mithra::prelude::*;
-    /// let set = std::collections::HashSet::from([1, 2, 3]);
+    /// let set = std::collections::HashSet::from([1_u32, 2, 3]);
     /// Job::over(Stream::unordered(&set)).map(|&n| n as f64).aggregate(Sum).run(&Serial);
     /// ```
     ///
@@ -107,13 +107,13 @@ impl<'a, T: 'a> Stream<'a, T, Unordered> {
     ///
     /// ```compile_fail,E0277
     /// # use mithra::prelude::*;
-    /// let set = std::collections::HashSet::from([1, 2, 3]);
+    /// let set = std::collections::HashSet::from([1_u32, 2, 3]);
     /// Job::over(Stream::unordered(&set)).fold(0, |last, n| *last = **n).run(&Serial);
     /// ```
     ///
     /// ```compile_fail,E0277
     /// # use mithra::prelude::*;
-    /// let set = std::collections::HashSet::from([1, 2, 3]);
+    /// let set = std::collections::HashSet::from([1_u32, 2, 3]);
     /// Job::over(Stream::unordered(&set)).aggregate((Sum, Collect)).run(&Serial);
     /// ```
     pub fn unordered(items: impl IntoIterator<Item = T, IntoIter: 'a>) -> Self {

@@ -13,27 +13,16 @@ use mithra_core::plumbing::{
 
 use super::Level;
 
-/// An array of `$body` for each row.
+/// An array of `$body` for each row, as one primitive of the level `S`.
+#[rustfmt::skip]
 macro_rules! rows {
     ($row:ident => $body:expr) => {
-        [
-            {
-                let $row = 0;
-                $body
-            },
-            {
-                let $row = 1;
-                $body
-            },
-            {
-                let $row = 2;
-                $body
-            },
-            {
-                let $row = 3;
-                $body
-            },
-        ]
+        S::primitive(#[inline(always)] || [
+            { let $row = 0; $body },
+            { let $row = 1; $body },
+            { let $row = 2; $body },
+            { let $row = 3; $body },
+        ])
     };
 }
 

@@ -8,6 +8,13 @@ pub(crate) trait Level: Simd {
     /// Whether `scale_f64` and `scale_f32` are single instructions.
     const SCALES: bool = false;
 
+    /// Runs one primitive on a quad. It is inlined only where that pays: otherwise the formulas
+    /// take minutes to compile, and without optimisation they take megabytes of stack.
+    #[cfg_attr(not(unoptimised), inline(always))]
+    fn primitive<R>(body: impl FnOnce() -> R) -> R {
+        body()
+    }
+
     inlined! {
         fn widening_mul(self, a: Self::u64s, factor: u32) -> Self::u64s {
             (a & u64::from(u32::MAX)) * u64::from(factor)
@@ -27,7 +34,12 @@ pub(crate) trait Level: Simd {
     }
 }
 
-impl Level for fearless_simd::Fallback {}
+impl Level for fearless_simd::Fallback {
+    #[inline(never)]
+    fn primitive<R>(body: impl FnOnce() -> R) -> R {
+        body()
+    }
+}
 
 #[cfg(target_arch = "aarch64")]
 impl Level for fearless_simd::Neon {}
