@@ -51,7 +51,16 @@ def build() -> dict[str, str]:
     """Builds everything, and returns our programs by name."""
     if not (PEERS / "bin" / "rayon_rand").exists():
         subprocess.run([ROOT / "benches" / "peers" / "setup.sh", PEERS], check=True)
-    command = "cargo build --release --examples --bench once --message-format json".split()
+    command = [
+        "cargo",
+        "build",
+        "--release",
+        "--examples",
+        "--bench",
+        "once",
+        "--message-format",
+        "json",
+    ]
     messages = map(json.loads, subprocess.check_output(command, cwd=ROOT).splitlines())
     return {m["target"]["name"]: m["executable"] for m in messages if m.get("executable")}
 
@@ -155,7 +164,9 @@ def main() -> None:
     flags = parser.parse_args()
     programs = build()
     print(f"{processor()}, {CORES} cores. Speeds are millions of items a second.\n")
-    print("| Work | mithra | Peer | Its speed | Ratio: median (range) | Target |\n" + "|---" * 6 + "|")
+    print(
+        "| Work | mithra | Peer | Its speed | Ratio: median (range) | Target |\n" + "|---" * 6 + "|"
+    )
     for pair in pairs(programs):
         if flags.filter in pair.work:
             print(compare(pair, flags.rounds), flush=True)

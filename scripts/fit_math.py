@@ -10,7 +10,7 @@ A change to its output changes results' last bits, so it needs a new numerics ve
 import struct
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, pairwise
 from typing import Any
 
 from mpmath import mp, mpf
@@ -64,7 +64,7 @@ def ln_tables(fmt: Format, start: int) -> tuple[list[Real], list[Real], Real]:
     """
     edges = [fmt.value(start + (i << (fmt.mantissa - 3))) for i in range(9)]
     inverses, logs, reach = [], [], mpf(0)
-    for low, high in zip(edges, edges[1:]):
+    for low, high in pairwise(edges):
         c = mpf(1)
         if not low < 1 < high:
             # Near 1/centre itself, the rounding error of ln c hardly moves from one c to the next.
@@ -159,7 +159,7 @@ def fields(fmt: Format) -> dict[str, str]:
 
 def main() -> None:
     print("//! Fitted constants. `scripts/fit_math.py` writes this file.\n")
-    print("#![allow(clippy::approx_constant, reason = \"a fit may land on a named constant\")]\n")
+    print('#![allow(clippy::approx_constant, reason = "a fit may land on a named constant")]\n')
     print("use super::format::{Format, Table};")
     for fmt in Format("f64", 64, 52, 6, 10, 6, 7, 30), Format("f32", 32, 23, 3, 4, 3, 4, 14):
         print(f"\n/// The constants for `{fmt.name}`.")
