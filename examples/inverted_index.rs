@@ -67,7 +67,7 @@ fn main() -> ExitCode {
     let flags = Flags::parse();
     shell::main(|out| {
         let lines = Lines::open(&flags.files)?;
-        let index = build(&lines, &flags.backend.backend()?)?;
+        let index = build(&lines, &flags.backend.native()?)?;
         let file = |place: &Place| flags.files[place.file].display();
 
         if let Some(query) = &flags.query {

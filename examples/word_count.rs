@@ -26,7 +26,7 @@ fn main() -> ExitCode {
         let counts = Job::over(Lines::open(&flags.files)?)
             .flat_map(|line| line.into_words().map(|word| (word, ())))
             .aggregate(ByKey(Count))
-            .run(&flags.backend.backend()?)?;
+            .run(&flags.backend.native()?)?;
 
         for (word, count) in counts {
             writeln!(out, "{word}\t{count}")?;

@@ -5,7 +5,10 @@ use std::ops::Range;
 use crate::backend::Task;
 use crate::{Backend, Cpu, NativeBackend, Result};
 
-/// The fastest backend at hand, chosen as each job starts. Today that is [`Cpu`].
+/// The fastest backend at hand, chosen as each job starts.
+///
+/// That is [`Cpu`]. With the feature `cuda` it is the GPUs, for a kernel with enough work to repay
+/// starting them. If they are not used, or fail, the CPU runs the job and the report says why.
 ///
 /// A bad `MITHRA_SIMD` is an error of the run.
 ///
@@ -27,12 +30,37 @@ pub struct Auto {}
 
 impl Backend for Auto {
     fn name(&self) -> &str {
-        "cpu"
+        "auto"
     }
 
     fn execute(&self, task: &Task<'_>, positions: Range<u64>) -> Result<()> {
-        Cpu::new()?.execute(task, positions)
+        let cpu = Cpu::new()?;
+        for gap in left_by_gpus(task, positions) {
+            task.report_as(&cpu);
+            cpu.execute(task, gap)?;
+        }
+        Ok(())
     }
+}
+
+/// Runs what suits the GPUs, and returns the rest.
+#[cfg(feature = "cuda")]
+fn left_by_gpus(task: &Task<'_>, positions: Range<u64>) -> Vec<Range<u64>> {
+    let attempt = || {
+        mithra_cuda::plumbing::gains_from_gpu(task, positions.end - positions.start)?;
+        let run = |cuda: crate::Cuda| {
+            cuda.execute(task, positions.clone()).map(|()| task.report_as(&cuda))
+        };
+        crate::Cuda::new().and_then(run).map_err(|error| error.to_string())
+    };
+    let Err(reason) = attempt() else { return Vec::new() };
+    task.note(format!("no GPU: {reason}"));
+    task.missing(positions)
+}
+
+#[cfg(not(feature = "cuda"))]
+fn left_by_gpus(_: &Task<'_>, positions: Range<u64>) -> Option<Range<u64>> {
+    Some(positions)
 }
 
 impl NativeBackend for Auto {}

@@ -1,7 +1,7 @@
-//! Write a job once, and get the same bits on one thread, on all cores and at any SIMD level.
+//! Write a job once, and get the same bits on one thread, on all cores and on GPUs.
 //!
 //! A [`Job`] is a [source], a map Φ, an [aggregator](aggregate) ⊕ and a finish η. Φ is plain Rust,
-//! or a [`Kernel`], which is traced once and runs in SIMD. The aggregator's [`Law`] says whether a
+//! or a [`Kernel`], which is traced once and runs in SIMD or on a GPU. The aggregator's [`Law`] says whether a
 //! [`Backend`] may reduce as a tree or must fold in order. The tree belongs to the job, so no
 //! backend can change a result.
 //!
@@ -21,12 +21,16 @@
 //! # Ok::<(), mithra::Error>(())
 //! ```
 //!
-//! The feature `proptest` adds `laws`, which tests the law that your own aggregator claims.
+//! The feature `cuda` adds the backends `Cuda` and `Hybrid`. The feature `proptest` adds `laws`, which tests the law that your own aggregator claims.
 
 mod auto;
 pub mod finance;
+#[cfg(feature = "cuda")]
+mod hybrid;
 
 pub use auto::{Auto, auto};
+#[cfg(feature = "cuda")]
+pub use hybrid::Hybrid;
 #[cfg(feature = "proptest")]
 pub use mithra_core::laws;
 pub use mithra_core::{
@@ -36,13 +40,15 @@ pub use mithra_core::{
 };
 pub use mithra_core::{aggregate, backend, job, kernel, law, map, math, random, source};
 pub use mithra_cpu::{Cpu, SimdLevel};
+#[cfg(feature = "cuda")]
+pub use mithra_cuda::Cuda;
 
 /// What most jobs need. It leaves out `Error` and `Result`.
 pub mod prelude {
     #[doc(no_inline)]
     pub use crate::aggregate::{
         At, ByKey, Collect, Count, Covariance, Each, Fold, Histogram, Max, Mean, Min, Moments,
-        PlainSum, Project, Quantiles, Reduce, Sum, TopK,
+        PlainSum, Project, Quantiles, Reduce, Sum, TopK, Traced,
     };
     #[doc(no_inline)]
     pub use crate::random::Draws;

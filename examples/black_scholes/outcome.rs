@@ -76,6 +76,7 @@ impl Outcome<'_> {
             "seconds": self.report.elapsed.as_secs_f64(),
             "backend": self.report.backend,
             "warnings": self.warnings(),
+            "notes": self.report.notes,
         });
         writeln!(out, "{object}")
     }

@@ -5,13 +5,15 @@
 use std::io::{self, BufWriter, StdoutLock, Write};
 use std::process::ExitCode;
 
-use mithra::{BoxError, Cpu, Error, NativeBackend, Serial};
+use mithra::{Backend, BoxError, Cpu, Error, NativeBackend, Serial};
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 enum Choice {
     Auto,
     Serial,
     Cpu,
+    Cuda,
+    Hybrid,
 }
 
 #[derive(Debug, clap::Args)]
@@ -26,17 +28,37 @@ pub struct BackendFlags {
 }
 
 impl BackendFlags {
-    pub fn backend(&self) -> mithra::Result<Box<dyn NativeBackend>> {
-        let cpu = Cpu::new()?;
-        let threads = self.threads.as_deref().map(|text| count("threads", text)).transpose()?;
-        Ok(match (self.backend, threads) {
-            (Choice::Serial, _) => Box::new(Serial),
-            (Choice::Auto, None) => Box::new(mithra::auto()),
-            (Choice::Cpu, None) => Box::new(cpu),
-            (_, Some(threads)) => {
-                Box::new(cpu.with_threads(threads.try_into().unwrap_or(usize::MAX))?)
+    /// The backend for a job whose Φ is a kernel.
+    pub fn backend(&self) -> mithra::Result<Box<dyn Backend>> {
+        match self.backend {
+            #[cfg(feature = "cuda")]
+            Choice::Cuda => self.cpu().and(Ok(Box::new(mithra::Cuda::new()?))),
+            _ => Ok(self.native()?),
+        }
+    }
+
+    /// The backend for a job whose Φ is plain Rust.
+    pub fn native(&self) -> mithra::Result<Box<dyn NativeBackend>> {
+        let cpu = self.cpu()?;
+        Ok(match self.backend {
+            Choice::Serial => Box::new(Serial),
+            Choice::Auto if self.threads.is_none() => Box::new(mithra::auto()),
+            Choice::Auto | Choice::Cpu => Box::new(cpu),
+            #[cfg(feature = "cuda")]
+            Choice::Hybrid => Box::new(mithra::Hybrid::new(mithra::Cuda::new()?, cpu)),
+            gpu => {
+                let rule = match cfg!(feature = "cuda") {
+                    true => "this job is plain Rust, which a GPU cannot run",
+                    false => "this program was built without it; add `--features cuda`",
+                };
+                return Err(Error::invalid("backend", format!("{gpu:?}").to_lowercase(), rule));
             }
         })
+    }
+
+    fn cpu(&self) -> mithra::Result<Cpu> {
+        let Some(text) = &self.threads else { return Cpu::new() };
+        Cpu::new()?.with_threads(count("threads", text)?.try_into().unwrap_or(usize::MAX))
     }
 }
 

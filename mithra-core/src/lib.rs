@@ -59,10 +59,11 @@ mod sealed {
 #[doc(hidden)]
 pub mod plumbing {
     pub use crate::aggregate::spread::Spread;
-    pub use crate::backend::pace::Pace;
+    pub use crate::backend::schedule::{Crew, schedule};
+    pub use crate::kernel::formula::Formula;
     pub use crate::kernel::ir::*;
-    pub use crate::kernel::launch::{Bound, Engine, Feed, Launch, Reducer};
-    pub use crate::kernel::passes::count_uses;
+    pub use crate::kernel::launch::{Bound, Engine, Feed, Launch};
+    pub use crate::kernel::reducer::{Reducer, Rules};
     pub use crate::math::format::{Format, Table};
     pub use crate::math::lanes::{Bits, Float, Mask, Words, scale_in_halves};
     pub use crate::random::philox::{RoundKeys, philox};

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use mithra_core::backend::Task;
+use mithra_core::backend::{Task, Worker};
+use mithra_core::plumbing::{Crew, schedule};
 use mithra_core::{Backend, NativeBackend, Result};
 
-use crate::schedule::Schedule;
 use crate::simd::SimdLevel;
 use crate::threads::Threads;
 
@@ -71,6 +71,18 @@ impl Backend for Cpu {
     }
 
     fn execute(&self, task: &Task<'_>, positions: Range<u64>) -> Result<()> {
+        schedule(task, self, positions)
+    }
+}
+
+impl NativeBackend for Cpu {}
+
+impl Crew for Cpu {
+    fn size(&self) -> usize {
+        self.threads()
+    }
+
+    fn introduce(&self, task: &Task<'_>) {
         task.note(match self.threads() {
             1 => "1 thread".to_owned(),
             threads => format!("{threads} threads"),
@@ -78,8 +90,13 @@ impl Backend for Cpu {
         if task.launch().is_some() {
             task.note(self.simd.to_string());
         }
-        Schedule { task, threads: &self.threads, simd: self.simd }.run(positions)
+    }
+
+    fn fork(&self, most: usize, work: &(dyn Fn(usize) + Sync)) {
+        self.threads.fork(most, work);
+    }
+
+    fn worker<'a>(&'a self, task: &'a Task<'a>, _: usize) -> Worker<'a> {
+        task.worker_with(|launch| self.simd.engine(launch))
     }
 }
-
-impl NativeBackend for Cpu {}

@@ -8,7 +8,6 @@ macro_rules! inlined {
 }
 
 mod backend;
-mod schedule;
 mod simd;
 mod threads;
 mod tile;

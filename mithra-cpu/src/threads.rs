@@ -45,16 +45,16 @@ impl Threads {
     }
 
     /// Runs `work` on up to `most` threads at once, and waits for them. A panic reaches the caller.
-    pub(crate) fn fork<'a>(&self, most: u64, work: &'a (dyn Fn() + Sync)) {
-        let count = most.min(self.count() as u64);
+    pub(crate) fn fork<'a>(&self, most: usize, work: &'a (dyn Fn(usize) + Sync)) {
+        let count = most.min(self.count());
         let start = |scope: &Scope<'a>| {
-            (1..count).for_each(|_| scope.spawn(|_| work()));
-            work();
+            (1..count).for_each(|member| scope.spawn(move |_| work(member)));
+            work(0);
         };
         match self {
             Self::Shared if count > 1 => rayon::in_place_scope(start),
             Self::Own(pool) if count > 1 => pool.in_place_scope(start),
-            _ => work(),
+            _ => work(0),
         }
     }
 }

@@ -11,6 +11,17 @@ pub fn cpu(threads: usize) -> Cpu {
     Cpu::new().unwrap().with_threads(threads).unwrap()
 }
 
+fn on_gpu() -> bool {
+    let asked = std::env::var_os("MITHRA_TEST_GPU").is_some();
+    assert!(cfg!(feature = "cuda") || !asked, "MITHRA_TEST_GPU needs `--features cuda`");
+    asked
+}
+
+#[cfg(feature = "cuda")]
+fn hybrid() -> mithra::Hybrid {
+    mithra::Hybrid::new(mithra::Cuda::new().unwrap(), cpu(1))
+}
+
 pub fn announced<B: Debug>(backend: B) -> B {
     eprintln!("on {backend:?}");
     backend
@@ -18,6 +29,10 @@ pub fn announced<B: Debug>(backend: B) -> B {
 
 /// Runs `test` on each backend that takes plain Rust.
 pub fn each_native(mut test: impl FnMut(&dyn NativeBackend)) {
+    #[cfg(feature = "cuda")]
+    if on_gpu() {
+        return test(&announced(hybrid()));
+    }
     test(&announced(Serial));
     test(&announced(mithra::auto()));
     for threads in [1, 2, 3, 8] {
@@ -28,12 +43,19 @@ pub fn each_native(mut test: impl FnMut(&dyn NativeBackend)) {
 
 /// Runs `test` on each backend and SIMD level.
 pub fn each(mut test: impl FnMut(&dyn Backend)) {
-    each_native(|backend| test(backend));
+    if !on_gpu() {
+        each_native(|backend| test(backend));
+    }
     each_engine(test);
 }
 
 /// Runs `test` on each way of running a kernel, other than `Serial`'s.
 pub fn each_engine(mut test: impl FnMut(&dyn Backend)) {
+    #[cfg(feature = "cuda")]
+    if on_gpu() {
+        test(&announced(mithra::Cuda::new().unwrap()));
+        return test(&announced(hybrid()));
+    }
     for level in SimdLevel::available() {
         test(&announced(Cpu::new().unwrap().with_simd(level)));
     }

@@ -13,7 +13,10 @@ use crate::oracle::{assert_same, rough};
 fn report_gives_the_backend_and_the_plan() {
     each_native(|backend| {
         let (_, tree) = Job::over(5..105).aggregate(Sum).run_reported(backend).unwrap();
-        assert_eq!((&*tree.backend, tree.plan), (backend.name(), Plan::Tree { leaf: 1 }));
+        assert_eq!(
+            (&*tree.backend, tree.plan),
+            (&*backend.name().replace("auto", "cpu"), Plan::Tree { leaf: 1 })
+        );
         assert_eq!((tree.positions, tree.complete), (100, true));
         let with_no_law = Job::over(0..9).aggregate((Sum, Fold::new((), |(), _: &u64| ())));
         assert_eq!(with_no_law.run_reported(backend).unwrap().1.plan, Plan::Fold);

@@ -223,3 +223,13 @@ fn kernel_feeds_plain_rust_keys_and_ordered_folds() {
         assert_eq!(folded, values.iter().fold(0.0, |x, z| 0.9 * x + z));
     });
 }
+
+#[test]
+fn kernel_with_more_constants_than_a_launch_has_arguments() {
+    let term = |k: &mithra::Tracer, i: u32| k.param(&i.to_string(), i.into()).min(k.index());
+    let job = Job::over(0..700)
+        .apply(Kernel::trace(|k| (0..600).map(|i| term(k, i)).sum::<Var>()).unwrap());
+    let job = job.aggregate(Sum);
+    let expected: u32 = (0..700).flat_map(|n| (0..600).map(move |i| n.min(i))).sum();
+    each_engine(|backend| assert_eq!(job.run(backend).unwrap(), f64::from(expected)));
+}

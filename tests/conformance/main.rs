@@ -1,4 +1,6 @@
 //! What every backend must do. Each test runs on all of them, one written here included.
+//!
+//! With the feature `cuda` and `MITHRA_TEST_GPU` set, they run on `Cuda` and `Hybrid` instead.
 
 mod backends;
 mod control;
@@ -8,6 +10,7 @@ mod keys;
 mod oracle;
 mod programs;
 mod reduce;
+mod reducers;
 mod scrambler;
 #[path = "../seeded/mod.rs"]
 mod seeded;

@@ -140,6 +140,8 @@ proptest! {
         let two = case.kernel(Kernel::trace(|k| [k.normal(), 1e3 + k.uniform()]));
         case.check_kernel(&two, (Each(Moments), At(1, Sum), Each(Max)));
         case.check_kernel(&two, (Each(Moments), At(1, Sum)));
+        let traced = Traced::new(Associative, |[z, u]: [Var; 2]| [z, z * u], |[a, b], [c, d]| [(a - c).sin(), b.abs().ln() + d]);
+        case.check_kernel(&two, (traced.unwrap(), At(0, Sum)));
         case.check_kernel(&two, (Covariance, Each(Mean)));
     }
 }

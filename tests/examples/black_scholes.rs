@@ -53,8 +53,17 @@ fn every_reference_option_is_priced() {
 #[test]
 fn json_has_its_fields_and_the_same_bits_everywhere() {
     let serial = priced(&mut command("--backend serial"));
-    let fields =
-        ["price", "stderr", "stddev", "closed_form", "paths", "seconds", "backend", "warnings"];
+    let fields = [
+        "price",
+        "stderr",
+        "stddev",
+        "closed_form",
+        "paths",
+        "seconds",
+        "backend",
+        "warnings",
+        "notes",
+    ];
     assert!(serial.as_object().unwrap().keys().eq(fields));
     assert_eq!((&serial["paths"], &serial["backend"]), (&json!(100_003), &json!("serial")));
     for (flags, level) in

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Aggregate;
 use crate::error::Result;
-use crate::kernel::launch::{Reduced, Reducer};
+use crate::kernel::reducer::{Reduced, Reducer, Sample};
 use crate::law::Commutative;
 use crate::tree::Leaf;
 
@@ -35,7 +35,7 @@ impl<V> Aggregate<V> for Count {
         Some(())
     }
 
-    fn raise(&self, _: usize, reduced: &mut Reduced<'_>) -> Option<u64> {
-        Some(reduced.count)
+    fn raise(&self, _: usize, reduced: &mut Reduced<'_>, _: Sample<'_, V>) -> Option<u64> {
+        Some(reduced.count())
     }
 }

@@ -1,11 +1,13 @@
 //! Means and covariances of vectors.
 
 use std::fmt;
+use std::ops::Range;
 
 use super::number::NonFinite;
 use super::vector::Lengths;
 use super::{Aggregate, Number, Vector};
 use crate::error::{Error, Result};
+use crate::kernel::reducer::{Reduced, Reducer, Sample};
 use crate::law::Associative;
 use crate::tree::Leaf;
 
@@ -157,5 +159,31 @@ impl<V: Vector<Entry: Number>> Aggregate<V> for Covariance {
 
     fn leaf(&self) -> Leaf {
         Leaf::of(256)
+    }
+
+    fn lower(&self, outputs: Range<usize>, reducers: &mut Vec<Reducer>) -> Option<()> {
+        reducers.push(Reducer::Covariance(outputs));
+        Some(())
+    }
+
+    fn raise(
+        &self,
+        len: usize,
+        reduced: &mut Reduced<'_>,
+        _: Sample<'_, V>,
+    ) -> Option<Covariances> {
+        // Otherwise the bad values must be found and counted.
+        let mut finite = |count| {
+            let numbers = reduced.take(count)?.iter().map(|&word| f64::from_bits(word));
+            numbers.map(|number| number.is_finite().then_some(number)).collect::<Option<Vec<_>>>()
+        };
+        Some(Covariances {
+            origin: finite(len)?,
+            offset: finite(len)?,
+            products: finite(len * (len + 1) / 2)?,
+            count: reduced.count(),
+            lengths: Lengths::of(len),
+            ..Aggregate::<V>::empty(self)
+        })
     }
 }

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::vector::Lengths;
+use super::vector::{Lengths, entry_of};
 use super::{Aggregate, Vector};
 use crate::error::Result;
-use crate::kernel::launch::{Reduced, Reducer};
+use crate::kernel::reducer::{Reduced, Reducer, Sample};
 use crate::tree::Leaf;
 
 /// Aggregates each entry of a vector apart. The vectors must have one length.
@@ -107,10 +107,15 @@ impl<V: Vector, A: Aggregate<V::Entry>> Aggregate<V> for Each<A> {
         outputs.try_for_each(|output| self.0.lower(output..output + 1, reducers))
     }
 
-    fn raise(&self, outputs: usize, reduced: &mut Reduced<'_>) -> Option<Self::State> {
+    fn raise(
+        &self,
+        outputs: usize,
+        reduced: &mut Reduced<'_>,
+        sample: Sample<'_, V>,
+    ) -> Option<Self::State> {
         let mut all = Aggregate::<V>::empty(self);
         for state in self.fit::<V>(&mut all, Lengths::of(outputs)) {
-            *state = self.0.raise(1, reduced)?;
+            *state = self.0.raise(1, reduced, &entry_of(sample))?;
         }
         Some(all)
     }

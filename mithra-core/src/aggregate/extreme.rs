@@ -1,7 +1,10 @@
 //! The least and the greatest value, and where they are.
 
+use std::ops::Range;
+
 use super::Aggregate;
 use crate::error::Result;
+use crate::kernel::reducer::{Reduced, Reducer, Sample};
 use crate::law::Associative;
 use crate::tree::Leaf;
 
@@ -53,6 +56,17 @@ macro_rules! extreme {
                 }
                 fn output(&self, best: Self::State) -> Result<Self::Output> { Ok(best) }
                 fn leaf(&self) -> Leaf { Leaf::ANY }
+            }
+
+            fn lower(&self, outputs: Range<usize>, reducers: &mut Vec<Reducer>) -> Option<()> {
+                (outputs.len() == 1).then(|| reducers.push(Reducer::$name(outputs.start)))
+            }
+
+            fn raise(&self, _: usize, reduced: &mut Reduced<'_>, sample: Sample<'_, V>) -> Option<Self::State> {
+                let (mut best, number) = (None, reduced.float()?);
+                let position = reduced.piece.start + reduced.float()? as u64;
+                sample(number, &mut |value| self.add(&mut best, value, position));
+                Some(best)
             }
         }
     };

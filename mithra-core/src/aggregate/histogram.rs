@@ -1,9 +1,11 @@
 //! Counts in fixed bins.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
+use std::sync::Arc;
 
 use super::{Aggregate, Number};
 use crate::error::{Error, Result};
+use crate::kernel::reducer::{Reduced, Reducer, Sample};
 use crate::law::Commutative;
 use crate::tree::Leaf;
 
@@ -20,7 +22,7 @@ const MAX_BINS: usize = 1 << 20;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Histogram {
-    edges: Vec<f64>,
+    edges: Arc<[f64]>,
     /// Bins to the unit, were they of one width.
     density: f64,
 }
@@ -64,7 +66,7 @@ impl Histogram {
     ///
     /// [`Error::Invalid`] unless the edges are finite and rising, and make 1 to 2^20 bins.
     pub fn with_edges(edges: impl IntoIterator<Item = f64>) -> Result<Self> {
-        let edges: Vec<f64> = edges.into_iter().take(MAX_BINS + 2).collect();
+        let edges: Arc<[f64]> = edges.into_iter().take(MAX_BINS + 2).collect();
         let bins = edges.len().saturating_sub(1);
         check_bins(bins)?;
         match (0..=bins).find(|&i| !edges[i].is_finite() || i > 0 && edges[i] <= edges[i - 1]) {
@@ -141,7 +143,7 @@ impl<V: Number> Aggregate<V> for Histogram {
         counts.resize(self.counters(), 0);
         let outside = counts.split_off(self.edges.len() - 1);
         Ok(Bins {
-            edges: self.edges.clone(),
+            edges: self.edges.to_vec(),
             counts,
             below: outside[0],
             above: outside[1],
@@ -152,5 +154,14 @@ impl<V: Number> Aggregate<V> for Histogram {
     #[inline]
     fn leaf(&self) -> Leaf {
         Leaf::ANY
+    }
+
+    fn lower(&self, outputs: Range<usize>, reducers: &mut Vec<Reducer>) -> Option<()> {
+        reducers.push(Reducer::Histogram(outputs.start, self.edges.clone()));
+        Some(())
+    }
+
+    fn raise(&self, _: usize, reduced: &mut Reduced<'_>, _: Sample<'_, V>) -> Option<Counters> {
+        Some(Counters(reduced.list()?.to_vec()))
     }
 }

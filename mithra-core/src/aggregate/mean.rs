@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{Aggregate, Number};
 use crate::error::Result;
-use crate::kernel::launch::{Reduced, Reducer};
+use crate::kernel::reducer::{Reduced, Reducer, Sample};
 use crate::law::Associative;
 use crate::math::canonical;
 
@@ -58,7 +58,7 @@ impl<V: Number> Aggregate<V> for Mean {
         Some(())
     }
 
-    fn raise(&self, _: usize, reduced: &mut Reduced<'_>) -> Option<Total> {
-        Some(Total { sum: reduced.float()?, count: reduced.count })
+    fn raise(&self, _: usize, reduced: &mut Reduced<'_>, _: Sample<'_, V>) -> Option<Total> {
+        Some(Total { sum: reduced.float()?, count: reduced.count() })
     }
 }

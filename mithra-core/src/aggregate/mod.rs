@@ -14,6 +14,7 @@
 //! | [`Quantiles`] | Numbers | [`Sketch`] | Commutative |
 //! | [`Collect`] | Any | `Vec`, in input order | Associative |
 //! | [`Reduce`] | Any | `Option` of the same type | As stated |
+//! | [`Traced`] | `f64`, or arrays of them | `Option` of its state | As stated |
 //! | [`Fold`] | Any | Its state | NoLaw |
 //! | [`ByKey`]`(a)` | `(key, value)` | `Vec<(key, output)>`, sorted | That of `a` |
 //! | [`Each`]`(a)`, [`At`]`(i, a)` | Vectors | An output for each entry; for one | That of `a` |
@@ -36,13 +37,14 @@ mod quantiles;
 pub(crate) mod spread;
 mod sum;
 mod top_k;
+mod traced;
 mod tuple;
 mod vector;
 
 use std::ops::Range;
 
 use crate::error::Result;
-use crate::kernel::launch::{Reduced, Reducer};
+use crate::kernel::reducer::{Reduced, Reducer, Sample};
 use crate::law::Law;
 use crate::tree::Leaf;
 pub use closures::{Fold, Reduce};
@@ -60,6 +62,7 @@ pub use project::{At, Project};
 pub use quantiles::{Quantiles, Sketch};
 pub use sum::{PlainSum, Sum, Summand};
 pub use top_k::TopK;
+pub use traced::{Inputs, Traced};
 pub use vector::Vector;
 
 /// How many parts a keyed state splits into.
@@ -206,8 +209,13 @@ pub trait Aggregate<V>: Sync {
 
     /// A node's state from the results of those reductions, if they tell all of it.
     #[doc(hidden)]
-    fn raise(&self, outputs: usize, reduced: &mut Reduced<'_>) -> Option<Self::State> {
-        let _ = (outputs, reduced);
+    fn raise(
+        &self,
+        outputs: usize,
+        reduced: &mut Reduced<'_>,
+        sample: Sample<'_, V>,
+    ) -> Option<Self::State> {
+        let _ = (outputs, reduced, sample);
         None
     }
 
@@ -264,8 +272,8 @@ impl<V, A: Aggregate<V>> Aggregate<V> for &A {
         fn lower(&self, outputs: Range<usize>, reducers: &mut Vec<Reducer>) -> Option<()> {
             A::lower(self, outputs, reducers)
         }
-        fn raise(&self, outputs: usize, reduced: &mut Reduced<'_>) -> Option<A::State> {
-            A::raise(self, outputs, reduced)
+        fn raise(&self, outputs: usize, reduced: &mut Reduced<'_>, sample: Sample<'_, V>) -> Option<A::State> {
+            A::raise(self, outputs, reduced, sample)
         }
         fn route(&self, value: &V) -> usize { A::route(self, value) }
         fn parts<'a>(&self, state: &'a mut A::State) -> &'a mut [A::State] { A::parts(self, state) }

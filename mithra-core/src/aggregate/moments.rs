@@ -7,7 +7,7 @@ use super::number::NonFinite;
 use super::spread::Spread;
 use super::{Aggregate, Number};
 use crate::error::{Error, Result};
-use crate::kernel::launch::{Reduced, Reducer};
+use crate::kernel::reducer::{Reduced, Reducer, Sample};
 use crate::law::Associative;
 
 /// The count, mean and variance, in `f64`, accurate even for data like 1e12 ± 1.
@@ -120,12 +120,12 @@ impl<V: Number> Aggregate<V> for Moments {
         Some(())
     }
 
-    fn raise(&self, _: usize, reduced: &mut Reduced<'_>) -> Option<Summary> {
+    fn raise(&self, _: usize, reduced: &mut Reduced<'_>, _: Sample<'_, V>) -> Option<Summary> {
         let (origin, offset, squares) =
             (reduced.float()?, reduced.float()? + 0.0, reduced.float()?);
         // Otherwise the bad values must be found and counted.
         (origin.is_finite() && squares.is_finite()).then_some(Summary {
-            count: reduced.count,
+            count: reduced.count(),
             spread: Spread { origin, offset, squares },
             non_finite: NonFinite::NONE,
         })

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use super::vector::Lengths;
+use super::vector::{Lengths, entry_of};
 use super::{Aggregate, Vector};
 use crate::error::{Error, Result};
-use crate::kernel::launch::{Reduced, Reducer};
+use crate::kernel::reducer::{Reduced, Reducer, Sample};
 use crate::tree::Leaf;
 
 /// Aggregates one entry of each vector, counted from 0. Unlike [`Project`], it keeps a kernel's
@@ -82,8 +82,13 @@ impl<V: Vector, A: Aggregate<V::Entry>> Aggregate<V> for At<A> {
         self.1.lower(output..output + 1, reducers)
     }
 
-    fn raise(&self, outputs: usize, reduced: &mut Reduced<'_>) -> Option<Self::State> {
-        Some((self.1.raise(1, reduced)?, Lengths::of(outputs)))
+    fn raise(
+        &self,
+        outputs: usize,
+        reduced: &mut Reduced<'_>,
+        sample: Sample<'_, V>,
+    ) -> Option<Self::State> {
+        Some((self.1.raise(1, reduced, &entry_of(sample))?, Lengths::of(outputs)))
     }
 }
 

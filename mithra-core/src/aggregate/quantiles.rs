@@ -1,11 +1,14 @@
 //! Quantiles from counts on a float's top bits, which merge exactly.
 
-use foldhash::fast::FixedState;
 use std::collections::HashMap;
+use std::ops::Range;
+
+use foldhash::fast::FixedState;
 
 use super::number::NonFinite;
 use super::{Aggregate, Number};
 use crate::error::{Error, Result};
+use crate::kernel::reducer::{Reduced, Reducer, Sample};
 use crate::law::Commutative;
 use crate::tree::Leaf;
 
@@ -133,5 +136,20 @@ impl<V: Number> Aggregate<V> for Quantiles {
     #[inline]
     fn leaf(&self) -> Leaf {
         Leaf::ANY
+    }
+
+    fn lower(&self, outputs: Range<usize>, reducers: &mut Vec<Reducer>) -> Option<()> {
+        reducers.push(Reducer::Quantiles(outputs.start, IGNORED_BITS));
+        Some(())
+    }
+
+    fn raise(&self, _: usize, reduced: &mut Reduced<'_>, _: Sample<'_, V>) -> Option<Buckets> {
+        let mut buckets = Aggregate::<V>::empty(self);
+        for &[count, a, b] in reduced.list()?.as_chunks().0 {
+            let (a, b) = (f64::from_bits(a), f64::from_bits(b));
+            a.is_finite()
+                .then(|| buckets.add(Bucket { count, least: a.min(b), greatest: a.max(b) }))?;
+        }
+        Some(buckets)
     }
 }

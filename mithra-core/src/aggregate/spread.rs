@@ -46,8 +46,9 @@ impl<F: Float> Spread<F> {
         self.join_weighted(other, count.constant(0.5), count)
     }
 
+    /// `join` for `left` values, and others that make up `share` of all.
     #[inline(always)]
-    fn join_weighted(self, other: Self, share: F, left: F) -> Self {
+    pub fn join_weighted(self, other: Self, share: F, left: F) -> Self {
         let gap = (other.origin - self.origin) + (other.offset - self.offset);
         let step = gap * share;
         Self {

@@ -8,7 +8,7 @@ use num_traits::Zero;
 
 use super::{Aggregate, Number};
 use crate::error::{Error, Result};
-use crate::kernel::launch::{Reduced, Reducer};
+use crate::kernel::reducer::{Reduced, Reducer, Sample};
 use crate::law::{Associative, Commutative, Law};
 use crate::math::canonical;
 use crate::tree::Leaf;
@@ -209,7 +209,7 @@ impl<V: Summand> Aggregate<V> for Sum {
         Some(())
     }
 
-    fn raise(&self, _: usize, reduced: &mut Reduced<'_>) -> Option<V::Wide> {
+    fn raise(&self, _: usize, reduced: &mut Reduced<'_>, _: Sample<'_, V>) -> Option<V::Wide> {
         V::Wide::from_float(reduced.float()?)
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Aggregate;
 use crate::error::Result;
-use crate::kernel::launch::{Reduced, Reducer};
+use crate::kernel::reducer::{Reduced, Reducer, Sample};
 use crate::law::Law;
 use crate::tree::Leaf;
 
@@ -49,8 +49,8 @@ macro_rules! tuple {
                     $(self.$i.lower(outputs.clone(), reducers)?;)+
                     Some(())
                 }
-                fn raise(&self, outputs: usize, reduced: &mut Reduced<'_>) -> Option<Self::State> {
-                    Some(($(self.$i.raise(outputs, reduced)?,)+))
+                fn raise(&self, outputs: usize, reduced: &mut Reduced<'_>, sample: Sample<'_, V>) -> Option<Self::State> {
+                    Some(($(self.$i.raise(outputs, reduced, sample)?,)+))
                 }
             }
         }

@@ -1,6 +1,7 @@
 //! Values with several entries.
 
 use crate::error::{Error, Result};
+use crate::kernel::reducer::{Sample, Take};
 use crate::sealed::Sealed;
 
 /// An array, `Vec` or slice, or a reference to one. The trait is sealed.
@@ -99,4 +100,11 @@ impl Lengths {
         let lengths = format!("{} in one and {} in another", self.shortest, self.longest);
         Err(Error::invalid("the length of the vectors", lengths, "it must be the same in all"))
     }
+}
+
+/// A sample of an entry, from one of a kernel's vectors, which are never empty.
+pub(super) fn entry_of<V: Vector>(
+    sample: Sample<'_, V>,
+) -> impl Fn(f64, Take<'_, V::Entry>) {
+    move |number, take| sample(number, &mut |vector| take(&vector.entries()[0]))
 }

@@ -4,7 +4,8 @@
 //! them, so no schedule can change a bit of the result.
 
 mod monitor;
-pub(crate) mod pace;
+mod pace;
+pub(crate) mod schedule;
 mod task;
 
 use std::ops::Range;

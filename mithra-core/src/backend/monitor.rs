@@ -17,7 +17,7 @@ pub(crate) struct Monitor<'a> {
     done: AtomicU64,
     /// When progress was last told, and how much.
     told: Mutex<(Instant, u64)>,
-    /// The stride that a new worker starts with.
+    /// The stride that a new worker on the host starts with.
     pub(super) stride: AtomicU64,
     /// Set by a panic, or by an engine's failure.
     halted: AtomicBool,
@@ -28,6 +28,8 @@ pub(crate) struct Monitor<'a> {
     /// Its position. Nothing from there on needs to run.
     limit: AtomicU64,
     notes: Mutex<Vec<String>>,
+    /// The backend that did the work, if the one that was given passed it on.
+    delegate: Mutex<Option<String>>,
 }
 
 impl<'a> Monitor<'a> {
@@ -45,6 +47,7 @@ impl<'a> Monitor<'a> {
             failure: Mutex::new(None),
             limit: AtomicU64::new(u64::MAX),
             notes: Mutex::default(),
+            delegate: Mutex::default(),
         }
     }
 
@@ -104,6 +107,14 @@ impl<'a> Monitor<'a> {
         if !notes.contains(&note) {
             notes.push(note);
         }
+    }
+
+    pub(super) fn report_as(&self, backend: &str) {
+        *self.delegate.lock().unwrap_or_else(PoisonError::into_inner) = Some(backend.to_owned());
+    }
+
+    pub(crate) fn delegate(&self) -> Option<String> {
+        self.delegate.lock().unwrap_or_else(PoisonError::into_inner).take()
     }
 
     pub(crate) fn into_notes(self) -> Vec<String> {

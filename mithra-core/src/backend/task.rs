@@ -27,6 +27,7 @@ pub(crate) enum Mode {
 /// The typed side of a [`Task`].
 pub(crate) trait Work: Sync {
     fn stepper<'a>(&'a self, engine: Option<Box<dyn Engine + 'a>>) -> Box<dyn Step + 'a>;
+    fn missing(&self, positions: Range<u64>) -> Vec<Range<u64>>;
     fn fold_parked(&self, fork: Fork<'_>);
 }
 
@@ -75,12 +76,14 @@ impl<'a> Task<'a> {
         // Each step of a keyed job builds and merges a table, which longer steps amortise.
         let target = if self.keyed { Pace::BRISK * 10 } else { Pace::BRISK };
         let engine = self.launch.map(engine);
+        let on_host = engine.as_ref().is_none_or(|engine| engine.on_host());
         Worker {
+            on_host,
             grain: engine.as_ref().map_or(1, |engine| engine.grain()),
             stepper: self.work.stepper(engine.map(|engine| engine as _)),
             monitor: self.monitor,
             leaf: self.plan.leaf(),
-            pace: Pace::new(self.monitor.stride.load(Relaxed), target),
+            pace: Pace::new(if on_host { self.monitor.stride.load(Relaxed) } else { 1 }, target),
         }
     }
 
@@ -90,24 +93,16 @@ impl<'a> Task<'a> {
         self.launch
     }
 
-    /// A rough count of the operations for an item, if no user's code runs on it.
+    /// The parts of `positions` that a failed worker left undone. No worker may be running.
     #[doc(hidden)]
-    pub fn kernel_cost(&self) -> Option<u64> {
-        self.launch
-            .filter(|launch| launch.reducers.is_some())
-            .map(|launch| launch.kernel.program.cost())
+    pub fn missing(&self, positions: Range<u64>) -> Vec<Range<u64>> {
+        self.work.missing(positions)
     }
 
-    /// Whether `fold_parked` can use several threads.
-    #[doc(hidden)]
-    pub fn is_keyed(&self) -> bool {
-        self.keyed
-    }
-
-    /// Folds what `Worker::park` has left. `fork` runs its argument on several threads at once.
-    #[doc(hidden)]
-    pub fn fold_parked(&self, fork: Fork<'_>) {
-        self.work.fold_parked(fork);
+    /// Names the backend that the run's [`Report`](crate::Report) gives, for one that hands the
+    /// task to another.
+    pub fn report_as(&self, backend: &dyn super::Backend) {
+        self.monitor.report_as(backend.name());
     }
 }
 
@@ -116,7 +111,8 @@ pub struct Worker<'a> {
     stepper: Box<dyn Step + 'a>,
     monitor: &'a Monitor<'a>,
     leaf: u64,
-    grain: u64,
+    pub(super) grain: u64,
+    on_host: bool,
     pace: Pace,
 }
 
@@ -136,20 +132,13 @@ impl Worker<'_> {
     }
 
     /// Like `run`, but the values of parts of leaves wait for `Task::fold_parked`.
-    #[doc(hidden)]
-    pub fn park(&mut self, positions: Range<u64>) -> Result<()> {
+    pub(super) fn park(&mut self, positions: Range<u64>) -> Result<()> {
         self.walk(positions, Mode::Park)
     }
 
     /// A good length for the next range, from the speed so far: a power of two.
     pub fn stride(&self) -> u64 {
         self.pace.stride().max(self.grain)
-    }
-
-    /// The positions that cost no more than one does: a power of two.
-    #[doc(hidden)]
-    pub fn grain(&self) -> u64 {
-        self.grain
     }
 
     fn walk(&mut self, mut rest: Range<u64>, mode: Mode) -> Result<()> {
@@ -171,7 +160,9 @@ impl Worker<'_> {
             let held = self.stepper.step(rest.start..rest.start + len, mode);
             std::mem::forget(guard);
             self.pace.record(len, started.elapsed(), held?);
-            self.monitor.stride.store(self.stride(), Relaxed);
+            if self.on_host {
+                self.monitor.stride.store(self.stride(), Relaxed);
+            }
             rest.start += len;
         }
     }

@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::kernel::launch::{Engine, Launch};
 use crate::map::Map;
 use crate::source::Source;
-use crate::tree::{Leaf, Partial, Piece, Plan};
+use crate::tree::{Partial, Piece, Plan};
 use batch::Batch;
 use ledger::Ledger;
 use node::Builder;
@@ -43,9 +43,14 @@ impl<'a, S: Source, M: Map<S::Item>, A: Aggregate<M::Value>> Execution<'a, S, M,
             kernel.check(feed)?;
             let mut reducers = Vec::new();
             let lowered = M::KERNEL_ALONE
-                && plan.leaf() == Leaf::ITEM.positions()
+                && plan != Plan::Fold
                 && aggregate.lower(0..kernel.program.outputs.len(), &mut reducers).is_some();
-            launch = Some(Launch { kernel, feed, reducers: lowered.then_some(reducers) });
+            launch = Some(Launch {
+                kernel,
+                feed,
+                reducers: lowered.then_some(reducers),
+                leaf: plan.leaf(),
+            });
         }
         Ok(Self {
             source,
@@ -98,6 +103,11 @@ impl<S: Source, M: Map<S::Item>, A: Aggregate<M::Value>> Work for Execution<'_, 
     fn stepper<'a>(&'a self, engine: Option<Box<dyn Engine + 'a>>) -> Box<dyn Step + 'a> {
         let values = Values::new(self.source, self.map, self.launch.as_ref().zip(engine));
         Box::new(Stepper { execution: self, builder: Builder::new(values, self.aggregate) })
+    }
+
+    fn missing(&self, positions: Range<u64>) -> Vec<Range<u64>> {
+        self.ledger.restart();
+        self.ledger.gaps(positions)
     }
 
     fn fold_parked(&self, fork: Fork<'_>) {

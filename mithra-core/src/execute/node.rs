@@ -5,9 +5,13 @@ use std::ops::Range;
 use super::keyed::Filler;
 use super::values::{Fault, GROUP, Values};
 use crate::aggregate::Aggregate;
+use crate::kernel::reducer::{Reduced, Sample};
 use crate::map::Map;
 use crate::source::Source;
 use crate::tree::{Leaf, Stack, cut, join};
+
+/// The positions that the host goes through to find a value that an engine could not reduce.
+const SEARCHED: u64 = 1 << 16;
 
 /// Larger states are not worth keeping on the stack.
 const SMALL_STATE: usize = 256;
@@ -16,20 +20,30 @@ pub(super) struct Builder<'a, S: Source, M: Map<S::Item>, A> {
     pub(super) values: Values<'a, S, M>,
     aggregate: &'a A,
     filler: Filler<M::Value>,
+    /// What the engine made of the last node.
+    words: Vec<u64>,
 }
 
 impl<'a, S: Source, M: Map<S::Item>, A: Aggregate<M::Value>> Builder<'a, S, M, A> {
     pub(super) fn new(values: Values<'a, S, M>, aggregate: &'a A) -> Self {
-        Self { values, aggregate, filler: Filler::Direct }
+        Self { values, aggregate, filler: Filler::Direct, words: Vec::new() }
     }
 
     /// The state of a complete node, unless it has no values.
     pub(super) fn node(&mut self, node: Range<u64>) -> Result<Option<A::State>, Fault> {
         let aggregate = self.aggregate;
-        if let Some((outputs, mut reduced)) = self.values.reduced(node.clone())?
-            && let Some(state) = aggregate.raise(outputs, &mut reduced)
+        if M::KERNEL_ALONE
+            && let Some(width) = self.values.reduce(node.clone(), &mut self.words)?
         {
-            return Ok(Some(state));
+            if let Some(state) = self.raise(node.start, width) {
+                return Ok(Some(state));
+            }
+            // The engine is far the faster, so it keeps the parts that have no bad value.
+            let middle = node.start.midpoint(node.end);
+            if middle - node.start >= SEARCHED.max(aggregate.leaf().positions()) {
+                let halves = (self.node(node.start..middle)?, self.node(middle..node.end)?);
+                return Ok(join(halves.0, halves.1, |left, right| aggregate.merge(left, right)));
+            }
         }
         match aggregate.leaf() {
             Leaf::ANY => self.fold(node, None),
@@ -44,6 +58,18 @@ impl<'a, S: Source, M: Map<S::Item>, A: Aggregate<M::Value>> Builder<'a, S, M, A
                 Ok(stack.finish(|left, right| aggregate.merge(left, right)))
             }
         }
+    }
+
+    /// The state of the node at `start`, if the engine's words tell all of it.
+    fn raise(&self, start: u64, width: usize) -> Option<A::State> {
+        let merge = |left: &mut A::State, right| self.aggregate.merge(left, right);
+        let sample: Sample<'_, M::Value> = &|number, take| self.values.sample(width, number, take);
+        let (mut stack, mut reduced) =
+            (Stack::new(), Reduced { piece: start..start, words: &self.words });
+        while let Some(position) = reduced.next_piece() {
+            stack.push(position, self.aggregate.raise(width, &mut reduced, sample)?, merge);
+        }
+        stack.finish(merge)
     }
 
     /// Adds the values of `range` to `before`, in order.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::error::{BoxError, Error};
-use crate::kernel::launch::{Engine, Launch, Reduced};
+use crate::kernel::launch::{Engine, Launch};
 use crate::map::{Code, Map};
 use crate::math::scalar::with_fma;
 use crate::source::Source;
@@ -15,6 +15,8 @@ pub(super) const GROUP: usize = 32;
 
 /// The outputs that an engine is asked for at a time: 64 KB.
 const ENGINE_OUTPUTS: usize = 1 << 13;
+/// A device is asked for enough to fill it, up to this.
+const MOST_OUTPUTS: usize = 1 << 22;
 
 /// Why a range gave no result.
 pub(super) enum Fault {
@@ -34,7 +36,6 @@ pub(super) struct Values<'a, S, M> {
     map: &'a M,
     engine: Option<(&'a Launch<'a>, Box<dyn Engine + 'a>)>,
     outputs: Vec<f64>,
-    words: Vec<u64>,
 }
 
 impl<'a, S: Source, M: Map<S::Item>> Values<'a, S, M> {
@@ -43,7 +44,7 @@ impl<'a, S: Source, M: Map<S::Item>> Values<'a, S, M> {
         map: &'a M,
         engine: Option<(&'a Launch<'a>, Box<dyn Engine + 'a>)>,
     ) -> Self {
-        Self { source, map, engine, outputs: Vec::new(), words: Vec::new() }
+        Self { source, map, engine, outputs: Vec::new() }
     }
 
     /// Calls `take` with each value and its position, in order.
@@ -164,7 +165,9 @@ impl<'a, S: Source, M: Map<S::Item>> Values<'a, S, M> {
             unreachable!("the job has no kernel")
         };
         let width = launch.kernel.program.outputs.len();
-        for block in cut(range, (ENGINE_OUTPUTS / width).next_power_of_two().max(512) as u64) {
+        let size = (ENGINE_OUTPUTS / width).next_power_of_two().max(512) as u64;
+        let filling = engine.grain().min((MOST_OUTPUTS / width).next_power_of_two() as u64);
+        for block in cut(range, size.max(filling)) {
             self.outputs.clear();
             engine.outputs(block.clone(), &mut self.outputs)?;
             take(block, &self.outputs, width)?;
@@ -172,19 +175,22 @@ impl<'a, S: Source, M: Map<S::Item>> Values<'a, S, M> {
         Ok(())
     }
 
-    /// The kernel's number of outputs and the engine's reduction of a node, if it makes one.
-    pub(super) fn reduced(
+    /// Has the engine reduce a node, if it can, and gives the kernel's number of outputs.
+    pub(super) fn reduce(
         &mut self,
         node: Range<u64>,
-    ) -> Result<Option<(usize, Reduced<'_>)>, Fault> {
+        words: &mut Vec<u64>,
+    ) -> Result<Option<usize>, Fault> {
         let Some((launch @ Launch { reducers: Some(_), .. }, engine)) = &mut self.engine else {
             return Ok(None);
         };
-        self.words.clear();
-        let (count, width) = (node.end - node.start, launch.kernel.program.outputs.len());
-        Ok(engine
-            .reduce(node, &mut self.words)?
-            .then(|| (width, Reduced { count, words: self.words.iter() })))
+        words.clear();
+        Ok(engine.reduce(node, words)?.then_some(launch.kernel.program.outputs.len()))
+    }
+
+    /// Calls `take` with the value of a kernel whose `width` outputs all equal `number`.
+    pub(super) fn sample(&self, width: usize, number: f64, take: &mut dyn FnMut(&M::Value)) {
+        let _ = self.map.after_kernel(&vec![number; width], |value| take(&value));
     }
 }
 

@@ -249,7 +249,7 @@ where
         let total = self.source.known_extent();
         monitor.tell(partial.done(), total);
         Ok(Report {
-            backend: backend.name().to_owned(),
+            backend: monitor.delegate().unwrap_or_else(|| backend.name().to_owned()),
             plan,
             positions: partial.done() - before,
             elapsed: monitor.started.elapsed(),

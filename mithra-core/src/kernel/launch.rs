@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::Precision;
 use super::ir::Program;
+use super::reducer::Reducer;
 use crate::error::{Error, Result};
 use crate::source::Column;
 
@@ -43,15 +44,6 @@ impl Bound {
     }
 }
 
-/// A reduction of one kernel output that an engine does itself, in the job's tree.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Reducer {
-    /// The sum, in `f64`: one word.
-    Sum(usize),
-    /// The fields of a [`Spread`](crate::plumbing::Spread): three words.
-    Spread(usize),
-}
-
 /// A kernel, its source and what is wanted of its outputs.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -62,6 +54,8 @@ pub struct Launch<'a> {
     pub feed: Feed<'a>,
     /// The reductions that stand for the aggregator, if it has such a form.
     pub reducers: Option<Vec<Reducer>>,
+    /// The positions that those fold left before the tree takes over.
+    pub leaf: u64,
 }
 
 /// Runs a [`Launch`] for one thread.
@@ -71,27 +65,18 @@ pub trait Engine {
         1
     }
 
+    /// Whether it runs on a core of the host, and so about as fast as the run's other such engines.
+    fn on_host(&self) -> bool {
+        true
+    }
+
     /// Appends the outputs of the items at `positions`, item by item.
     fn outputs(&mut self, positions: Range<u64>, outputs: &mut Vec<f64>) -> Result<()>;
 
-    /// Appends the words of each reducer over a node of the tree, and returns true. Returning
-    /// false leaves the node to the aggregator.
+    /// Appends the [words](super::reducer::Reduced) of a node of the tree, and returns true.
+    /// Returning false leaves the node to the aggregator.
     fn reduce(&mut self, node: Range<u64>, words: &mut Vec<u64>) -> Result<bool> {
         let _ = (node, words);
         Ok(false)
-    }
-}
-
-/// An engine's words for one node, read in the order of the reducers.
-#[derive(Debug)]
-pub struct Reduced<'a> {
-    /// The items in the node.
-    pub(crate) count: u64,
-    pub(crate) words: std::slice::Iter<'a, u64>,
-}
-
-impl Reduced<'_> {
-    pub(crate) fn float(&mut self) -> Option<f64> {
-        self.words.next().copied().map(f64::from_bits)
     }
 }

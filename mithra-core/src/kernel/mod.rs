@@ -1,9 +1,11 @@
 //! Traced kernels: a numeric Φ, written once, that every backend runs with the same bits.
 
 pub(crate) mod evaluate;
+pub(crate) mod formula;
 pub(crate) mod ir;
 pub(crate) mod launch;
 pub(crate) mod passes;
+pub(crate) mod reducer;
 mod shapes;
 mod trace;
 mod tracer;

@@ -63,7 +63,7 @@ fn keep_live(statements: &mut Vec<Statement>, values: &[bool], arrays: &[bool]) 
 }
 
 /// How many times each value is read.
-pub fn count_uses(program: &Program) -> Vec<u32> {
+fn count_uses(program: &Program) -> Vec<u32> {
     let mut uses = vec![0; program.nodes.len()];
     let mut count = |ids: &[Id]| ids.iter().for_each(|&id| uses[id] += 1);
     count(&program.outputs);

@@ -10,6 +10,7 @@ mod machine;
 mod memory;
 mod random;
 mod reduce;
+mod traced;
 
 use std::ops::Range;
 
@@ -19,7 +20,7 @@ use mithra_core::{Precision, Result};
 
 use crate::simd::{Doubles, Level, Quad, Singles};
 use machine::Machine;
-use reduce::Tally;
+use reduce::{Tally, tally};
 
 /// Quads are drawn and reduced in groups of this many, so a tile holds whole groups.
 const GROUP: usize = 4;
@@ -34,7 +35,8 @@ pub(crate) fn engine<'a, S: Level>(level: S, launch: &'a Launch<'a>) -> Box<dyn 
 struct Tiles<'a, Q: Quad> {
     level: Q::Level,
     machine: Machine<'a, Q>,
-    tallies: Vec<Tally<Q::Level>>,
+    /// Absent if the aggregator must see the outputs.
+    tallies: Option<Vec<Box<dyn Tally<Q> + 'a>>>,
     /// The positions whose outputs the machine holds.
     held: Range<u64>,
     /// One output of those, in order.
@@ -43,8 +45,8 @@ struct Tiles<'a, Q: Quad> {
 
 impl<'a, Q: Quad> Tiles<'a, Q> {
     fn new(level: Q::Level, launch: &'a Launch<'a>) -> Self {
-        let tallies =
-            launch.reducers.iter().flatten().map(|&reducer| Tally::new(reducer)).collect();
+        let reducers = launch.reducers.as_ref().filter(|_| launch.leaf == 1);
+        let tallies = reducers.and_then(|all| all.iter().map(|one| tally(level, one)).collect());
         Self {
             level,
             machine: Machine::new(level, launch),
@@ -93,17 +95,17 @@ impl<Q: Quad> Engine for Tiles<'_, Q> {
     }
 
     fn reduce(&mut self, node: Range<u64>, words: &mut Vec<u64>) -> Result<bool> {
-        if node.end - node.start < self.grain() {
+        let (len, grain) = (node.end - node.start, self.grain());
+        let Some(tallies) = self.tallies.as_mut().filter(|_| len >= grain) else {
             return Ok(false);
-        }
+        };
         self.held = 0..0;
         for tile in cut(node, self.machine.tile_items()) {
             self.machine.run(tile.start, (tile.end - tile.start) as usize / Q::ITEMS);
-            for tally in &mut self.tallies {
-                tally.add(self.level, self.machine.output(tally.output()));
-            }
+            tallies.iter_mut().for_each(|tally| tally.add(&self.machine));
         }
-        self.tallies.iter_mut().for_each(|tally| tally.finish(words));
+        words.push(len);
+        tallies.iter_mut().for_each(|tally| tally.finish(words));
         Ok(true)
     }
 }

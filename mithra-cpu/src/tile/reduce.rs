@@ -3,10 +3,48 @@
 //! A quad of states holds neighbouring subtrees of one size, row after row. Two such quads join
 //! into one of twice the size by pairing each even subtree with the odd one after it.
 
+use std::marker::PhantomData;
+
+use fearless_simd::Simd;
 use mithra_core::plumbing::{Float, Reducer, Spread};
 
 use super::GROUP;
+use super::machine::Machine;
+use super::traced::TracedTally;
 use crate::simd::{Doubles, Level, Quad};
+
+/// One reducer's progress through a node.
+pub(super) trait Tally<Q: Quad> {
+    /// Adds the whole groups that the machine has just run.
+    fn add(&mut self, machine: &Machine<'_, Q>);
+    /// Appends the words of the node, and starts afresh.
+    fn finish(&mut self, words: &mut Vec<u64>);
+}
+
+/// The tally for a reducer, if it gains from SIMD.
+pub(super) fn tally<'a, Q: Quad>(
+    level: Q::Level,
+    reducer: &'a Reducer,
+) -> Option<Box<dyn Tally<Q> + 'a>> {
+    Some(match reducer {
+        &Reducer::Sum(output) => Box::new(Fixed::<_, SumRule, 1>::new(level, output)),
+        &Reducer::Spread(output) => Box::new(Fixed::<_, SpreadRule, 3>::new(level, output)),
+        Reducer::Traced(outputs, rules) => {
+            Box::new(TracedTally::new(level, outputs.clone(), rules))
+        }
+        _ => return None,
+    })
+}
+
+/// The items of one group as doubles, placed so that each lane has four neighbours, one in each.
+#[inline(always)]
+pub(super) fn neighbours<Q: Quad>(quads: &[Q]) -> [Doubles<Q::Level>; GROUP] {
+    let mut doubles = [quads[0].widen(0); GROUP];
+    for i in 1..GROUP {
+        doubles[i] = quads[i / Q::WIDE].widen(i % Q::WIDE);
+    }
+    Doubles::transpose(doubles)
+}
 
 /// A reducer's state as `N` numbers, on any lanes.
 trait Rule<const N: usize> {
@@ -40,42 +78,26 @@ inlined! {
     fn spread<F>([origin, offset, squares]: [F; 3]) -> Spread<F> { Spread { origin, offset, squares } }
 }
 
-/// One reducer's progress through a node.
-pub(super) struct Tally<S: Level> {
-    reducer: Reducer,
+/// The tally of a rule that is compiled in.
+struct Fixed<S: Level, R, const N: usize> {
+    level: S,
+    output: usize,
     /// The groups of doubles added so far. Each set bit marks a height whose states are waiting.
     groups: u64,
     /// By height, `N` quads each.
     waiting: Vec<Doubles<S>>,
+    rule: PhantomData<R>,
 }
 
-impl<S: Level> Tally<S> {
-    pub(super) fn new(reducer: Reducer) -> Self {
-        Self { reducer, groups: 0, waiting: Vec::new() }
+impl<S: Level, R, const N: usize> Fixed<S, R, N> {
+    fn new(level: S, output: usize) -> Self {
+        Self { level, output, groups: 0, waiting: Vec::new(), rule: PhantomData }
     }
+}
 
-    pub(super) fn output(&self) -> usize {
-        let (Reducer::Sum(output) | Reducer::Spread(output)) = self.reducer;
-        output
-    }
-
-    /// Adds the next whole groups of the node.
-    pub(super) fn add<Q: Quad<Level = S>>(&mut self, level: S, quads: &[Q]) {
-        match self.reducer {
-            Reducer::Sum(_) => self.add_by::<Q, SumRule, 1>(level, quads),
-            Reducer::Spread(_) => self.add_by::<Q, SpreadRule, 3>(level, quads),
-        }
-    }
-
-    /// Appends the words of the node, and starts afresh.
-    pub(super) fn finish(&mut self, words: &mut Vec<u64>) {
-        match self.reducer {
-            Reducer::Sum(_) => self.finish_by::<SumRule, 1>(words),
-            Reducer::Spread(_) => self.finish_by::<SpreadRule, 3>(words),
-        }
-    }
-
-    fn add_by<Q: Quad<Level = S>, R: Rule<N>, const N: usize>(&mut self, level: S, quads: &[Q]) {
+impl<Q: Quad, R: Rule<N>, const N: usize> Tally<Q> for Fixed<Q::Level, R, N> {
+    fn add(&mut self, machine: &Machine<'_, Q>) {
+        let (level, quads) = (self.level, machine.output(self.output));
         let mut groups = self.groups;
         self.groups += (quads.len() * Q::WIDE / GROUP) as u64;
         let len = (self.groups.ilog2() as usize + 1) * N;
@@ -87,11 +109,7 @@ impl<S: Level> Tally<S> {
             #[inline(always)]
             move || {
                 for quads in quads.chunks_exact(GROUP / Q::WIDE) {
-                    let mut doubles = [quads[0].widen(0); GROUP];
-                    for i in 1..GROUP {
-                        doubles[i] = quads[i / Q::WIDE].widen(i % Q::WIDE);
-                    }
-                    let [a, b, c, d] = Doubles::transpose(doubles);
+                    let [a, b, c, d] = neighbours(quads);
                     let mut states = R::join(R::of_pair(a, b), R::of_pair(c, d), a.constant(2.0));
                     let (height, mut count) = (groups.trailing_ones() as usize, 4.0);
                     for earlier in &waiting[..height] {
@@ -109,9 +127,10 @@ impl<S: Level> Tally<S> {
         );
     }
 
-    fn finish_by<R: Rule<N>, const N: usize>(&mut self, words: &mut Vec<u64>) {
+    fn finish(&mut self, words: &mut Vec<u64>) {
         let groups = std::mem::take(&mut self.groups);
-        let (top, lanes) = (&self.waiting[groups.ilog2() as usize * N..], Doubles::<S>::LANES);
+        let (top, lanes) =
+            (&self.waiting[groups.ilog2() as usize * N..], Doubles::<Q::Level>::LANES);
         let subtree = |i: usize| std::array::from_fn(|n| top[n].row(i / lanes)[i % lanes]);
         let mut states: Vec<[f64; N]> = (0..4 * lanes).map(subtree).collect();
         let mut count = 4.0 * groups as f64;

@@ -6,12 +6,9 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use mithra_core::Result;
-use mithra_core::backend::{Task, Worker};
-use mithra_core::plumbing::Pace;
-
-use crate::simd::SimdLevel;
-use crate::threads::Threads;
+use super::pace::Pace;
+use super::{Task, Worker};
+use crate::error::Result;
 
 /// A kernel's operations that take about as long as waking a thread.
 const WAKING_COST: u64 = 1 << 16;
@@ -19,40 +16,51 @@ const WAKING_COST: u64 = 1 << 16;
 /// The claims that each thread should still get of what is left, so that all finish together.
 const CLAIMS: u64 = 4;
 
-pub(crate) struct Schedule<'a> {
-    pub(crate) task: &'a Task<'a>,
-    pub(crate) threads: &'a Threads,
-    pub(crate) simd: SimdLevel,
+/// Threads that work on a task together. Each has its own number, from 0.
+pub trait Crew: Sync {
+    /// How many there are: at least one.
+    fn size(&self) -> usize;
+    /// Says in the task's report who they are.
+    fn introduce(&self, task: &Task<'_>);
+    /// Runs `work` on up to `most` of them at once, and waits. A panic reaches the caller.
+    fn fork(&self, most: usize, work: &(dyn Fn(usize) + Sync));
+    /// A worker for one of them.
+    fn worker<'a>(&'a self, task: &'a Task<'a>, member: usize) -> Worker<'a>;
+}
+
+/// Has `crew` run `positions`. The first failure of an engine ends the attempt.
+pub fn schedule(task: &Task<'_>, crew: &dyn Crew, positions: Range<u64>) -> Result<()> {
+    crew.introduce(task);
+    let (len, leaf) = (positions.end - positions.start, task.plan.leaf());
+    let (threads, schedule) = (crew.size() as u64, Schedule { task, crew });
+    let light = task.launch.is_some_and(|launch| {
+        launch.reducers.is_some() && launch.kernel.program.cost().saturating_mul(len) < WAKING_COST
+    });
+    if threads == 1 || light {
+        crew.worker(task, 0).run(positions)
+    } else if leaf == 1 || len / leaf >= threads {
+        schedule.share(positions, leaf, false).map(drop)
+    } else {
+        schedule.in_rounds(positions, threads)
+    }
+}
+
+struct Schedule<'a> {
+    task: &'a Task<'a>,
+    crew: &'a dyn Crew,
 }
 
 impl Schedule<'_> {
-    pub(crate) fn run(&self, positions: Range<u64>) -> Result<()> {
-        let (len, leaf) = (positions.end - positions.start, self.task.plan().leaf());
-        let threads = self.threads.count() as u64;
-        let light =
-            self.task.kernel_cost().is_some_and(|cost| cost.saturating_mul(len) < WAKING_COST);
-        if threads == 1 || light {
-            self.worker().run(positions)
-        } else if leaf == 1 || len / leaf >= threads {
-            self.share(positions, leaf, false).map(drop)
-        } else {
-            self.in_rounds(positions, threads)
-        }
-    }
-
-    fn worker(&self) -> Worker<'_> {
-        self.task.worker_with(|launch| self.simd.engine(launch))
-    }
-
     /// Has all threads claim ranges that end at multiples of `unit`. Returns their longest stride.
     fn share(&self, positions: Range<u64>, unit: u64, park: bool) -> Result<u64> {
-        let shares = CLAIMS * self.threads.count() as u64;
+        let shares = CLAIMS * self.crew.size() as u64;
         let (next, stride, failure) =
             (AtomicU64::new(positions.start), AtomicU64::new(1), OnceLock::new());
-        self.threads.fork((positions.end - positions.start).div_ceil(unit), &|| {
-            let mut worker = self.worker();
+        let units = (positions.end - positions.start).div_ceil(unit);
+        self.crew.fork(units.try_into().unwrap_or(usize::MAX), &|member| {
+            let mut worker = self.crew.worker(self.task, member);
             while !self.task.is_stopped() && failure.get().is_none() {
-                let (least, most) = (unit.max(worker.grain()), worker.stride());
+                let (least, most) = (unit.max(worker.grain), worker.stride());
                 let end_of = |start: u64| {
                     let size = 1 << ((positions.end - start) / shares).min(most).max(least).ilog2();
                     (start - start % size).saturating_add(size).min(positions.end)
@@ -75,16 +83,15 @@ impl Schedule<'_> {
     /// Without keys, whichever thread completes the next values in order folds them. With keys,
     /// all threads fold at the end of a round, each key on one.
     fn in_rounds(&self, mut rest: Range<u64>, threads: u64) -> Result<()> {
-        let keyed = self.task.is_keyed();
-        let worker = self.worker();
-        let (grain, mut stride) = (worker.grain(), worker.stride());
+        let worker = self.crew.worker(self.task, 0);
+        let (grain, mut stride) = (worker.grain, worker.stride());
         let mut pace = Pace::new(stride, Pace::BRISK * 4);
         while !rest.is_empty() && !self.task.is_stopped() {
             let each = pace.stride().min(stride.saturating_mul(CLAIMS)).max(grain);
             let end = rest.start.saturating_add(each.saturating_mul(threads)).min(rest.end);
             let started = Instant::now();
-            stride = self.share(rest.start..end, 1, keyed)?;
-            self.task.fold_parked(&|work| self.threads.fork(threads, work));
+            stride = self.share(rest.start..end, 1, self.task.keyed)?;
+            self.task.work.fold_parked(&|work| self.crew.fork(usize::MAX, &|_| work()));
             pace.record((end - rest.start).div_ceil(threads), started.elapsed(), 0);
             rest.start = end;
         }

@@ -1,0 +1,140 @@
+//! A user's own ⊕ that runs wherever kernels do.
+
+use std::borrow::Borrow;
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::Aggregate;
+use crate::error::Result;
+use crate::kernel::Var;
+use crate::kernel::formula::Formula;
+use crate::kernel::reducer::{Reduced, Reducer, Rules, Sample};
+use crate::law::Law;
+use crate::math::canonical;
+use crate::sealed::Sealed;
+
+/// Your own ⊕ on a state of `N` numbers, traced like a kernel. It reduces a kernel's outputs in
+/// SIMD and on a GPU, where a plain Rust ⊕ needs every value on the host.
+///
+/// Its arithmetic is `f64`. It gives the last state, or `None` for no values.
+///
+/// ```
+/// use mithra::prelude::*;
+///
+/// // ln Σ eˣ without overflow. The state is the largest x, and the sum scaled by it.
+/// let log_sum_exp = Traced::new(
+///     Associative,
+///     |x: Var| [x, Var::from(1.0)],
+///     |[a, left], [b, right]| {
+///         let top = a.max(b);
+///         [top, left * (a - top).exp() + right * (b - top).exp()]
+///     },
+/// )?;
+/// let job = Job::over(0..1000).apply(Kernel::trace(|k| k.index())?).aggregate(log_sum_exp);
+/// let [top, sum] = job.run(&mithra::auto())?.unwrap();
+/// assert!((top + sum.ln() - 999.458_675).abs() < 1e-6);
+/// # Ok::<(), mithra::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Traced<L, I, const N: usize> {
+    rules: Arc<Rules>,
+    marker: PhantomData<fn(I) -> L>,
+}
+
+/// What a [`Traced`] aggregator takes for each value: a [`Var`], or an array of them. The trait is
+/// sealed.
+#[diagnostic::on_unimplemented(
+    message = "a traced ⊕ takes a `Var` or an array of them, not `{Self}`"
+)]
+pub trait Inputs: Sealed {
+    /// The values that it aggregates: `f64` or `[f64; M]`, or references to them.
+    type Value;
+    #[doc(hidden)]
+    const LEN: usize;
+    #[doc(hidden)]
+    fn from_vars(vars: &[Var]) -> Self;
+    #[doc(hidden)]
+    fn numbers(value: &Self::Value) -> &[f64];
+}
+
+impl Inputs for Var {
+    type Value = f64;
+    const LEN: usize = 1;
+    inlined! {
+        fn from_vars(vars: &[Var]) -> Var { vars[0] }
+        fn numbers(value: &f64) -> &[f64] { std::slice::from_ref(value) }
+    }
+}
+
+impl<const M: usize> Inputs for [Var; M] {
+    type Value = [f64; M];
+    const LEN: usize = M;
+    inlined! {
+        fn from_vars(vars: &[Var]) -> Self { std::array::from_fn(|i| vars[i]) }
+        fn numbers(value: &[f64; M]) -> &[f64] { value }
+    }
+}
+
+impl<L: Law, I: Inputs, const N: usize> Traced<L, I, N> {
+    /// `lift` gives the state of one value. `merge` joins two states, the earlier first, and must
+    /// obey `law`. Under [`NoLaw`](crate::NoLaw) the second is always the state of one value.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`](crate::Error::Invalid) if `N` is 0, or if a closure draws or loops
+    /// through the tracer of some kernel.
+    #[track_caller]
+    pub fn new(
+        law: L,
+        lift: impl FnOnce(I) -> [Var; N],
+        merge: impl FnOnce([Var; N], [Var; N]) -> [Var; N],
+    ) -> Result<Self> {
+        let (_, state) = (law, <[Var; N]>::from_vars);
+        let rules = Rules {
+            lift: Formula::trace(I::LEN, |value| lift(I::from_vars(value)).into())?,
+            merge: Formula::trace(2 * N, |both| merge(state(both), state(&both[N..])).into())?,
+        };
+        Ok(Self { rules: Arc::new(rules), marker: PhantomData })
+    }
+}
+
+impl<V: Borrow<I::Value>, L: Law, I: Inputs, const N: usize> Aggregate<V> for Traced<L, I, N> {
+    type State = Option<[f64; N]>;
+    type Law = L;
+    type Output = Option<[f64; N]>;
+
+    #[inline]
+    fn empty(&self) -> Self::State {
+        None
+    }
+
+    #[inline]
+    fn add(&self, state: &mut Self::State, value: &V, _: u64) {
+        let mut lifted = [0.0; N];
+        self.rules.lift.evaluate(I::numbers(value.borrow()), &[], &mut lifted);
+        Aggregate::<V>::merge(self, state, Some(lifted));
+    }
+
+    #[inline]
+    fn merge(&self, left: &mut Self::State, right: Self::State) {
+        match (left, right) {
+            (Some(left), Some(right)) => self.rules.merge.evaluate(&{ *left }, &right, left),
+            (left, right) => *left = left.or(right),
+        }
+    }
+
+    fn output(&self, state: Self::State) -> Result<Self::Output> {
+        Ok(state.map(|numbers| numbers.map(canonical)))
+    }
+
+    fn lower(&self, outputs: Range<usize>, reducers: &mut Vec<Reducer>) -> Option<()> {
+        (outputs.len() == I::LEN)
+            .then(|| reducers.push(Reducer::Traced(outputs, self.rules.clone())))
+    }
+
+    fn raise(&self, _: usize, reduced: &mut Reduced<'_>, _: Sample<'_, V>) -> Option<Self::State> {
+        let words = reduced.take(N)?;
+        Some(Some(std::array::from_fn(|i| f64::from_bits(words[i]))))
+    }
+}

@@ -1,0 +1,102 @@
+//! The backend: who runs on which device, and what happens when one fails.
+
+mod engine;
+mod launch;
+mod post;
+mod team;
+
+use std::ops::Range;
+
+use mithra_core::backend::Task;
+use mithra_core::plumbing::{Crew, schedule};
+use mithra_core::{Backend, Error, Result, Serial};
+
+use crate::driver::{self, Gpu};
+use crate::ptx::Module;
+use team::Team;
+
+const NAME: &str = "cuda";
+
+/// Every visible NVIDIA GPU. It needs the driver, and no toolkit.
+///
+/// Φ must be a [`Kernel`](mithra_core::Kernel). `CUDA_VISIBLE_DEVICES` chooses the devices. All
+/// values of this type share their contexts and compiled modules.
+#[derive(Clone, Debug)]
+pub struct Cuda {
+    gpus: &'static [Gpu],
+}
+
+impl Cuda {
+    /// Finds the driver and the GPUs.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Backend`], which says what is missing.
+    pub fn new() -> Result<Self> {
+        Ok(Self { gpus: driver::gpus().map_err(|failure| Error::backend(NAME, failure))? })
+    }
+
+    /// The number and model of each GPU.
+    pub fn devices(&self) -> impl Iterator<Item = &str> {
+        self.gpus.iter().map(|gpu| gpu.name.as_str())
+    }
+}
+
+impl Backend for Cuda {
+    fn name(&self) -> &str {
+        NAME
+    }
+
+    fn execute(&self, task: &Task<'_>, positions: Range<u64>) -> Result<()> {
+        execute_with(self, None, task, positions)
+    }
+}
+
+/// Runs `positions` on the GPUs and on `helpers`, until it is done or all of them have failed.
+pub fn execute_with(
+    cuda: &Cuda,
+    helpers: Option<&dyn Crew>,
+    task: &Task<'_>,
+    positions: Range<u64>,
+) -> Result<()> {
+    let Some(launch) = task.launch() else {
+        task.note(format!("on the host, as {NO_KERNEL}"));
+        return match helpers {
+            Some(helpers) => schedule(task, helpers, positions),
+            None => Serial.execute(task, positions),
+        };
+    };
+    let mut team = Team::new(cuda.gpus, launch, helpers);
+    let mut gaps = vec![positions.clone()];
+    loop {
+        team.regroup(task).map_err(|failures| Error::backend(NAME, failures))?;
+        let attempt = gaps.into_iter().try_for_each(|gap| schedule(task, &team, gap));
+        if attempt.is_ok() || task.is_stopped() {
+            return Ok(());
+        }
+        gaps = task.missing(positions.clone());
+    }
+}
+
+const NO_KERNEL: &str = "a GPU needs a kernel straight after a range or `Columns`";
+
+/// Below this many operations, the CPU is done before a GPU has opened and compiled.
+const WORTH_OPENING: u64 = 1 << 28;
+/// Below this many operations an item, the CPU is done before the item has crossed the bus.
+const WORTH_COPYING: u64 = 64;
+
+/// Whether `positions` of a job should run on a GPU, or else why not. It starts no driver.
+pub fn gains_from_gpu(task: &Task<'_>, positions: u64) -> Result<(), String> {
+    driver::library().map_err(|failure| failure.to_string())?;
+    let launch = task.launch().ok_or(NO_KERNEL)?;
+    let cost = launch.kernel.program.cost();
+    if cost.saturating_mul(positions) < WORTH_OPENING {
+        Err("the job is too small to gain from one".into())
+    } else if cost < WORTH_COPYING
+        && (launch.kernel.program.columns > 0 || !Module::can_reduce(launch))
+    {
+        Err("copying its values would take longer than computing them".into())
+    } else {
+        Ok(())
+    }
+}

@@ -1,0 +1,111 @@
+//! The threads that feed the GPUs in one run, and any that help on the CPU.
+
+use std::sync::OnceLock;
+
+use mithra_core::backend::{Task, Worker};
+use mithra_core::plumbing::{Crew, Launch};
+
+use super::engine::{DeviceEngine, Modules};
+use super::post::Post;
+use crate::driver::Gpu;
+use crate::ptx::Module;
+
+pub(super) struct Team<'a> {
+    posts: Vec<Post>,
+    helpers: Option<&'a dyn Crew>,
+    modules: Modules,
+    reduces: bool,
+    /// Why each of the other GPUs has left.
+    failures: Vec<String>,
+}
+
+impl<'a> Team<'a> {
+    pub(super) fn new(
+        gpus: &'static [Gpu],
+        launch: &Launch<'_>,
+        helpers: Option<&'a dyn Crew>,
+    ) -> Self {
+        let (program, reduces) = (&launch.kernel.program, Module::can_reduce(launch));
+        // Two keep a device busy. More share the host's work of staging columns or aggregating.
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let lanes =
+            if reduces && program.columns == 0 { 2 } else { (cores / gpus.len()).clamp(2, 8) };
+        Self {
+            posts: gpus.iter().map(|gpu| Post::new(gpu, lanes, program.cost())).collect(),
+            helpers,
+            modules: Modules { mapping: OnceLock::new(), reducing: OnceLock::new() },
+            reduces,
+            failures: Vec::new(),
+        }
+    }
+
+    /// Has each GPU that failed recover or leave. It is an error if no one is left.
+    pub(super) fn regroup(&mut self, task: &Task<'_>) -> Result<(), String> {
+        self.posts.retain_mut(|post| {
+            let outcome = post.recover();
+            let name = &post.gpu.name;
+            match &outcome {
+                Ok(remedy) => {
+                    remedy.iter().for_each(|remedy| task.note(format!("{name} {remedy}")))
+                }
+                Err(failure) => {
+                    task.note(format!("{name} dropped out: {failure}"));
+                    self.failures.push(format!("{name}: {failure}"));
+                }
+            }
+            outcome.is_ok()
+        });
+        if self.size() == 0 { Err(self.failures.join("; ")) } else { Ok(()) }
+    }
+
+    /// The members that feed GPUs. They come first.
+    fn feeders(&self) -> usize {
+        self.posts.iter().map(|post| post.lanes).sum()
+    }
+
+    /// A member's post. Every GPU gets one member before any gets a second.
+    fn post(&self, member: usize) -> Option<&Post> {
+        let round = |lane| self.posts.iter().filter(move |post| lane < post.lanes);
+        (0..self.feeders()).flat_map(round).nth(member)
+    }
+}
+
+impl Crew for Team<'_> {
+    fn size(&self) -> usize {
+        self.feeders() + self.helpers.map_or(0, Crew::size)
+    }
+
+    fn introduce(&self, task: &Task<'_>) {
+        self.posts.iter().for_each(|post| task.note(&post.gpu.name));
+        if !self.reduces && !self.posts.is_empty() {
+            task.note("aggregated on the host");
+        }
+        self.helpers.inspect(|helpers| helpers.introduce(task));
+    }
+
+    fn fork(&self, most: usize, work: &(dyn Fn(usize) + Sync)) {
+        let feeders = self.feeders().min(most);
+        let helpers = self.helpers.filter(|_| most > feeders);
+        std::thread::scope(|scope| {
+            let spawn = |member| scope.spawn(move || work(member));
+            let threads = Vec::from_iter((usize::from(helpers.is_none())..feeders).map(spawn));
+            match helpers {
+                Some(helpers) => helpers.fork(most - feeders, &|member| work(feeders + member)),
+                None => work(0),
+            }
+            for thread in threads {
+                thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            }
+        });
+    }
+
+    fn worker<'a>(&'a self, task: &'a Task<'a>, member: usize) -> Worker<'a> {
+        match (self.post(member), self.helpers) {
+            (Some(post), _) => {
+                task.worker_with(|launch| Box::new(DeviceEngine::new(post, launch, &self.modules)))
+            }
+            (None, Some(helpers)) => helpers.worker(task, member - self.feeders()),
+            (None, None) => unreachable!("there is no member {member}"),
+        }
+    }
+}

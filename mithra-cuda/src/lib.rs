@@ -1,0 +1,21 @@
+//! The CUDA backend of mithra: kernels and aggregators as PTX, on every visible GPU.
+//!
+//! Depend on the `mithra` crate with its `cuda` feature, which re-exports it.
+
+#[cfg(feature = "driver")]
+mod backend;
+#[cfg(feature = "driver")]
+mod driver;
+#[doc(hidden)]
+pub mod ptx;
+
+#[cfg(feature = "driver")]
+pub use backend::Cuda;
+
+/// What the `mithra` crate and its benchmarks use. It is not public API.
+#[cfg(feature = "driver")]
+#[doc(hidden)]
+pub mod plumbing {
+    pub use crate::backend::{execute_with, gains_from_gpu};
+    pub use crate::driver::{Call, Failure, Gpu, Lane, gpus};
+}

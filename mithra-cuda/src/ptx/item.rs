@@ -1,0 +1,236 @@
+//! Φ: the kernel's program, for one thread's items.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use mithra_core::Precision;
+use mithra_core::plumbing::{
+    Binary, Bits, Float, Id, Launch, Loop, Mask, Op, Sharing, Site, Statement, Ternary, Unary,
+};
+use mithra_core::source::Column;
+
+use super::Header;
+use super::code::{Code, Slot};
+use super::draws::Generator;
+use super::lanes::Real;
+use super::value::{F32, F64, Pred, U32, U64, Value};
+
+/// What all the items of a kernel share.
+pub(super) struct Items<'a> {
+    code: &'a Code,
+    launch: &'a Launch<'a>,
+    generator: Generator,
+    /// The slots of the constants and tables, and the columns, that have been used so far.
+    constants: RefCell<HashMap<Id, Slot>>,
+    tables: RefCell<HashMap<usize, [Slot; 2]>>,
+    columns: RefCell<Vec<usize>>,
+}
+
+impl<'a> Items<'a> {
+    pub(super) fn new(code: &'a Code, launch: &'a Launch<'a>) -> Self {
+        let generator = Generator::new(code, launch.kernel.seed);
+        let (constants, tables, columns) = Default::default();
+        Self { code, launch, generator, constants, tables, columns }
+    }
+
+    pub(super) fn columns(&self) -> Vec<usize> {
+        self.columns.take()
+    }
+
+    /// The outputs of `count` items from `row` of the launch: one, or the four that share draws.
+    pub(super) fn run(&self, row: Value<'a, U32>, count: u64) -> Vec<Vec<Value<'a, F64>>> {
+        match self.launch.kernel.precision {
+            Precision::F32 => self.run_in::<F32>(row, count),
+            _ => self.run_in::<F64>(row, count),
+        }
+    }
+
+    fn run_in<R: Real>(&self, first: Value<'a, U32>, count: u64) -> Vec<Vec<Value<'a, F64>>> {
+        let (code, program) = (self.code, &self.launch.kernel.program);
+        let mut blocks = HashMap::new();
+        let item = |member| {
+            let row = first.plus(code.int(member));
+            let mut item = Item::<R> {
+                items: self,
+                row,
+                path: code.header(Header::FirstPath).plus(row.widen()),
+                group: (count > 1).then_some((member as usize, &mut blocks)),
+                values: HashMap::new(),
+                conditions: HashMap::new(),
+                arrays: HashMap::new(),
+            };
+            item.block(&program.body, code.int(0));
+            program.outputs.iter().map(|&id| item.get(id).rounded()).collect()
+        };
+        (0..count).map(item).collect()
+    }
+
+    fn constant<R: Real>(&self, id: Id) -> Value<'a, R> {
+        let (code, kernel) = (self.code, self.launch.kernel);
+        if let Op::Literal(_) = kernel.program.nodes[id].op {
+            return code.float(kernel.constants[id]);
+        }
+        let slot = || code.slot(R::bits(kernel.constants[id]));
+        code.read(*self.constants.borrow_mut().entry(id).or_insert_with(slot))
+    }
+
+    fn table_entry<R: Real>(&self, number: usize, index: Value<'a, R>) -> Value<'a, R> {
+        let (code, table) = (self.code, &self.launch.kernel.tables[number]);
+        let slots =
+            || [code.data(table.iter().copied().map(R::bits)), code.slot(table.len() as u64 - 1)];
+        let [offset, last] = *self.tables.borrow_mut().entry(number).or_insert_with(slots);
+        code.read_data(offset, index.entry(code.read(last)))
+    }
+
+    fn column_entry<R: Real>(&self, column: usize, row: Value<'a, U32>) -> Value<'a, R> {
+        let (code, mut used) = (self.code, self.columns.borrow_mut());
+        if !used.contains(&column) {
+            used.push(column);
+        }
+        let bytes = |column: &usize| {
+            if let Column::F32(_) = self.launch.feed.columns[*column] { 4 } else { 8 }
+        };
+        let before = used.iter().take_while(|&&other| other != column).map(bytes).sum();
+        let rows = code.header(Header::Items).plus(code.int(1)).shr(1).shl(1);
+        let address = code
+            .address(Header::Columns)
+            .plus(rows.scaled(before))
+            .plus(row.scaled(bytes(&column)));
+        match bytes(&column) {
+            4 => code.load::<F32>("global.nc", address, 0).rounded(),
+            _ => code.load::<F64>("global.nc", address, 0).rounded(),
+        }
+    }
+}
+
+/// By id: the draws of four neighbouring paths.
+type Blocks<'a, R> = HashMap<Id, [Value<'a, R>; 4]>;
+
+struct Item<'a, 'b, R> {
+    items: &'b Items<'a>,
+    row: Value<'a, U32>,
+    path: Value<'a, U64>,
+    /// Its place among four neighbours, if they are emitted together.
+    group: Option<(usize, &'b mut Blocks<'a, R>)>,
+    values: HashMap<Id, Value<'a, R>>,
+    /// Conditions stay in predicates, and become numbers only where one is wanted.
+    conditions: HashMap<Id, Value<'a, Pred>>,
+    arrays: HashMap<usize, Value<'a, U32>>,
+}
+
+impl<'a, R: Real> Item<'a, '_, R> {
+    fn get(&self, id: Id) -> Value<'a, R> {
+        let code = self.items.code;
+        match (self.values.get(&id), self.conditions.get(&id)) {
+            (Some(&value), _) => value,
+            (_, Some(holds)) => holds.pick(code.float(1.0), code.float(0.0)),
+            _ => self.items.constant(id),
+        }
+    }
+
+    fn holds(&self, id: Id) -> Value<'a, Pred> {
+        let as_number = || self.get(id).equal(self.items.code.float(0.0)).not();
+        self.conditions.get(&id).copied().unwrap_or_else(as_number)
+    }
+
+    /// `step` counts the steps of all the loops around.
+    fn block(&mut self, statements: &[Statement], step: Value<'a, U32>) {
+        let code = self.items.code;
+        for statement in statements {
+            match *statement {
+                Statement::Let(id) => self.define(id, step),
+                Statement::Clear(array) => {
+                    let len = self.items.launch.kernel.program.arrays[array];
+                    let start = code.array("local", 4 * R::CLASS * len);
+                    self.arrays.insert(array, start);
+                    let clear =
+                        |i| code.store::<R>("local", self.element(array, i), 0, code.float(0.0));
+                    code.repeat(code.int(len as u64), clear);
+                }
+                Statement::Store { array, index, value } => {
+                    code.store("local", self.indexed(array, index), 0, self.get(value));
+                }
+                Statement::Repeat(ref inner) => self.repeat(inner, step),
+            }
+        }
+    }
+
+    fn element(&self, array: usize, entry: Value<'a, U32>) -> Value<'a, U32> {
+        self.arrays[&array].plus(entry.times(entry.constant(4 * R::CLASS as u64)))
+    }
+
+    fn indexed(&self, array: usize, index: Id) -> Value<'a, U32> {
+        let last = self.items.launch.kernel.program.arrays[array] as u64 - 1;
+        self.element(array, self.get(index).entry(self.items.code.int(last)))
+    }
+
+    fn define(&mut self, id: Id, step: Value<'a, U32>) {
+        let op = self.items.launch.kernel.program.nodes[id].op;
+        if let Some(condition) = self.condition(op) {
+            self.conditions.insert(id, condition);
+            return;
+        }
+        let value = match op {
+            Op::Index => self.path.rounded(),
+            Op::Column(column) => self.items.column_entry(column, self.row),
+            Op::Draw(site) => self.draw(id, site, step),
+            Op::Table(table, index) => self.items.table_entry(table, self.get(index)),
+            Op::Load(array, index) => self.items.code.load("local", self.indexed(array, index), 0),
+            Op::Unary(op, a) => op.apply(self.get(a)),
+            Op::Binary(op, [a, b]) => op.apply(self.get(a), self.get(b)),
+            Op::Ternary(Ternary::Select, [a, b, c]) => self.holds(a).pick(self.get(b), self.get(c)),
+            Op::Ternary(op, [a, b, c]) => op.apply(self.get(a), self.get(b), self.get(c)),
+            Op::Literal(_) | Op::Param(_) | Op::Looped => unreachable!("no statement makes {op:?}"),
+        };
+        self.values.insert(id, value);
+    }
+
+    fn condition(&self, op: Op) -> Option<Value<'a, Pred>> {
+        Some(match op {
+            Op::Unary(Unary::Not, a) => self.holds(a).not(),
+            Op::Binary(Binary::And, [a, b]) => Mask::and(self.holds(a), self.holds(b)),
+            Op::Binary(Binary::Or, [a, b]) => Mask::or(self.holds(a), self.holds(b)),
+            Op::Binary(Binary::Less, [a, b]) => self.get(a).less(self.get(b)),
+            Op::Binary(Binary::AtMost, [a, b]) => self.get(a).at_most(self.get(b)),
+            Op::Binary(Binary::Equal, [a, b]) => self.get(a).equal(self.get(b)),
+            _ => return None,
+        })
+    }
+
+    fn draw(&mut self, id: Id, site: Site, step: Value<'a, U32>) -> Value<'a, R> {
+        let (Items { code, generator, .. }, path) = (self.items, self.path);
+        match (site.sharing, &mut self.group) {
+            (Sharing::Paths, None) => generator.one(site, path),
+            (Sharing::Paths, Some((member, blocks))) => blocks
+                .entry(id)
+                .or_insert_with(|| generator.four(site, path.shr(2), code.int(0)))[*member],
+            (Sharing::Steps, _) => {
+                // A queue, refilled at every fourth step.
+                let queue = [(); 4].map(|()| code.register::<R>());
+                code.when(step.any(3).not(), || {
+                    let draws = generator.four(site, path, step.shr(2));
+                    queue.iter().zip(draws).for_each(|(place, draw)| place.set(draw));
+                });
+                let draw = queue[0].variable();
+                queue.windows(2).for_each(|pair| pair[0].set(pair[1]));
+                draw
+            }
+        }
+    }
+
+    fn repeat(&mut self, inner: &Loop, outer: Value<'a, U32>) {
+        let code = self.items.code;
+        let state = Vec::from_iter(inner.carried.iter().map(|c| self.get(c.initial).variable()));
+        for (carried, &value) in inner.carried.iter().zip(&state) {
+            self.values.extend([(carried.current, value), (carried.last, value)]);
+        }
+        let steps = code.int(inner.steps.into());
+        let first = outer.times(steps);
+        code.repeat(steps, |step| {
+            self.values.insert(inner.step, step.rounded());
+            self.block(&inner.body, first.plus(step));
+            let next = Vec::from_iter(inner.carried.iter().map(|c| self.get(c.next).variable()));
+            state.iter().zip(next).for_each(|(current, next)| current.set(next));
+        });
+    }
+}

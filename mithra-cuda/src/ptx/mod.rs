@@ -1,0 +1,138 @@
+//! From a job's kernel and reducers to PTX. It is not public API.
+//!
+//! The text depends only on the job's shape. Parameters, seeds and tables travel beside it, so
+//! changing them compiles nothing.
+
+mod code;
+mod draws;
+mod item;
+mod lanes;
+mod lists;
+mod reduce;
+mod rules;
+mod value;
+
+use mithra_core::plumbing::{Bits, Launch, Statement};
+
+use code::Code;
+use item::Items;
+use value::{F64, U32};
+
+/// The name of every module's one kernel.
+pub const ENTRY: &str = "job";
+/// The threads in a warp.
+pub const WARP: u64 = 32;
+/// The most threads in a block.
+pub const BLOCK: u64 = 256;
+/// The most units that one thread reduces.
+pub const LONGEST_RUN: u64 = 1 << 10;
+
+/// The first arguments of every kernel, which each launch sets. Each is 64 bits wide.
+#[derive(Clone, Copy, Debug)]
+pub enum Header {
+    /// The address of [`Module::data`].
+    Data,
+    /// The address of [`Module::spill`].
+    Spill,
+    /// The address of the columns, one after another, each padded to an even number of rows.
+    Columns,
+    /// The address of the lists, which start as zeros.
+    Lists,
+    /// The address of each block's state, or of each item's outputs.
+    Results,
+    /// The path of the launch's first item.
+    FirstPath,
+    /// The items in the launch: at most 2^31.
+    Items,
+    /// The units that each thread reduces: a power of two.
+    Run,
+    /// The buckets in each table of quantiles: a power of two.
+    Buckets,
+}
+
+impl Header {
+    /// How many of them, from the first, are addresses.
+    pub const ADDRESSES: usize = Self::FirstPath as usize;
+    const LEN: usize = Self::Buckets as usize + 1;
+}
+
+/// Where a reducer leaves its words.
+#[derive(Clone, Copy, Debug)]
+pub enum Part {
+    /// This many words of each block's state.
+    State(usize),
+    /// A list of this many counters.
+    Counters(usize),
+    /// A list of [`Header::Buckets`] + 1 buckets, each of four words: a key, a count, the greatest
+    /// bits and the complement of the least. The first counts the values that found no room.
+    Buckets,
+}
+
+/// A kernel, with the values that it runs on.
+#[derive(Debug)]
+pub struct Module {
+    /// The PTX.
+    pub text: String,
+    /// The kernel's one parameter: room for the [`Header`], then the job's numbers.
+    pub arguments: Vec<u64>,
+    /// The numbers for which the parameter had no room.
+    pub spill: Vec<u64>,
+    /// Tables and bin edges.
+    pub data: Vec<u64>,
+    /// The source's columns that it reads, in the order in which it wants them.
+    pub columns: Vec<usize>,
+    /// Whether it leaves states, and not outputs.
+    pub reduces: bool,
+    /// The consecutive items that a thread takes at a time.
+    pub unit: u64,
+    /// One for each reducer.
+    pub parts: Vec<Part>,
+}
+
+/// The most words in a state, which every thread holds several times over.
+const STATE_WORDS: usize = 192;
+/// A thread runs a whole leaf, so a kernel that costs more than this would leave a GPU idle.
+const LEAF_COST: u64 = 256;
+/// Up to this cost a kernel is emitted four times over, for the paths that share a Philox block.
+const UNROLLED_COST: u64 = 64;
+
+impl Module {
+    /// A kernel that writes each item's outputs, one item to a thread.
+    pub fn mapping(launch: &Launch<'_>) -> Self {
+        let code = Code::new();
+        let items = Items::new(&code, launch);
+        let row =
+            code.special("%ctaid.x").times(code.special("%ntid.x")).plus(code.special("%tid.x"));
+        code.when(row.below(code.header::<U32>(Header::Items)), || {
+            let outputs = items.run(row, 1).remove(0);
+            let address = code.address(Header::Results).plus(row.scaled(8 * outputs.len()));
+            for (i, output) in outputs.into_iter().enumerate() {
+                code.store::<F64>("global", address, 8 * i, output);
+            }
+        });
+        Self { columns: items.columns(), ..code.finish() }
+    }
+
+    /// Whether the job's ⊕ runs on a device.
+    pub fn can_reduce(launch: &Launch<'_>) -> bool {
+        launch.reducers.as_ref().is_some_and(|reducers| {
+            reducers.iter().map(rules::words).sum::<usize>() <= STATE_WORDS
+                && (launch.leaf == 1 || launch.kernel.program.cost() <= LEAF_COST)
+        })
+    }
+
+    /// A kernel in which each block reduces one node of the tree, if [`can_reduce`](Self::can_reduce).
+    pub fn reducing(launch: &Launch<'_>) -> Option<Self> {
+        let reducers = launch.reducers.as_ref().filter(|_| Self::can_reduce(launch))?;
+        let program = &launch.kernel.program;
+        let unrolled = program.cost() <= UNROLLED_COST
+            && program.body.iter().all(|statement| matches!(statement, Statement::Let(_)))
+            && launch.feed.first_path.is_multiple_of(4);
+        let unit = if launch.leaf == 1 && unrolled { 4 } else { launch.leaf };
+
+        let code = Code::new();
+        let items = Items::new(&code, launch);
+        let parts = reduce::emit(&code, &items, reducers, unit, launch.leaf);
+        Some(Self { columns: items.columns(), reduces: true, unit, parts, ..code.finish() })
+    }
+}

@@ -1,0 +1,37 @@
+"""Compiles the benchmark's CUDA C baseline to PTX in DIR, with NVRTC."""
+
+import ctypes
+import sys
+from pathlib import Path
+
+from toolkit import TOOLKIT
+
+SOURCE = Path(__file__).resolve().parents[2] / "benches" / "gpu" / "baseline.cu"
+
+
+def compile_source(nvrtc: ctypes.CDLL, flags: list[str]) -> str:
+    program, size = ctypes.c_void_p(), ctypes.c_size_t()
+    nvrtc.nvrtcCreateProgram(ctypes.byref(program), SOURCE.read_bytes(), b"job.cu", 0, None, None)
+    options = (ctypes.c_char_p * len(flags))(*map(str.encode, flags))
+    failed = nvrtc.nvrtcCompileProgram(program, len(flags), options)
+    product = "nvrtcGetProgramLog" if failed else "nvrtcGetPTX"
+    nvrtc[f"{product}Size"](program, ctypes.byref(size))
+    text = ctypes.create_string_buffer(size.value)
+    nvrtc[product](program, text)
+    if failed:
+        raise SystemExit(text.value.decode())
+    return text.value.decode()
+
+
+def main() -> None:
+    ctypes.CDLL(str(TOOLKIT / "lib" / "libnvrtc-builtins.so.13.0"))
+    nvrtc = ctypes.CDLL(str(TOOLKIT / "lib" / "libnvrtc.so.13"))
+    common = ["-arch=compute_75", f"-I{TOOLKIT}/include", f"-I{TOOLKIT}/include/cccl"]
+    for precision, flags in ("f64", []), ("f32", ["-DSINGLE"]):
+        # The first version that has sm_75, so that older drivers load it too.
+        text = compile_source(nvrtc, common + flags).replace(".version 9.0", ".version 6.3")
+        (Path(sys.argv[1]) / f"baseline_{precision}.ptx").write_text(text)
+
+
+if __name__ == "__main__":
+    main()

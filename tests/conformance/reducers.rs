@@ -1,0 +1,134 @@
+//! Aggregators that engines run by themselves, on the values that are hardest for them.
+
+use mithra::Error;
+use mithra::prelude::*;
+
+use crate::backends::{each, each_engine};
+use crate::oracle::{assert_same, edges, rough, tree};
+
+/// Runs an aggregator over stored values on every engine, against the plain tree.
+fn check<A: Aggregate<f64, Output: std::fmt::Debug>>(values: &[f64], aggregate: A) {
+    let expected = tree(&aggregate, &Vec::from_iter(values.iter().map(|&x| [x])));
+    let columns = Columns::new([values]).unwrap();
+    let job =
+        Job::over(&columns).apply(Kernel::trace(|k| k.column(0)).unwrap()).aggregate(aggregate);
+    each_engine(|backend| assert_same(&job.run(backend).unwrap(), &expected));
+}
+
+#[test]
+fn traced_maps_compose_in_order_across_block_edges() {
+    // x → ax + b modulo a prime, so that every round counts and nothing rounds.
+    const PRIME: f64 = 65_521.0;
+    let wrap = |x: Var| x - PRIME * (x / PRIME).floor();
+    let maps = Kernel::trace(|k| {
+        let turn = k.index() - 3.0 * (k.index() / 3.0).floor();
+        [k.table("a", &[2.0, 1.0, 3.0]).get(turn), k.table("b", &[0.0, 1.0, 0.0]).get(turn)]
+    });
+    let compose = Traced::new(
+        Associative,
+        |map: [Var; 2]| map,
+        |[a, b], [c, d]| [wrap(c * a), wrap(c * b + d)],
+    );
+    let (maps, compose) = (maps.unwrap(), compose.unwrap());
+    let job = |len| Job::over(0..len).apply(&maps).aggregate(&compose);
+    each(|backend| {
+        assert_eq!(job(3).run(backend).unwrap(), Some([6.0, 3.0]));
+        for len in edges(15) {
+            let rounds = (0..len).map(|n| [[2.0, 0.0], [1.0, 1.0], [3.0, 0.0]][n as usize % 3]);
+            let expected = rounds.reduce(|[a, b], [c, d]| [c * a % PRIME, (c * b + d) % PRIME]);
+            assert_eq!(job(len).run(backend).unwrap(), expected);
+        }
+    });
+}
+
+#[test]
+fn marker_picks_the_plan_of_a_traced_aggregator() {
+    fn halving<L: mithra::Law>(law: L) -> Traced<L, Var, 1> {
+        Traced::new(law, |x: Var| [x], |[a], [b]| [a.mul_add(0.999, b)]).unwrap()
+    }
+    let values: Vec<f64> = (0..40_001).map(rough).collect();
+    let plain = |a: f64, b| a.mul_add(0.999, b);
+    let folded = Job::over(&values).aggregate(halving(NoLaw)).run(&Serial).unwrap();
+    assert_eq!(folded, values.iter().copied().reduce(plain).map(|x| [x]));
+    let joined = Job::over(&values).aggregate(halving(Associative)).run(&Serial).unwrap();
+    assert_eq!(
+        joined,
+        Job::over(values.clone()).reduce(Associative, plain).run(&Serial).unwrap().map(|x| [x])
+    );
+    check(&values, halving(NoLaw));
+    check(&values, halving(Associative));
+}
+
+#[test]
+fn extremes_keep_the_first_of_ties_zeros_and_nans() {
+    let mut values: Vec<f64> = (0..9000).map(|n| [1.0, 0.0, -0.0, 1.0][n * n / 7 % 4]).collect();
+    values[..3000].fill(0.5);
+    check(&values, (Min, Max));
+    (values[7000], values[4321]) = (f64::NAN, f64::NAN);
+    check(&values, (Min, Max));
+}
+
+#[test]
+fn histograms_agree_at_their_edges_with_few_bins_and_many() {
+    let special = [f64::NAN, f64::INFINITY, -f64::INFINITY, -0.0, 1e300, 5e-324];
+    let tenths = (-50..3100).map(|n| f64::from(n) / 1000.0);
+    let values: Vec<f64> = special.into_iter().chain(tenths).cycle().take(9000).collect();
+    let even = |bins| Histogram::new(0.0..=3.0, bins).unwrap();
+    let uneven = Histogram::with_edges([-1e308, 0.0, 0.001, 0.1, 2.999, 1e308]).unwrap();
+    check(&values, (even(1), even(30), uneven, even(9000)));
+}
+
+#[test]
+fn quantiles_agree_on_ties_and_over_every_magnitude() {
+    let ties: Vec<f64> =
+        (0..9000).map(|n| [0.0, -0.0, 5e-324, -1.0, -1.0001, 1.0][n % 6]).collect();
+    check(&ties, (Quantiles, Sum, Quantiles));
+    let scattered = (0..40_000).map(|n| f64::from_bits(rough(n).to_bits().rotate_left(20)));
+    check(&Vec::from_iter(scattered.filter(|x| x.is_finite())), Quantiles);
+}
+
+#[test]
+fn leaves_of_a_covariance_are_folded_left_with_all_that_shares_its_pass() {
+    let kernel = Kernel::trace(|k| [k.normal(), 1e6 + k.uniform(), k.normal().exp()]).unwrap();
+    let product =
+        Traced::new(Associative, |[x, _, z]: [Var; 3]| [x * z], |[a], [b]| [a + b]).unwrap();
+    let bins = At(0, Histogram::new(-1.0..=1.0, 4).unwrap());
+    let all = (Covariance, Each(Moments), At(2, (Sum, Max)), product, bins);
+    let expected =
+        tree(&all, &Vec::from_iter((0..300_001).map(|path| [kernel.evaluate(path).unwrap()])));
+    let job = Job::over(0..300_001).apply(&kernel).aggregate(all);
+    each_engine(|backend| assert_same(&job.run(backend).unwrap(), &expected));
+}
+
+#[test]
+fn one_bad_value_among_many_is_found() {
+    let kernel = Kernel::trace(|k| [1.0 / (k.index() - 400_123.0)]).unwrap();
+    let job = || Job::over(0..600_000).apply(&kernel);
+    each_engine(|backend| {
+        let errors = [
+            job().aggregate(Each(Moments)).run(backend).unwrap_err(),
+            job().aggregate(Each(Quantiles)).run(backend).unwrap_err(),
+            job().aggregate(Covariance).run(backend).unwrap_err(),
+        ];
+        for error in errors {
+            assert!(matches!(error, Error::NonFinite { count: 1, first: 400_123, .. }), "{error}");
+        }
+    });
+}
+
+#[test]
+fn positions_past_two_to_the_32_are_reached_by_a_part() {
+    let job = Job::over(0..1 << 41)
+        .apply(Kernel::trace(|k| k.normal()).unwrap())
+        .aggregate((Moments, Max));
+    let part = |backend: &dyn Backend| {
+        let mut partial = Partial::new();
+        for middle in [1 << 32, 1 << 40] {
+            job.run_part(backend, middle - 5000..middle + 5000, &mut partial, &Control::new())
+                .unwrap();
+        }
+        job.output_so_far(partial).unwrap()
+    };
+    let expected = part(&Serial);
+    each_engine(|backend| assert_eq!(part(backend), expected));
+}
