@@ -141,6 +141,9 @@ fn main() -> Result<(), BoxError> {
     match &arguments[..] {
         [flag, folder] if flag == "--emit" => emit(folder.as_ref()),
         [folder] => compare(folder.as_ref()),
-        _ => { println!("`scripts/gpu-bundle` builds this benchmark, with its baseline."); Ok(()) }
+        _ => {
+            println!("`scripts/gpu-bundle` builds this benchmark, with its baseline.");
+            Ok(())
+        }
     }
 }

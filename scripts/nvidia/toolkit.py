@@ -10,7 +10,15 @@ ARCHITECTURES = ("sm_75", "sm_90", "sm_120")
 
 def assemble(ptx: Path, architecture: str, cubin: Path) -> str:
     """Runs ptxas, and returns its report of registers and spills."""
-    command = [TOOLKIT / "bin" / "ptxas", "-v", "-Werror", f"-arch={architecture}", ptx, "-o", cubin]
+    command = [
+        TOOLKIT / "bin" / "ptxas",
+        "-v",
+        "-Werror",
+        f"-arch={architecture}",
+        ptx,
+        "-o",
+        cubin,
+    ]
     result = subprocess.run([*map(str, command)], capture_output=True, text=True, check=False)
     if result.returncode:
         raise SystemExit(f"{ptx} does not assemble for {architecture}:\n{result.stderr}")

@@ -103,8 +103,6 @@ impl Lengths {
 }
 
 /// A sample of an entry, from one of a kernel's vectors, which are never empty.
-pub(super) fn entry_of<V: Vector>(
-    sample: Sample<'_, V>,
-) -> impl Fn(f64, Take<'_, V::Entry>) {
+pub(super) fn entry_of<V: Vector>(sample: Sample<'_, V>) -> impl Fn(f64, Take<'_, V::Entry>) {
     move |number, take| sample(number, &mut |vector| take(&vector.entries()[0]))
 }

@@ -1,6 +1,7 @@
 //! A kernel under construction: its text, registers, arguments and control flow.
 
 use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::fmt::{Arguments, Display, Write};
 
 use mithra_core::plumbing::{Bits, Mask};
@@ -23,6 +24,8 @@ pub(super) struct Code {
     registers: [Cell<u32>; 3],
     names: Cell<u32>,
     slots: RefCell<Vec<u64>>,
+    /// The slots of words that are the same in every run.
+    fixed: RefCell<HashMap<u64, Slot>>,
     data: RefCell<Vec<u64>>,
     /// The maths functions' tables, which live in shared memory.
     tables: RefCell<Vec<[u64; 8]>>,
@@ -107,6 +110,11 @@ impl Code {
     pub(super) fn slot(&self, word: u64) -> Slot {
         self.slots.borrow_mut().push(word);
         Slot(self.slots.borrow().len() - 1)
+    }
+
+    /// One slot for all uses of a word. It must not depend on a parameter, or the text would too.
+    pub(super) fn fixed_slot(&self, word: u64) -> Slot {
+        *self.fixed.borrow_mut().entry(word).or_insert_with(|| self.slot(word))
     }
 
     /// Reads a slot, or its low half. Read it at each use: the assembler makes that an operand.

@@ -6,11 +6,12 @@ use super::code::{Code, Slot};
 use super::lanes::{Integer, Real};
 use super::value::{U32, U64, Value};
 
-pub(super) struct Generator([[Slot; 2]; 10]);
+/// Each round's two keys share a slot, which makes them one load.
+pub(super) struct Generator([Slot; 10]);
 
 impl Generator {
     pub(super) fn new(code: &Code, seed: u64) -> Self {
-        Self(RoundKeys::new(seed).0.map(|round| round.map(|key| code.slot(key))))
+        Self(RoundKeys::new(seed).0.map(|[first, second]| code.slot(second << 32 | first)))
     }
 
     fn block<'a>(
@@ -20,7 +21,7 @@ impl Generator {
         step: Value<'a, U32>,
     ) -> [Value<'a, U64>; 2] {
         let counter = [index, index.shr(32), step.widen(), index.constant(site.tag().into())];
-        philox(counter, |round, word| index.code.read(self.0[round][word]))
+        philox(counter, |round, word| index.code.read(self.0[round]).shr(32 * word as u32))
     }
 
     /// The four draws of the block whose counter starts with `index` and `step`.

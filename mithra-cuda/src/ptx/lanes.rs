@@ -128,7 +128,11 @@ impl<'a, R: Real> Float for Value<'a, R> {
     const FORMAT: &'static Format = R::FORMAT;
 
     fn constant(self, value: f64) -> Self {
-        self.code.float(value)
+        // An instruction has room for the top half of a double. The rest takes two moves, or one load.
+        match R::bits(value) {
+            bits if R::CLASS == 2 && bits as u32 != 0 => self.code.read(self.code.fixed_slot(bits)),
+            _ => self.code.float(value),
+        }
     }
 
     fn mul_add(self, a: Self, b: Self) -> Self {
