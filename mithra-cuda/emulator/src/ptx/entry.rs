@@ -91,12 +91,7 @@ impl<'a> Entry<'a, '_> {
                 "" => return Err("the entry has no closing brace".into()),
                 "{" => self.scopes.push(Scope::default()),
                 "}" => drop(self.scopes.pop()),
-                label if self.tokens.accept(":") => {
-                    let next = self.kernel.instructions.len();
-                    if self.labels.insert(identifier(label)?, next).is_some() {
-                        return Err(format!("label {label} is defined twice"));
-                    }
-                }
+                label if self.tokens.accept(":") => self.label(identifier(label)?)?,
                 word => {
                     match word {
                         ".reg" => self.registers()?,
@@ -110,6 +105,17 @@ impl<'a> Entry<'a, '_> {
         }
         let line = self.tokens.line();
         self.kernel.instructions.push(Instruction { line, guard: None, action: Action::Exit });
+        Ok(())
+    }
+
+    fn label(&mut self, name: &'a str) -> Parsed {
+        // Labels share one namespace with entries, registers and variables.
+        let names = &mut self.kernel.register_names;
+        let taken = name == self.kernel.name
+            || self.scopes.iter_mut().any(|scope| scope.find(name, names).is_some());
+        if taken || self.labels.insert(name, self.kernel.instructions.len()).is_some() {
+            return Err(format!("{name} is defined twice"));
+        }
         Ok(())
     }
 
