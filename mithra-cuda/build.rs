@@ -8,6 +8,8 @@ fn main() -> std::io::Result<()> {
     if let Some(out) = std::env::var_os("OUT_DIR").filter(|_| cfg!(feature = "driver")) {
         let out = PathBuf::from(out);
         std::fs::write(out.join("libcuda.a"), "!<arch>\n")?;
+        // Some linkers take nothing but a `.so`, which may be a script.
+        std::fs::write(out.join("libcuda.so"), "INPUT(libcuda.a)\n")?;
         println!("cargo::rustc-link-search=native={}", out.display());
     }
     Ok(())

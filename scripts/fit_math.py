@@ -31,6 +31,9 @@ class Format:
     trig_terms: int
     turn_terms: int
     large_angle_log2: int
+    cdf_terms: int
+    central_terms: int
+    tail_terms: int
 
     @property
     def bias(self) -> int:
@@ -89,6 +92,36 @@ def two_over_pi_chunks(fmt: Format, shift: int) -> list[Real]:
         chunks.append(mp.ldexp(chunk, shift))
         rest -= chunk
     return chunks
+
+
+def normal_fields(fmt: Format) -> dict[str, str]:
+    """The polynomials of the normal distribution and its inverse. Each is centred on 0."""
+
+    def scaled_tail(t: Real) -> Real:
+        x = 4 / (t + mpf(1) / 2) - 4
+        return mp.ncdf(-x) * mp.exp(x * x / 2) * (x + 4)
+
+    def quantile(w: Real) -> tuple[Real, Real]:
+        """The x > 0 whose tail p has -ln(4 p (1 - p)) = w, and 1 - 2p."""
+        span = mp.sqrt(-mp.expm1(-w))
+        log_p = -w - mp.ln(2 * (1 + span))
+        return mp.findroot(lambda x: mp.ln(mp.ncdf(-x)) - log_p, mp.sqrt(2 * w)), span
+
+    def central(t: Real) -> Real:
+        x, span = quantile(t + 3)
+        return x / span
+
+    def tail(t: Real) -> Real:
+        return quantile(mp.exp(t + 3))[0] / mp.exp((t + 3) / 2)
+
+    with mp.workprec(300):
+        farthest = mp.ln((fmt.bias + fmt.mantissa) * mp.ln(2)) - 3
+        fits = {
+            "normal_tail": fmt.fit(scaled_tail, mpf(4) / 44 - 0.5, 0.5, fmt.cdf_terms),
+            "quantile_centre": fmt.fit(central, -3, 3, fmt.central_terms),
+            "quantile_tail": fmt.fit(tail, mp.ln(6) - 3, farthest, fmt.tail_terms),
+        }
+    return {name: "&" + numbers(terms) for name, terms in fits.items()}
 
 
 def number(x: Real) -> str:
@@ -157,14 +190,20 @@ def fields(fmt: Format) -> dict[str, str]:
     }
 
 
+FORMATS = (
+    Format("f64", 64, 52, 6, 10, 6, 7, 30, 24, 25, 29),
+    Format("f32", 32, 23, 3, 4, 3, 4, 14, 10, 10, 10),
+)
+
+
 def main() -> None:
     print("//! Fitted constants. `scripts/fit_math.py` writes this file.\n")
     print('#![allow(clippy::approx_constant, reason = "a fit may land on a named constant")]\n')
     print("use super::format::{Format, Table};")
-    for fmt in Format("f64", 64, 52, 6, 10, 6, 7, 30), Format("f32", 32, 23, 3, 4, 3, 4, 14):
+    for fmt in FORMATS:
         print(f"\n/// The constants for `{fmt.name}`.")
         print(f"pub const {fmt.name.upper()}: Format = Format {{")
-        for name, value in fields(fmt).items():
+        for name, value in (fields(fmt) | normal_fields(fmt)).items():
             print(f"    {name}: {value},")
         print("};")
 

@@ -21,12 +21,17 @@
 //! # Ok::<(), mithra::Error>(())
 //! ```
 //!
+//! On top of these, [`monte_carlo`] estimates any kernel's mean and derivatives, and [`finance`]
+//! prices options.
+//!
 //! The feature `cuda` adds the backends `Cuda` and `Hybrid`. The feature `proptest` adds `laws`, which tests the law that your own aggregator claims.
 
 mod auto;
 pub mod finance;
 #[cfg(feature = "cuda")]
 mod hybrid;
+mod least_squares;
+pub mod monte_carlo;
 
 pub use auto::{Auto, auto};
 #[cfg(feature = "cuda")]

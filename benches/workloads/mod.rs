@@ -2,6 +2,7 @@
 
 use std::hint::black_box;
 
+use mithra::finance::{Asian, BlackScholes, European, Kind, Pricing};
 use mithra::prelude::*;
 use rayon::prelude::*;
 
@@ -13,6 +14,7 @@ pub struct Workload {
 }
 
 const PATHS: u64 = 1 << 27;
+const ASIAN_STEPS: u64 = 252 * 2_000_000;
 const INDICES: u64 = 200_000_000;
 const ROWS: u64 = 20_000_000;
 
@@ -75,6 +77,14 @@ pub const ALL: &[Workload] = &[
             timed(|| indices().into_par_iter().filter(|n| n % 3 != 0).map(root).sum::<f64>())
         },
     },
+    Workload { name: "asian/price", items: ASIAN_STEPS, prepare: || asian(false) },
+    Workload { name: "asian/greeks", items: ASIAN_STEPS, prepare: || asian(true) },
+    Workload { name: "trades/one", items: 100_000_000, prepare: || trades(1, cpu()) },
+    Workload {
+        name: "trades/10000",
+        items: 100_000_000,
+        prepare: || trades(10_000, cpu().with_threads(1).unwrap()),
+    },
     Workload { name: "by-key/100", items: ROWS, prepare: || by_key(100) },
     Workload { name: "by-key/1000000", items: ROWS, prepare: || by_key(1_000_000) },
 ];
@@ -95,6 +105,30 @@ fn european(precision: Precision, backend: Cpu) -> Box<dyn Fn()> {
     });
     let job = Job::over(0..PATHS).apply(call.unwrap().with_precision(precision)).aggregate(Moments);
     timed(move || job.run(&backend).unwrap())
+}
+
+fn call(strike: f64) -> European {
+    European::new(Kind::Call, strike, 1.0).unwrap()
+}
+
+fn plainly(product: &dyn mithra::finance::Product) -> Pricing<'_> {
+    Pricing::new(BlackScholes::new(100.0, 0.05, 0.2).unwrap(), product).variance_reduction(false)
+}
+
+fn asian(greeks: bool) -> Box<dyn Fn()> {
+    timed(move || {
+        let asian = Asian::arithmetic(call(100.0), 252).unwrap();
+        let pricing = if greeks { plainly(&asian).greeks() } else { plainly(&asian) };
+        pricing.run(ASIAN_STEPS / 252, &cpu()).unwrap()
+    })
+}
+
+/// Shares 10^8 paths among trades, each traced and priced by itself on `each`.
+fn trades(count: u64, each: Cpu) -> Box<dyn Fn()> {
+    timed(move || {
+        let price = |n| plainly(&call(100.0 + n as f64 * 1e-3)).run(100_000_000 / count, &each);
+        Job::over(0..count).try_map(price).aggregate(Collect).run(&cpu()).unwrap()
+    })
 }
 
 fn indices() -> std::ops::Range<u64> {

@@ -1,6 +1,9 @@
 //! The command line.
 
+use std::path::PathBuf;
+
 use mithra::finance::{BlackScholes, European, Kind};
+use mithra::monte_carlo::{Goal, Sequence};
 use mithra::{Precision, Result};
 
 use crate::shell::{self, BackendFlags};
@@ -30,9 +33,21 @@ pub struct Flags {
     /// Years to expiry
     #[arg(long, default_value_t = 1.0, allow_hyphen_values = true)]
     expiry: f64,
-    /// How many paths, written like 4e9 or 4_000_000_000
+    /// How many paths, or with --tolerance the most, written like 4e9, 4_000_000_000 or 2^32
     #[arg(long, default_value = "4e9", allow_hyphen_values = true)]
     paths: String,
+    /// Stop when half of the 95% interval is within this
+    #[arg(long, allow_hyphen_values = true)]
+    tolerance: Option<f64>,
+    /// philox, or scrambled niederreiter or sobol
+    #[arg(long, default_value_t = Sequence::Philox)]
+    pub sequence: Sequence,
+    /// The paper's method: unscrambled Niederreiter with Moro's inverse normal, and no error bar
+    #[arg(long, conflicts_with_all = ["sequence", "tolerance"])]
+    pub paper: bool,
+    /// Also plot error against paths for each sequence, up to 2^24 paths
+    #[arg(long, value_name = "FILE.svg")]
+    pub plot: Option<PathBuf>,
     /// The key of the random stream
     #[arg(long, default_value_t = 0, allow_hyphen_values = true)]
     pub seed: u64,
@@ -53,6 +68,11 @@ impl Flags {
 
     pub fn option(&self) -> Result<European> {
         European::new(self.kind, self.strike, self.expiry)
+    }
+
+    pub fn goal(&self) -> Result<Goal> {
+        let paths = self.paths()?;
+        self.tolerance.map_or(Goal::paths(paths), |half| Goal::absolute(half).capped(paths)).check()
     }
 
     pub fn paths(&self) -> Result<u64> {

@@ -1,25 +1,35 @@
 //! The progress bar and Ctrl-C.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use mithra::job::Cancel;
-use mithra::{BoxError, Control};
+use mithra::monte_carlo::{Estimate, Goal, Simulation};
+use mithra::{Backend, BoxError};
 
 /// The shell's status for a program that Ctrl-C ended.
 pub const INTERRUPTED: u8 = 130;
 
-/// Draws a bar on standard error, if that is a terminal, until the control is dropped.
-pub fn control(paths: u64) -> Result<Control<'static>, BoxError> {
-    let cancel = Cancel::new();
-    let control = Control::new().cancelled_by(&cancel);
-    ctrlc::set_handler(move || {
-        if cancel.is_cancelled() {
-            std::process::exit(INTERRUPTED.into());
-        }
-        cancel.cancel();
+/// Runs with a bar on standard error, if that is a terminal. Ctrl-C ends the run with the estimate
+/// so far. A second one, or one after the run, ends the program.
+pub fn run(
+    simulation: Simulation<'_>,
+    goal: Goal,
+    paths: u64,
+    backend: &dyn Backend,
+) -> Result<Estimate, BoxError> {
+    let (cancel, running) = (Cancel::new(), Arc::new(AtomicBool::new(true)));
+    let (simulation, still_running) = (simulation.cancelled_by(&cancel), running.clone());
+    ctrlc::set_handler(move || match still_running.swap(false, Relaxed) {
+        true => cancel.cancel(),
+        false => std::process::exit(INTERRUPTED.into()),
     })?;
 
     let style =
         ProgressStyle::with_template("{wide_bar} {percent:>3}%  {human_pos} paths, {eta} left ")?;
     let bar = ProgressBar::new(paths).with_style(style).with_finish(ProgressFinish::AndClear);
-    Ok(control.on_progress(move |progress| bar.set_position(progress.done)))
+    let estimate = simulation.on_progress(move |done| bar.set_position(done)).run(goal, backend);
+    running.store(false, Relaxed);
+    Ok(estimate?)
 }

@@ -85,6 +85,20 @@ pub enum Error {
         first: u64,
     },
 
+    /// A derivative taken path by path would be wrong.
+    #[error(
+        "the pathwise derivative by {parameter} would be wrong, since {cause} depends on it; \
+         smooth the jump with `smooth_step`, bump the parameter on common draws, \
+         or mark the condition `continuous()` if no output jumps there"
+    )]
+    #[non_exhaustive]
+    Discontinuous {
+        /// The parameter.
+        parameter: String,
+        /// What jumps, such as "a comparison".
+        cause: &'static str,
+    },
+
     /// The aggregate under one key has no result.
     #[error("key {key}: {cause}")]
     #[non_exhaustive]

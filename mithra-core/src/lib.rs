@@ -66,8 +66,9 @@ pub mod plumbing {
     pub use crate::kernel::reducer::{Reducer, Rules};
     pub use crate::math::format::{Format, Table};
     pub use crate::math::lanes::{Bits, Float, Mask, Words, scale_in_halves};
+    pub use crate::random::net::{fraction, scramble_keys};
     pub use crate::random::philox::{RoundKeys, philox};
     pub use crate::random::site::{Distribution, Scalar, Sharing, Site};
-    pub use crate::random::transform::{normals_f32, normals_f64, uniform};
+    pub use crate::random::transform::{fine_uniform, normals_f32, normals_f64, uniform};
     pub use crate::tree::{cut, first_node};
 }

@@ -22,3 +22,10 @@ fn check(field: &str, value: f64, holds: bool, rule: &str) -> Result<f64> {
         Err(Error::invalid(field, value, rule))
     }
 }
+
+pub(super) fn dates(field: &str, dates: u32) -> Result<u32> {
+    if (1..=super::MAX_STEPS).contains(&dates) {
+        return Ok(dates);
+    }
+    Err(Error::invalid(field, dates, format!("it must be from 1 to {}", super::MAX_STEPS)))
+}

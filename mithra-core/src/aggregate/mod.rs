@@ -20,6 +20,7 @@
 //! | [`Each`]`(a)`, [`At`]`(i, a)` | Vectors | An output for each entry; for one | That of `a` |
 //! | [`Project`]`(f, a)` | Any | That of `a` on `f(value)` | That of `a` |
 //! | `(a, b, …)` | Any | A tuple | The weakest |
+//! | `vec![a, b, …]` | Any | A `Vec` | That of `a` |
 
 mod closures;
 mod collect;
@@ -29,6 +30,7 @@ mod each;
 mod extreme;
 mod histogram;
 mod keyed;
+mod list;
 mod mean;
 mod moments;
 mod number;

@@ -8,6 +8,7 @@ use super::ir::{Op, Program, Statement, Varies, entry};
 use super::launch::{Bound, Engine, Feed};
 use crate::error::Result;
 use crate::math::scalar::with_fma;
+use crate::random::net::{fraction, scramble_keys};
 use crate::random::site::Scalar;
 
 /// The value of an operation that reads nothing of the item but its operands.
@@ -133,6 +134,12 @@ impl<'a, F: Scalar> Evaluator<'a, F> {
             Op::Load(array, index) => {
                 let array = &self.arrays[array];
                 array[entry(self.values[index].into(), array.len())]
+            }
+            Op::Point(net, dimension) => {
+                let (net, scrambled) = &self.kernel.program.nets[net];
+                let dimension = entry(self.values[dimension].into(), net.dimensions());
+                let keys = scrambled.then(|| scramble_keys(self.kernel.seed, dimension));
+                F::point(fraction(net.digits(path, dimension), keys))
             }
             Op::Draw(site) => {
                 let (counter, place) = site.locate(path, step);

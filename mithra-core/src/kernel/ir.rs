@@ -1,7 +1,8 @@
 //! The traced program: a small SSA form with structured loops.
 
 use crate::math::lanes::{self, Float};
-use crate::math::{exp, ln, trig};
+use crate::math::{exp, ln, normal, trig};
+use crate::random::DigitalNet;
 use crate::random::site::Site;
 
 /// Names a value: its index in [`Program::nodes`].
@@ -19,6 +20,10 @@ pub enum Unary {
     Ln,
     Sin,
     Cos,
+    NormalCdf,
+    InverseNormal,
+    /// The same value, which derivatives take for a constant.
+    Frozen,
     /// Negates a condition.
     Not,
 }
@@ -36,6 +41,9 @@ impl Unary {
             Self::Ln => ln::ln(x),
             Self::Sin => trig::sin(x),
             Self::Cos => trig::cos(x),
+            Self::NormalCdf => normal::normal_cdf(x),
+            Self::InverseNormal => normal::inverse_normal(x),
+            Self::Frozen => x,
             Self::Not => x.constant(1.0) - x,
         }
     }
@@ -120,6 +128,8 @@ pub enum Op {
     Looped,
     /// An entry of a parameter table.
     Table(usize, Id),
+    /// The item's coordinate in a net, in a dimension that is the same for all items.
+    Point(usize, Id),
     /// An entry of a per-item array.
     Load(usize, Id),
     /// A function of one value.
@@ -134,7 +144,9 @@ impl Op {
     /// The values that it reads.
     pub fn operands(&self) -> &[Id] {
         match self {
-            Self::Table(_, a) | Self::Load(_, a) | Self::Unary(_, a) => std::slice::from_ref(a),
+            Self::Table(_, a) | Self::Point(_, a) | Self::Load(_, a) | Self::Unary(_, a) => {
+                std::slice::from_ref(a)
+            }
             Self::Binary(_, operands) => operands,
             Self::Ternary(_, operands) => operands,
             _ => &[],
@@ -229,6 +241,10 @@ pub struct Program {
     pub arrays: Vec<usize>,
     /// How many stored columns the source must have.
     pub columns: usize,
+    /// The nets that it reads, each with whether it is scrambled.
+    pub nets: Vec<(DigitalNet, bool)>,
+    /// How many draw sites were traced, by sharing and distribution.
+    pub sites: [[u32; 2]; 2],
 }
 
 impl Program {

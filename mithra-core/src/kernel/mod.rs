@@ -1,11 +1,14 @@
 //! Traced kernels: a numeric Φ, written once, that every backend runs with the same bits.
 
+mod call;
+mod derivative;
 pub(crate) mod evaluate;
 pub(crate) mod formula;
 pub(crate) mod ir;
 pub(crate) mod launch;
 pub(crate) mod passes;
 pub(crate) mod reducer;
+mod replay;
 mod shapes;
 mod trace;
 mod tracer;
@@ -20,6 +23,7 @@ use crate::error::{BoxError, Error, Result};
 use crate::map::{Map, Portable};
 use crate::source::Row;
 use launch::{Bound, Feed};
+pub use replay::Draw;
 pub use shapes::{KernelValue, LoopState, Outputs};
 pub use tracer::{Array, Table, Tracer};
 pub use var::{Condition, Var};
@@ -146,7 +150,8 @@ impl<V: KernelValue> Kernel<V> {
     /// [`Error::Invalid`] for an unknown name or NaN.
     pub fn set(&mut self, name: &str, value: f64) -> Result<()> {
         check_param(name, value)?;
-        *find(&mut self.parameters.numbers, "parameter", name)? = value;
+        let number = self.number_of(name)?;
+        self.parameters.numbers[number].1 = value;
         self.bind();
         Ok(())
     }
@@ -158,7 +163,8 @@ impl<V: KernelValue> Kernel<V> {
     /// [`Error::Invalid`] for an unknown name, no values or NaN.
     pub fn set_table(&mut self, name: &str, values: &[f64]) -> Result<()> {
         check_table(name, values)?;
-        *find(&mut self.parameters.tables, "table", name)? = values.into();
+        let number = find(&self.parameters.tables, "table", name)?;
+        self.parameters.tables[number].1 = values.into();
         self.bind();
         Ok(())
     }
@@ -195,6 +201,37 @@ impl<V: KernelValue> Kernel<V> {
     }
 }
 
+impl<V> Kernel<V> {
+    /// The key of its random stream.
+    pub fn seed(&self) -> u64 {
+        self.bound.seed
+    }
+
+    /// The format of its arithmetic.
+    pub fn precision(&self) -> Precision {
+        self.bound.precision
+    }
+
+    /// The number of its outputs.
+    pub fn outputs(&self) -> usize {
+        self.bound.program.outputs.len()
+    }
+
+    /// The number of draws that one path makes and uses.
+    pub fn dimensions(&self) -> u64 {
+        replay::draws(self, &self.bound.program.body)
+    }
+
+    /// The same kernel, giving its outputs as a `Vec`.
+    pub fn into_vector(self) -> Kernel<Vec<f64>> {
+        Kernel { bound: self.bound, parameters: self.parameters, value: PhantomData }
+    }
+
+    fn number_of(&self, parameter: &str) -> Result<usize> {
+        find(&self.parameters.numbers, "parameter", parameter)
+    }
+}
+
 fn check_param(name: &str, value: f64) -> Result<()> {
     if value.is_nan() { Err(Error::invalid(name, value, "it must be a number")) } else { Ok(()) }
 }
@@ -209,9 +246,9 @@ fn check_table(name: &str, values: &[f64]) -> Result<()> {
     }
 }
 
-fn find<'a, T>(entries: &'a mut [(String, T)], kind: &str, name: &str) -> Result<&'a mut T> {
+fn find<T>(entries: &[(String, T)], kind: &str, name: &str) -> Result<usize> {
     match entries.iter().position(|(known, _)| known == name) {
-        Some(number) => Ok(&mut entries[number].1),
+        Some(number) => Ok(number),
         None => {
             let names: Vec<_> = entries.iter().map(|(name, _)| name).collect();
             Err(Error::invalid(

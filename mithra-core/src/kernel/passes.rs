@@ -9,7 +9,7 @@ pub(super) fn optimise(program: &mut Program) {
 }
 
 /// Calls `visit` on each statement, those in loops included.
-fn walk(statements: &[Statement], visit: &mut impl FnMut(&Statement)) {
+pub(super) fn walk(statements: &[Statement], visit: &mut impl FnMut(&Statement)) {
     for statement in statements {
         visit(statement);
         if let Statement::Repeat(inner) = statement {
@@ -18,8 +18,8 @@ fn walk(statements: &[Statement], visit: &mut impl FnMut(&Statement)) {
     }
 }
 
-fn remove_dead_code(program: &mut Program) {
-    // Arrays are numbered after the values, so that one search covers both.
+/// For each value, and then for each array, the values and arrays that it is made from.
+fn needs(program: &Program) -> Vec<Vec<Id>> {
     let array_id = |array: usize| program.nodes.len() + array;
     let mut needs = vec![Vec::new(); array_id(program.arrays.len())];
     walk(&program.body, &mut |statement| match *statement {
@@ -37,15 +37,51 @@ fn remove_dead_code(program: &mut Program) {
             }
         }
     });
+    needs
+}
 
+/// What a value or an array is made from, given the result of [`needs`].
+fn sources<'a>(program: &'a Program, needs: &'a [Vec<Id>], id: Id) -> impl Iterator<Item = Id> {
+    let operands = program.nodes.get(id).map_or(&[][..], |node| node.op.operands());
+    operands.iter().chain(&needs[id]).copied()
+}
+
+/// The values and arrays that the outputs depend on, looking past only those that are `open`.
+pub(super) fn upstream(program: &Program, open: impl Fn(Id) -> bool) -> Vec<bool> {
+    let needs = needs(program);
     let mut live = vec![false; needs.len()];
     let mut found = program.outputs.clone();
     while let Some(id) = found.pop() {
-        if !std::mem::replace(&mut live[id], true) {
-            found.extend(&needs[id]);
-            found.extend(program.nodes.get(id).map_or(&[][..], |node| node.op.operands()));
+        if !std::mem::replace(&mut live[id], true) && open(id) {
+            found.extend(sources(program, &needs, id));
         }
     }
+    live
+}
+
+/// The values and arrays that depend on a `seed`, looking past only those that are `open`.
+pub(super) fn downstream(
+    program: &Program,
+    seed: impl Fn(Op) -> bool,
+    open: impl Fn(Id) -> bool,
+) -> Vec<bool> {
+    let needs = needs(program);
+    let mut reached: Vec<bool> = program.nodes.iter().map(|node| seed(node.op)).collect();
+    reached.resize(needs.len(), false);
+    // Only a loop's state and an array point backward, so a few sweeps are enough.
+    let mut growing = true;
+    while std::mem::take(&mut growing) {
+        for id in 0..needs.len() {
+            if !reached[id] && open(id) && sources(program, &needs, id).any(|from| reached[from]) {
+                (reached[id], growing) = (true, true);
+            }
+        }
+    }
+    reached
+}
+
+fn remove_dead_code(program: &mut Program) {
+    let live = upstream(program, |_| true);
     let (values, arrays) = live.split_at(program.nodes.len());
     keep_live(&mut program.body, values, arrays);
 }

@@ -31,8 +31,6 @@ pub(super) struct Trace {
     pub(super) parameters: Parameters,
     /// The open blocks, outermost first.
     pub(super) blocks: Vec<Block>,
-    /// How many draw sites there are so far, by sharing and distribution.
-    pub(super) sites: [[u32; 2]; 2],
     /// The first rule broken. Tracing goes on, so that the closure needs no error handling.
     pub(super) error: Option<Error>,
     /// The block of each value, by number.
@@ -114,7 +112,7 @@ impl Trace {
         }
         let operands = op.operands().iter();
         let varies = match op {
-            Op::Index | Op::Column(_) => Some(Varies::ByItem),
+            Op::Index | Op::Column(_) | Op::Point(..) => Some(Varies::ByItem),
             _ => operands.clone().map(|&id| self.program.nodes[id].varies).max(),
         };
         let depth = operands.filter_map(|&id| self.depth(id)).max();

@@ -8,6 +8,7 @@ use super::trace::{self, Trace};
 use super::var::Var;
 use super::{check_param, check_table};
 use crate::error::Error;
+use crate::random::DigitalNet;
 use crate::random::site::{Distribution, Sharing, Site};
 
 /// Up to here a step's number is exact in `f32`.
@@ -70,6 +71,39 @@ impl Tracer {
     /// A new uniform, strictly between 0 and 1.
     pub fn uniform(&self) -> Var {
         trace::with(|trace| Some(draw(trace, Distribution::Uniform)))
+    }
+
+    /// The item's coordinate in one dimension of a net, strictly between 0 and 1: the midpoint of
+    /// its cell of 2^−52, or of 2^−23 in `f32`. The kernel's seed keys the scramble.
+    ///
+    /// The dimension counts from 0, and is clamped to the net. It may depend on a loop's step, but
+    /// not on the item. `mithra::monte_carlo` puts points in place of any kernel's draws.
+    #[track_caller]
+    pub fn point(&self, net: &DigitalNet, scrambled: bool, dimension: impl Into<Var>) -> Var {
+        let (read, dimension) = ((net.clone(), scrambled), dimension.into());
+        trace::with(|trace| {
+            let (dimension, nets) = (trace.id(dimension)?, &mut trace.program.nets);
+            let number = nets.iter().take_while(|&known| *known != read).count();
+            nets.extend((number == nets.len()).then_some(read));
+            if trace.program.nodes[dimension].varies == Varies::ByItem {
+                let rule = "it must be the same for all items";
+                trace.refuse(Error::invalid(
+                    "a point's dimension",
+                    "different for each item",
+                    rule,
+                ));
+            }
+            Some(trace.pure(Op::Point(number, dimension)))
+        })
+    }
+
+    /// Makes [`Kernel::trace`](crate::Kernel::trace) return this error, unless it has an earlier
+    /// one. The closure goes on, so a helper needs no error handling of its own.
+    pub fn fail(&self, error: Error) {
+        trace::with(|trace| {
+            trace.refuse(error);
+            Some(())
+        });
     }
 
     /// An array of `len` zeros for each item. A kernel's arrays may hold 16,384 entries in all.
@@ -164,7 +198,7 @@ fn looped(trace: &mut Trace, count: usize) -> Vec<Var> {
 
 fn draw(trace: &mut Trace, distribution: Distribution) -> Var {
     let sharing = if trace.blocks.len() > 1 { Sharing::Steps } else { Sharing::Paths };
-    let sites = &mut trace.sites[sharing as usize][distribution as usize];
+    let sites = &mut trace.program.sites[sharing as usize][distribution as usize];
     let number = std::mem::replace(sites, *sites + 1);
     if number == Site::LIMIT {
         let rule = "a kernel may trace 2^24 of a kind; draw inside `repeat`";

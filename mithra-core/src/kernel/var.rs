@@ -44,17 +44,17 @@ pub struct Var {
 pub struct Condition(Var);
 
 #[track_caller]
-fn unary(op: Unary, a: Var) -> Var {
+pub(super) fn unary(op: Unary, a: Var) -> Var {
     trace::with(|trace| Some(trace.pure(Op::Unary(op, trace.id(a)?))))
 }
 
 #[track_caller]
-fn binary(op: Binary, a: Var, b: Var) -> Var {
+pub(super) fn binary(op: Binary, a: Var, b: Var) -> Var {
     trace::with(|trace| Some(trace.pure(Op::Binary(op, [trace.id(a)?, trace.id(b)?]))))
 }
 
 #[track_caller]
-fn ternary(op: Ternary, a: Var, b: Var, c: Var) -> Var {
+pub(super) fn ternary(op: Ternary, a: Var, b: Var, c: Var) -> Var {
     trace::with(|trace| {
         Some(trace.pure(Op::Ternary(op, [trace.id(a)?, trace.id(b)?, trace.id(c)?])))
     })
@@ -86,6 +86,20 @@ impl Var {
         sin => Sin,
         /// See [`math::cos`](crate::math::cos).
         cos => Cos,
+        /// See [`math::normal_cdf`](crate::math::normal_cdf).
+        normal_cdf => NormalCdf,
+        /// See [`math::inverse_normal`](crate::math::inverse_normal).
+        inverse_normal => InverseNormal,
+        /// The same number, which [derivatives](crate::Kernel::derivatives) take for a constant.
+        frozen => Frozen,
+    }
+
+    /// A step from 0 to 1 at zero, smoothed over about `width` so that it has a derivative.
+    ///
+    /// The bias that it brings goes with the square of the width.
+    #[track_caller]
+    pub fn smooth_step(self, width: impl Into<Var>) -> Var {
+        (self * (1.0 / width.into())).normal_cdf()
     }
 
     /// An integer power, by repeated squaring.
@@ -159,6 +173,13 @@ impl Var {
 }
 
 impl Condition {
+    /// Promises that the kernel's outputs do not jump where this condition changes, so that they
+    /// have [derivatives](crate::Kernel::derivatives). Call it last, just before `select`.
+    #[track_caller]
+    pub fn continuous(self) -> Condition {
+        Condition(self.0.frozen())
+    }
+
     /// `yes` where the condition holds, `no` elsewhere. Both are computed.
     #[track_caller]
     pub fn select(self, yes: impl Into<Var>, no: impl Into<Var>) -> Var {

@@ -69,6 +69,12 @@ pub struct Format {
     pub(crate) turn_sin: &'static [f64],
     /// −√2 cos(πx/2), in x².
     pub(crate) turn_cos: &'static [f64],
+    /// Φ(−x) e^(x²/2) (x + 4), in 4/(x + 4) − ½.
+    pub(crate) normal_tail: &'static [f64],
+    /// Φ⁻¹(p) / (2p − 1), in w − 3, where w = −ln(4p(1 − p)) is at most 6.
+    pub(crate) quantile_centre: &'static [f64],
+    /// |Φ⁻¹(p)| / √w, in ln w − 3, for the larger w.
+    pub(crate) quantile_tail: &'static [f64],
 }
 
 impl Format {

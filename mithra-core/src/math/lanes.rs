@@ -114,8 +114,18 @@ pub trait Bits: Copy {
 
 /// Lanes of `u64`.
 pub trait Words: Bits {
-    /// The full product of each lane's low half and `factor`.
-    fn widening_mul(self, factor: u32) -> Self;
+    /// The full product of the two lanes' low halves.
+    fn widening_mul(self, other: Self) -> Self;
+
+    /// Each lane's bits in the opposite order.
+    #[inline(always)]
+    fn reversed(mut self) -> Self {
+        for width in [1, 2, 4, 8, 16] {
+            let lower = self.constant(u64::MAX / ((1 << width) + 1));
+            self = self.shr(width).and(lower).or(self.and(lower).shl(width));
+        }
+        self.shr(32).or(self.shl(32))
+    }
 }
 
 /// Lanes of `bool`.

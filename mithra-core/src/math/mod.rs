@@ -2,7 +2,7 @@
 //!
 //! The standard library's `exp`, `ln`, `sin` and `cos` call the platform's C library, and their
 //! last bits differ between systems. These are the functions that kernels use. Call them in a
-//! plain Rust Φ, and to compute parameters, to keep a job repeatable. Each is within 2 ulps of the
+//! plain Rust Φ, and to compute parameters, to keep a job repeatable. Those four are within 2 ulps of the
 //! true value for every argument.
 //!
 //! ```
@@ -17,6 +17,7 @@ mod fitted;
 pub(crate) mod format;
 pub(crate) mod lanes;
 pub(crate) mod ln;
+pub(crate) mod normal;
 pub(crate) mod scalar;
 pub(crate) mod trig;
 
@@ -77,6 +78,8 @@ macro_rules! real {
                     Unary::Ln => with_fma(#[inline(always)] || ln::ln(self)),
                     Unary::Sin => with_fma(#[inline(always)] || trig::sin(self)),
                     Unary::Cos => with_fma(#[inline(always)] || trig::cos(self)),
+                    Unary::NormalCdf => with_fma(#[inline(always)] || normal::normal_cdf(self)),
+                    Unary::InverseNormal => with_fma(#[inline(always)] || normal::inverse_normal(self)),
                     _ => function.apply(self),
                 }
             }
@@ -117,6 +120,22 @@ pub fn sin<R: Real>(x: R) -> R {
 #[track_caller]
 pub fn cos<R: Real>(x: R) -> R {
     x.call(Unary::Cos)
+}
+
+/// The chance that a standard normal is at most `x`. In `f64` its relative error is below 1e-15,
+/// far into the lower tail too.
+#[inline]
+#[track_caller]
+pub fn normal_cdf<R: Real>(x: R) -> R {
+    x.call(Unary::NormalCdf)
+}
+
+/// The inverse of [`normal_cdf`]: ∓∞ at 0 and 1, and NaN outside them. In `f64` its relative error
+/// is below 1e-15.
+#[inline]
+#[track_caller]
+pub fn inverse_normal<R: Real>(p: R) -> R {
+    p.call(Unary::InverseNormal)
 }
 
 /// The square root, correctly rounded.

@@ -53,7 +53,7 @@ scalar!(f32, u32, fitted::F32, singles);
 
 impl Words for u64 {
     inlined! {
-        fn widening_mul(self, factor: u32) -> u64 { u64::from(self as u32) * u64::from(factor) }
+        fn widening_mul(self, other: u64) -> u64 { u64::from(self as u32) * u64::from(other as u32) }
     }
 }
 

@@ -1,8 +1,10 @@
 //! The random stream: every draw is a function of the seed, the path, the step and the site.
 
 mod draws;
+pub(crate) mod net;
 pub(crate) mod philox;
 pub(crate) mod site;
 pub(crate) mod transform;
 
 pub use draws::Draws;
+pub use net::DigitalNet;

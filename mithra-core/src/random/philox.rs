@@ -2,7 +2,7 @@
 
 use crate::math::lanes::Words;
 
-const MULTIPLIERS: [u32; 2] = [0xD251_1F53, 0xCD9E_8D57];
+const MULTIPLIERS: [u64; 2] = [0xD251_1F53, 0xCD9E_8D57];
 const KEY_STEPS: [u32; 2] = [0x9E37_79B9, 0xBB67_AE85];
 
 /// The keys of the ten rounds, held as lanes.
@@ -30,12 +30,13 @@ impl RoundKeys<u64> {
 #[inline(always)]
 pub fn philox<W: Words>(counter: [W; 4], key: impl Fn(usize, usize) -> W) -> [W; 2] {
     let [mut a, mut b, mut c, mut d] = counter;
+    let (m, n) = (a.constant(MULTIPLIERS[0]), a.constant(MULTIPLIERS[1]));
     for round in 0..9 {
-        let (p, q) = (a.widening_mul(MULTIPLIERS[0]), c.widening_mul(MULTIPLIERS[1]));
+        let (p, q) = (a.widening_mul(m), c.widening_mul(n));
         a = q.shr(32).xor(b).xor(key(round, 0));
         c = p.shr(32).xor(d).xor(key(round, 1));
         (b, d) = (q, p);
     }
-    let (p, q) = (a.widening_mul(MULTIPLIERS[0]), c.widening_mul(MULTIPLIERS[1]));
+    let (p, q) = (a.widening_mul(m), c.widening_mul(n));
     [q.xor(b.xor(key(9, 0)).shl(32)), p.xor(d.xor(key(9, 1)).shl(32))]
 }

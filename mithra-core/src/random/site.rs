@@ -1,7 +1,7 @@
 //! Which block of Philox a draw comes from.
 
 use super::philox::{RoundKeys, philox};
-use super::transform::{normals_f32, normals_f64, uniform};
+use super::transform::{fine_uniform, normals_f32, normals_f64, uniform};
 use crate::math::lanes::Float;
 use crate::math::scalar::with_fma;
 
@@ -80,6 +80,8 @@ pub trait Scalar: Float<Mask = bool> + Default + Into<f64> {
     fn lane(word: u32) -> Self::Bits;
     /// The two normals of a 64-bit word.
     fn normals(word: u64) -> [Self; 2];
+    /// The uniform of a 64-bit fraction.
+    fn point(fraction: u64) -> Self;
     /// The nearest number to `integer`.
     fn nearest_to(integer: u64) -> Self;
 }
@@ -88,6 +90,7 @@ impl Scalar for f64 {
     inlined! {
         fn lane(word: u32) -> u64 { word.into() }
         fn normals(word: u64) -> [f64; 2] { normals_f64(word) }
+        fn point(fraction: u64) -> f64 { fine_uniform(fraction) }
         fn nearest_to(integer: u64) -> f64 { integer as f64 }
     }
 }
@@ -96,6 +99,7 @@ impl Scalar for f32 {
     inlined! {
         fn lane(word: u32) -> u32 { word }
         fn normals(word: u64) -> [f32; 2] { normals_f32((word >> 32) as u32, word as u32) }
+        fn point(fraction: u64) -> f32 { uniform((fraction >> 32) as u32) }
         fn nearest_to(integer: u64) -> f32 { integer as f32 }
     }
 }

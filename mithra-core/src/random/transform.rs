@@ -34,6 +34,12 @@ pub fn uniform<F: Float>(word: F::Bits) -> F {
     }
 }
 
+/// The midpoint of the cell, one of 2^52, that a 64-bit fraction lies in. It is for `f64` only.
+#[inline(always)]
+pub fn fine_uniform<F: Float>(fraction: F::Bits) -> F {
+    fixed_point(fraction.shr(12), 52, two_to_minus(53))
+}
+
 /// Two normals in `f64` from a 64-bit word: 40 bits of radius above 24 of angle.
 #[inline(always)]
 pub fn normals_f64<F: Float>(word: F::Bits) -> [F; 2] {

@@ -7,8 +7,8 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use fearless_simd::prelude::*;
 use mithra_core::plumbing::{
-    Bits, Distribution, Float, Format, Mask, Scalar, Table, Words, normals_f32, normals_f64,
-    scale_in_halves, uniform,
+    Bits, Distribution, Float, Format, Mask, Scalar, Table, Words, fine_uniform, normals_f32,
+    normals_f64, scale_in_halves, uniform,
 };
 
 use super::Level;
@@ -48,6 +48,8 @@ pub(crate) trait Quad: Float + 'static {
     fn widen(self, part: usize) -> Doubles<Self::Level>;
     /// The four draws of each block, from `WIDE` quads of Philox's two words.
     fn draws(blocks: &[[Longs<Self::Level>; 2]], distribution: Distribution) -> [Self; 4];
+    /// The uniforms of `WIDE` quads of 64-bit fractions.
+    fn points(fractions: &[Longs<Self::Level>]) -> Self;
 }
 
 macro_rules! operators {
@@ -147,7 +149,7 @@ quads!(Singles(f32s of f32), Ints(u32s of u32), IntMask(mask32s), lookup_f32, sc
 
 impl<S: Level> Words for Longs<S> {
     inlined! {
-        fn widening_mul(self, factor: u32) -> Self { Self(rows!(i => self.0[i].token().widening_mul(self.0[i], factor))) }
+        fn widening_mul(self, other: Self) -> Self { Self(rows!(i => self.0[i].token().widening_mul(self.0[i], other.0[i]))) }
     }
 }
 
@@ -181,6 +183,11 @@ impl<S: Level> Quad for Doubles<S> {
     const WIDE: usize = 1;
 
     #[inline(always)]
+    fn points(fractions: &[Longs<S>]) -> Self {
+        fine_uniform(fractions[0])
+    }
+
+    #[inline(always)]
     fn widen(self, _: usize) -> Self {
         self
     }
@@ -209,6 +216,11 @@ impl<S: Level> Quad for Doubles<S> {
 impl<S: Level> Quad for Singles<S> {
     layout!(f32s of f32);
     const WIDE: usize = 2;
+
+    #[inline(always)]
+    fn points(fractions: &[Longs<S>]) -> Self {
+        uniform(halves(fractions[0], fractions[1])[0])
+    }
 
     #[inline(always)]
     fn widen(self, part: usize) -> Doubles<S> {

@@ -16,8 +16,8 @@ pub(crate) trait Level: Simd {
     }
 
     inlined! {
-        fn widening_mul(self, a: Self::u64s, factor: u32) -> Self::u64s {
-            (a & u64::from(u32::MAX)) * u64::from(factor)
+        fn widening_mul(self, a: Self::u64s, b: Self::u64s) -> Self::u64s {
+            (a & u64::from(u32::MAX)) * (b & u64::from(u32::MAX))
         }
         fn lookup_f64(self, table: &Table, index: Self::u64s) -> Self::f64s {
             Self::f64s::from_fn(self, |lane| table.doubles[index[lane] as usize & 7])
@@ -71,8 +71,8 @@ mod x86 {
 
     impl super::Level for Avx2 {
         intrinsics! { Avx2 token:
-            fn widening_mul(a: u64x4<Avx2>, factor: u32) -> u64x4<Avx2> {
-                _mm256_mul_epu32(a.into(), _mm256_set1_epi64x(factor.into())).simd_into(token)
+            fn widening_mul(a: u64x4<Avx2>, b: u64x4<Avx2>) -> u64x4<Avx2> {
+                _mm256_mul_epu32(a.into(), b.into()).simd_into(token)
             }
 
             fn lookup_f64(table: &Table, index: u64x4<Avx2>) -> f64x4<Avx2> {
@@ -93,8 +93,8 @@ mod x86 {
         const SCALES: bool = true;
 
         intrinsics! { Avx512 token:
-            fn widening_mul(a: u64x8<Avx512>, factor: u32) -> u64x8<Avx512> {
-                _mm512_mul_epu32(a.into(), _mm512_set1_epi64(factor.into())).simd_into(token)
+            fn widening_mul(a: u64x8<Avx512>, b: u64x8<Avx512>) -> u64x8<Avx512> {
+                _mm512_mul_epu32(a.into(), b.into()).simd_into(token)
             }
 
             fn lookup_f64(table: &Table, index: u64x8<Avx512>) -> f64x8<Avx512> {

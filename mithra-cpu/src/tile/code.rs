@@ -40,6 +40,7 @@ pub(super) enum Value {
     /// A draw outside any loop.
     Draw(Site),
     Table(usize, Place),
+    Point(usize, Place),
     Load(Array, Place),
     Unary(Unary, Place),
     Binary(Binary, [Place; 2]),

@@ -114,6 +114,7 @@ impl Compiler<'_> {
             Op::Index => Value::Index,
             Op::Column(column) => Value::Column(column),
             Op::Table(table, index) => Value::Table(table, self.place(index)),
+            Op::Point(net, dimension) => Value::Point(net, self.place(dimension)),
             Op::Load(array, index) => Value::Load(self.arrays[array], self.place(index)),
             Op::Unary(op, a) => Value::Unary(op, self.place(a)),
             Op::Binary(op, operands) => Value::Binary(op, operands.map(|id| self.place(id))),

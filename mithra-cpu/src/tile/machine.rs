@@ -1,12 +1,13 @@
 //! Runs the instructions on one tile.
 
 use fearless_simd::Simd;
-use mithra_core::plumbing::{Binary, Float, Launch, Scalar, Ternary, Unary};
+use mithra_core::plumbing::{Binary, Float, Launch, Scalar, Ternary, Unary, scramble_keys};
 use mithra_core::source::Column;
 
 use super::code::{Array, Code, Instruction, Place, Value};
 use super::compile::compile;
 use super::memory::Memory;
+use super::points;
 use super::random::Generator;
 use crate::simd::Quad;
 
@@ -115,9 +116,17 @@ impl<Q: Quad> Tile<'_, Q> {
             Value::Table(table, index) => {
                 memory.look_up(to, &self.launch.kernel.tables[table], index)
             }
+            Value::Point(net, dimension) => {
+                let (net, scrambled) = &self.launch.kernel.program.nets[net];
+                let dimension = memory
+                    .shared_entry(dimension, net.dimensions())
+                    .expect("the tracer has checked");
+                let keys = scrambled.then(|| scramble_keys(self.launch.kernel.seed, dimension));
+                points::fill(memory.level, memory.get_mut(to), (net, dimension), path, keys);
+            }
             Value::Load(array, index) => memory.load(to, array, index),
             Value::Unary(op, from) => {
-                dispatch!(memory, to, [from], op, Unary(Neg Abs Sqrt Floor Exp Ln Sin Cos Not), [a] => (a));
+                dispatch!(memory, to, [from], op, Unary(Neg Abs Sqrt Floor Exp Ln Sin Cos NormalCdf InverseNormal Frozen Not), [a] => (a));
             }
             Value::Binary(op, from) => {
                 dispatch!(memory, to, from, op, Binary(Add Sub Mul Div Max Min Less AtMost Equal And Or), [a, b] => (a, b));

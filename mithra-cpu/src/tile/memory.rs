@@ -132,7 +132,7 @@ impl<Q: Quad> Memory<Q> {
     }
 
     /// The entry of `len` that `index` names, if all items name the same.
-    fn shared_entry(&self, index: Place, len: usize) -> Option<usize> {
+    pub(super) fn shared_entry(&self, index: Place, len: usize) -> Option<usize> {
         self.slot(index).is_shared().then(|| entry(self.get(index)[0].row(0)[0].into(), len))
     }
 

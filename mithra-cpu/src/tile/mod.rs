@@ -8,6 +8,7 @@ mod compile;
 mod lifetimes;
 mod machine;
 mod memory;
+mod points;
 mod random;
 mod reduce;
 mod traced;

@@ -13,6 +13,7 @@ use super::Header;
 use super::code::{Code, Slot};
 use super::draws::Generator;
 use super::lanes::Real;
+use super::points::Net;
 use super::value::{F32, F64, Pred, U32, U64, Value};
 
 /// What all the items of a kernel share.
@@ -23,14 +24,15 @@ pub(super) struct Items<'a> {
     /// The slots of the constants and tables, and the columns, that have been used so far.
     constants: RefCell<HashMap<Id, Slot>>,
     tables: RefCell<HashMap<usize, [Slot; 2]>>,
+    nets: RefCell<HashMap<usize, Net>>,
     columns: RefCell<Vec<usize>>,
 }
 
 impl<'a> Items<'a> {
     pub(super) fn new(code: &'a Code, launch: &'a Launch<'a>) -> Self {
         let generator = Generator::new(code, launch.kernel.seed);
-        let (constants, tables, columns) = Default::default();
-        Self { code, launch, generator, constants, tables, columns }
+        let (constants, tables, nets, columns) = Default::default();
+        Self { code, launch, generator, constants, tables, nets, columns }
     }
 
     pub(super) fn columns(&self) -> Vec<usize> {
@@ -80,6 +82,12 @@ impl<'a> Items<'a> {
             || [code.data(table.iter().copied().map(R::bits)), code.slot(table.len() as u64 - 1)];
         let [offset, last] = *self.tables.borrow_mut().entry(number).or_insert_with(slots);
         code.read_data(offset, index.entry(code.read(last)))
+    }
+
+    fn net(&self, number: usize) -> Net {
+        let (net, scrambled) = &self.launch.kernel.program.nets[number];
+        let new = || Net::new(self.code, net, *scrambled, self.launch.kernel.seed);
+        *self.nets.borrow_mut().entry(number).or_insert_with(new)
     }
 
     fn column_entry<R: Real>(&self, column: usize, row: Value<'a, U32>) -> Value<'a, R> {
@@ -175,6 +183,7 @@ impl<'a, R: Real> Item<'a, '_, R> {
             Op::Column(column) => self.items.column_entry(column, self.row),
             Op::Draw(site) => self.draw(id, site, step),
             Op::Table(table, index) => self.items.table_entry(table, self.get(index)),
+            Op::Point(net, dimension) => self.items.net(net).point(self.path, self.get(dimension)),
             Op::Load(array, index) => self.items.code.load("local", self.indexed(array, index), 0),
             Op::Unary(op, a) => op.apply(self.get(a)),
             Op::Binary(op, [a, b]) => op.apply(self.get(a), self.get(b)),

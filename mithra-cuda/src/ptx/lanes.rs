@@ -2,7 +2,9 @@
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
-use mithra_core::plumbing::{Bits, Float, Format, Mask, Table, Words, normals_f32, normals_f64};
+use mithra_core::plumbing::{
+    Bits, Float, Format, Mask, Table, Words, fine_uniform, normals_f32, normals_f64, uniform,
+};
 
 use super::code::Code;
 use super::value::{F32, F64, Kind, Pred, U32, U64, Value};
@@ -40,6 +42,8 @@ pub(super) trait Real: Kind {
 
     /// The bits of the nearest number.
     fn bits(value: f64) -> u64;
+    /// The uniform of a 64-bit fraction.
+    fn point(fraction: Value<'_, U64>) -> Value<'_, Self>;
     /// The two normals of a word of Philox.
     fn normals(word: Value<'_, U64>) -> [Value<'_, Self>; 2];
 }
@@ -50,6 +54,10 @@ impl Real for F64 {
 
     fn bits(value: f64) -> u64 {
         value.to_bits()
+    }
+
+    fn point(fraction: Value<'_, U64>) -> Value<'_, Self> {
+        fine_uniform(fraction)
     }
 
     fn normals(word: Value<'_, U64>) -> [Value<'_, Self>; 2] {
@@ -63,6 +71,10 @@ impl Real for F32 {
 
     fn bits(value: f64) -> u64 {
         (value as f32).to_bits().into()
+    }
+
+    fn point(fraction: Value<'_, U64>) -> Value<'_, Self> {
+        uniform(fraction.shr(32).low())
     }
 
     fn normals(word: Value<'_, U64>) -> [Value<'_, Self>; 2] {
@@ -228,8 +240,12 @@ impl<I: Integer> Bits for Value<'_, I> {
 }
 
 impl Words for Value<'_, U64> {
-    fn widening_mul(self, factor: u32) -> Self {
-        self.low().scaled(factor as usize)
+    fn widening_mul(self, other: Self) -> Self {
+        self.low().op("mul.wide", &[other.low()])
+    }
+
+    fn reversed(self) -> Self {
+        self.code.op("brev.b64", &[&self])
     }
 }
 

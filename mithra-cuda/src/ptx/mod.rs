@@ -8,6 +8,7 @@ mod draws;
 mod item;
 mod lanes;
 mod lists;
+mod points;
 mod reduce;
 mod rules;
 mod value;

@@ -127,6 +127,9 @@ impl<'a> Value<'a, U32> {
 
 impl<'a> Value<'a, U64> {
     pub(super) fn low(self) -> Value<'a, U32> {
-        self.op("cvt.u32", &[])
+        match self.operand {
+            Operand::Immediate(bits) => self.code.int(bits),
+            Operand::Register(_) => self.op("cvt.u32", &[]),
+        }
     }
 }

@@ -51,6 +51,7 @@ fn logic(head: &[&str], ty: Type) -> Option<Formula> {
         ["shl"] => Formula::new(ty, &[ty, U32], |a, b, _| if b < 64 { a << b } else { 0 }),
         ["shr"] => shift_right(ty),
         ["popc"] => Formula::new(U32, &[ty], |a, _, _| a.count_ones().into()),
+        ["brev"] => Formula::new(ty, &[ty], move |a, _, _| a.reverse_bits() >> (64 - ty.bits())),
         _ => return None,
     })
 }

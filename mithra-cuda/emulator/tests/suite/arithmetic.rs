@@ -48,6 +48,7 @@ fn integers_wrap_and_respect_signedness() {
         ("min.u32 %r0, -1, 1", 1),
         ("max.s64 %d0, -1, 010", 8),
         ("popc.b64 %r0, -1", 64),
+        ("brev.b32 %r0, 0x00000013", 0xC800_0000),
         ("not.b32 %r0, 1", 0xffff_fffe),
         ("cvt.u64.s32 %d0, -1", u64::MAX),
         ("cvt.s64.u32 %d0, -1", 0xffff_ffff),

@@ -3,9 +3,11 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::rules::not_negative;
+use super::Product;
+use crate::finance::rules::not_negative;
+use crate::finance::{Fixing, Market};
 use crate::math::{self, Real};
-use crate::{Error, Result};
+use crate::{Error, Result, Var};
 
 /// Call or put.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -83,5 +85,28 @@ impl Kind {
             Self::Put => strike - price,
         };
         math::max(gain, R::literal(0.0))
+    }
+}
+
+impl European {
+    pub(super) fn traced_strike(&self, market: &Market<'_>) -> Var {
+        market.tracer().param("strike", self.strike)
+    }
+
+    /// Today's value of exercising on `price` at a date.
+    pub(super) fn exercised(&self, market: &Market<'_>, price: Var, at: &Fixing) -> Var {
+        at.discount() * self.kind.payoff(price, self.traced_strike(market))
+    }
+}
+
+impl Product for European {
+    fn expiry(&self) -> f64 {
+        self.expiry
+    }
+
+    fn value(&self, market: &Market<'_>) -> Var {
+        market.single_asset("a European option; use a `Basket`");
+        let end = market.at_expiry();
+        self.exercised(market, end.price(), &end)
     }
 }

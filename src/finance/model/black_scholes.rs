@@ -1,9 +1,9 @@
 //! The Black-Scholes model of one asset.
 
-use std::f64::consts::FRAC_1_SQRT_2;
-
-use super::rules::{finite, not_negative, positive};
-use super::{European, Kind};
+use super::{Asset, Model, Motion};
+use crate::finance::European;
+use crate::finance::formula::lognormal_option;
+use crate::finance::rules::{finite, not_negative, positive};
 use crate::{Error, Result, math};
 
 /// One asset with a constant volatility, dividend yield and interest rate.
@@ -89,16 +89,18 @@ impl BlackScholes {
         if spread == 0.0 || asset == 0.0 || cash == 0.0 {
             return Ok(option.kind().payoff(asset, cash));
         }
-        let centre = (math::ln(asset) - math::ln(cash)) / spread;
-        let (upper, lower) = (centre + 0.5 * spread, centre - 0.5 * spread);
-        let price = match option.kind() {
-            Kind::Call => asset * normal_cdf(upper) - cash * normal_cdf(lower),
-            Kind::Put => cash * normal_cdf(-lower) - asset * normal_cdf(-upper),
-        };
-        Ok(price.max(0.0))
+        Ok(lognormal_option(option.kind(), asset, cash, spread).max(0.0))
     }
 }
 
-fn normal_cdf(x: f64) -> f64 {
-    0.5 * libm::erfc(-x * FRAC_1_SQRT_2)
+impl From<&BlackScholes> for Asset {
+    fn from(&BlackScholes { spot, dividend, volatility, .. }: &BlackScholes) -> Self {
+        Self { spot, dividend, volatility }
+    }
+}
+
+impl From<BlackScholes> for Model {
+    fn from(model: BlackScholes) -> Self {
+        Self { rate: model.rate, assets: vec![Asset::from(&model)], motion: Motion::Lognormal }
+    }
 }

@@ -1,0 +1,198 @@
+//! A model as a payoff sees it, inside a kernel.
+
+use std::cell::RefCell;
+
+use super::MAX_STEPS;
+use super::fixing::{Fixing, LastStep};
+use super::model::{Model, Motion, Terms};
+use crate::kernel::LoopState;
+use crate::monte_carlo::Bridge;
+use crate::{Error, Tracer, Var};
+
+/// What a [`Product`](super::Product) is valued on: it simulates paths of the model.
+#[derive(Debug)]
+pub struct Market<'a> {
+    k: &'a Tracer,
+    model: &'a Model,
+    terms: Vec<Terms>,
+    years: f64,
+    expiry: Var,
+    bridged: bool,
+    /// Whether Greeks are wanted, so that a product should avoid jumps if it can.
+    pub(super) smooth: bool,
+    pub(super) controls: RefCell<Vec<Var>>,
+}
+
+/// A path's state: each asset's logarithm, Heston's variance, and the fields of [`LastStep`].
+type State = (Vec<Var>, Var, [Var; 4]);
+
+impl<'a> Market<'a> {
+    pub(super) fn new(
+        k: &'a Tracer,
+        model: &'a Model,
+        years: f64,
+        bridged: bool,
+        smooth: bool,
+    ) -> Self {
+        // Theta is the derivative by the time that has passed.
+        let expiry = k.param("expiry", years) - k.param("elapsed", 0.0);
+        Self {
+            k,
+            model,
+            terms: model.terms(k),
+            years,
+            expiry,
+            bridged,
+            smooth,
+            controls: RefCell::default(),
+        }
+    }
+
+    /// The kernel's tracer, for parameters, tables and further draws.
+    pub fn tracer(&self) -> &Tracer {
+        self.k
+    }
+
+    /// Each asset's price today.
+    pub fn spots(&self) -> Vec<Var> {
+        self.terms.iter().map(|terms| terms.spot).collect()
+    }
+
+    /// Offers a control variate: something that moves with the payoff, **with a true mean of zero**.
+    pub fn control(&self, control: Var) {
+        self.controls.borrow_mut().push(control);
+    }
+
+    /// The end of a new path.
+    pub fn at_expiry(&self) -> Fixing {
+        self.walk(1, (), |(), _| ()).1
+    }
+
+    /// Simulates a new path over evenly spaced dates, the last at expiry and none today.
+    ///
+    /// `visit` takes a state and each date's fixing, and returns the next state. The result is the
+    /// last state and the last fixing. Pricing fails for no dates, or for more than [`MAX_STEPS`].
+    pub fn walk<S: LoopState>(
+        &self,
+        dates: u32,
+        initial: S,
+        visit: impl FnOnce(S, &Fixing) -> S,
+    ) -> (S, Fixing) {
+        let between = self.model.steps(self.years).div_ceil(dates.max(1).into());
+        let steps = between.saturating_mul(dates.into());
+        if !(1..=MAX_STEPS.into()).contains(&steps) {
+            let rule = format!(
+                "it must be from 1 to {MAX_STEPS}: the dates, or over the expiry the model's own"
+            );
+            self.k.fail(Error::invalid("the number of time steps", steps, rule));
+            return (initial, self.fixing(self.start(), 0.0.into(), 1));
+        }
+        let (factors, zero) = (self.model.factors(), Var::from(0.0));
+        let bridge = (self.bridged && steps > 1 && !self.is_still())
+            .then(|| Bridge::draw(self.k, steps as u32, factors));
+        let normals = |step: Var| match &bridge {
+            Some(bridge) => bridge.normals(step),
+            None => (0..factors).map(|_| self.k.normal()).collect(),
+        };
+        let dt = self.expiry / steps as f64;
+
+        let (path, state) =
+            self.repeat(dates, (self.start(), initial), |(mut path, state), date| {
+                path.2[3] = zero;
+                let path = self.repeat(between as u32, path, |path, i| {
+                    self.step(path, dt, || normals(date * between as f64 + i))
+                });
+                let state = visit(state, &self.fixing(path.clone(), date, dates));
+                (path, state)
+            });
+        (state, self.fixing(path, f64::from(dates - 1).into(), dates))
+    }
+
+    /// A loop of one step is left out, as four paths then share each block of draws.
+    fn repeat<S: LoopState>(&self, steps: u32, initial: S, body: impl FnOnce(S, Var) -> S) -> S {
+        if steps == 1 { body(initial, 0.0.into()) } else { self.k.repeat(steps, initial, body) }
+    }
+
+    fn start(&self) -> State {
+        (vec![0.0.into(); self.terms.len()], self.terms[0].volatility.powi(2), [0.0.into(); 4])
+    }
+
+    fn step(
+        &self,
+        (logs, mut variance, last): State,
+        dt: Var,
+        normals: impl FnOnce() -> Vec<Var>,
+    ) -> State {
+        let moves = match self.is_still() {
+            true => self.terms.iter().map(|terms| terms.still_move(dt)).collect(),
+            false => self.model.step(self.k, &self.terms, &mut variance, dt, &normals()),
+        };
+        let last = [
+            logs[0] + moves[0].drift,
+            moves[0].spread,
+            moves[0].shock,
+            last[3] + moves[0].variance,
+        ];
+        let logs = logs
+            .iter()
+            .zip(&moves)
+            .map(|(&log, step)| (log + step.drift) + step.spread * step.shock);
+        (logs.collect(), variance, last)
+    }
+
+    fn fixing(
+        &self,
+        (logs, _, [forecast, spread, shock, variance]): State,
+        index: Var,
+        dates: u32,
+    ) -> Fixing {
+        Fixing {
+            spots: self.spots(),
+            logs,
+            last: LastStep { forecast, spread, shock, variance },
+            index,
+            time: self.expiry * ((index + 1.0) / f64::from(dates)),
+            rate: self.terms[0].rate,
+        }
+    }
+
+    pub(super) fn expiry(&self) -> Var {
+        self.expiry
+    }
+
+    /// The first asset's spot as it is known while tracing, whatever a bump does later.
+    pub(super) fn spot_today(&self) -> f64 {
+        self.model.assets[0].spot
+    }
+
+    pub(super) fn is_still(&self) -> bool {
+        self.model.is_still(self.years)
+    }
+
+    /// The dates at which the model has to be stepped anyway.
+    pub(super) fn natural_dates(&self) -> u32 {
+        self.model.steps(self.years).try_into().unwrap_or(u32::MAX)
+    }
+
+    /// The one asset of a model that has only one. On any other, pricing `product` fails.
+    pub(super) fn single_asset(&self, product: &str) -> Terms {
+        if self.terms.len() > 1 {
+            self.k.fail(Error::invalid(
+                "assets",
+                self.terms.len(),
+                format!("it must be 1 for {product}"),
+            ));
+        }
+        self.terms[0]
+    }
+
+    /// The one asset of a Black-Scholes model.
+    pub(super) fn black_scholes(&self) -> Option<Terms> {
+        (self.model.motion == Motion::Lognormal).then_some(self.terms[0])
+    }
+
+    /// The standard deviation of a Black-Scholes asset's logarithm, over `years`.
+    pub(super) fn spread(&self, years: Var) -> Var {
+        if self.is_still() { 0.0.into() } else { self.terms[0].volatility * years.sqrt() }
+    }
+}

@@ -1,0 +1,159 @@
+//! Heston's stochastic variance, by the martingale-corrected QE scheme of Andersen (2008).
+
+use super::{Asset, Model, Motion, Move, Terms};
+use crate::finance::formula::TINY;
+use crate::finance::rules::{dates, finite, not_negative, positive};
+use crate::{Error, Result, Tracer, Var};
+
+/// Both for each year, and at the least.
+const DEFAULT_STEPS: u32 = 32;
+/// Above this ratio of the next variance's variance to its squared mean, it may be zero.
+const SWITCH: f64 = 1.5;
+/// The scheme divides by κ and ξ. This is near enough to a zero of either, and still keeps digits.
+const LEAST: f64 = 1e-6;
+
+/// The process dv = κ (θ − v) dt + ξ √v dW.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Variance {
+    /// Today's variance: the square of a volatility.
+    pub v0: f64,
+    /// How fast it reverts.
+    pub kappa: f64,
+    /// The variance to which it reverts.
+    pub theta: f64,
+    /// Its own volatility.
+    pub xi: f64,
+    /// The correlation of W with the asset's motion.
+    pub rho: f64,
+}
+
+/// One asset whose variance is random. Feller's condition need not hold. Vega is by √v0.
+///
+/// ```
+/// use mithra::finance::{European, Heston, Kind, Pricing, Variance};
+///
+/// let variance = Variance { v0: 0.04, kappa: 2.0, theta: 0.04, xi: 0.3, rho: -0.7 };
+/// let (model, call) = (Heston::new(100.0, 0.05, variance)?, European::new(Kind::Call, 100.0, 1.0)?);
+/// let price = Pricing::new(model, &call).run(1 << 18, &mithra::auto())?.value;
+/// assert!((price.mean - 10.394).abs() < 4.0 * price.stderr.unwrap());
+/// # Ok::<(), mithra::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Heston {
+    spot: f64,
+    rate: f64,
+    dividend: f64,
+    variance: Variance,
+    steps_a_year: u32,
+}
+
+impl Heston {
+    /// An asset that pays no dividend.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] unless all are finite, `spot` is positive, `rho` is from −1 to 1 and the
+    /// rest of `variance` is not negative.
+    pub fn new(spot: f64, rate: f64, variance: Variance) -> Result<Self> {
+        let Variance { v0, kappa, theta, xi, rho } = variance;
+        for (field, value) in [("v0", v0), ("kappa", kappa), ("theta", theta), ("xi", xi)] {
+            not_negative(field, value)?;
+        }
+        if !(-1.0..=1.0).contains(&rho) {
+            return Err(Error::invalid("rho", rho, "it must be from -1 to 1"));
+        }
+        let (spot, rate) = (positive("spot", spot)?, finite("rate", rate)?);
+        Ok(Self { spot, rate, dividend: 0.0, variance, steps_a_year: DEFAULT_STEPS })
+    }
+
+    /// The same asset with a dividend yield, which may be negative.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] unless it is finite.
+    pub fn with_dividend(self, dividend: f64) -> Result<Self> {
+        Ok(Self { dividend: finite("dividend", dividend)?, ..self })
+    }
+
+    /// Takes at least this many time steps in a year, and on any path. The default is 32.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] for 0, or more than [`MAX_STEPS`](crate::finance::MAX_STEPS).
+    pub fn with_steps_a_year(self, steps: u32) -> Result<Self> {
+        Ok(Self { steps_a_year: dates("steps a year", steps)?, ..self })
+    }
+
+    pub(super) fn usual_volatility(&self) -> f64 {
+        self.variance.v0.max(self.variance.theta).sqrt()
+    }
+
+    pub(super) fn steps(&self, years: f64) -> u64 {
+        (f64::from(self.steps_a_year) * years.max(1.0)).ceil() as u64
+    }
+
+    /// The names follow Andersen's.
+    pub(super) fn step(
+        &self,
+        k: &Tracer,
+        terms: &Terms,
+        variance: &mut Var,
+        dt: Var,
+        normals: &[Var],
+    ) -> Move {
+        let (v, shock, z) = (*variance, normals[0], normals[1]);
+        let (kappa, theta) = (
+            k.param("kappa", self.variance.kappa.max(LEAST)),
+            k.param("theta", self.variance.theta),
+        );
+        // With no ξ to speak of, the correlation means nothing, and dividing by ξ would only add noise.
+        let rho = k.param("rho", if self.variance.xi < LEAST { 0.0 } else { self.variance.rho });
+        let xi = k.param("xi", self.variance.xi.max(LEAST));
+
+        // The next variance matches its true mean m and variance s2.
+        let decay = (-kappa * dt).exp();
+        let m = (v * decay + theta * (1.0 - decay)).max(TINY);
+        let noise = xi * xi * (1.0 - decay) / kappa;
+        let s2 = v * (noise * decay) + 0.5 * theta * noise * (1.0 - decay);
+        let inverse_psi = (m * m / s2).min(1.0 / TINY);
+        let quadratic = inverse_psi.ge(1.0 / SWITCH);
+
+        let twice = (2.0 * inverse_psi).max(1.0);
+        let b2 = twice - 1.0 + (twice * (twice - 1.0)).sqrt();
+        let a = m / (1.0 + b2);
+        // The chance that it is not zero, and its mean if it is not.
+        let alive = 2.0 * inverse_psi / (1.0 + inverse_psi);
+        let size = m / alive;
+        let next = quadratic
+            .select(a * (b2.sqrt() + z).powi(2), size * (alive / (-z).normal_cdf()).ln().max(0.0));
+        *variance = next;
+
+        let (k2, k3) =
+            (0.5 * dt * (kappa * rho / xi - 0.5) + rho / xi, 0.5 * dt * (1.0 - rho * rho));
+        let big_a = k2 + 0.5 * k3;
+        // The correction is −ln E[e^(A v')], wherever that is finite.
+        let room = 1.0 - big_a * quadratic.select(2.0 * a, size);
+        let inverse_room = 1.0 / room;
+        let log = quadratic.select(inverse_room, 1.0 - alive + alive * inverse_room).ln();
+        let correction = quadratic.select(big_a * b2 * a * inverse_room + 0.5 * log, log);
+        let plain = (k2 - 2.0 * rho / xi) * v - rho * kappa * theta * dt / xi;
+        let start = room.gt(0.0).select(-0.5 * k3 * v - correction, plain);
+        Move {
+            drift: terms.growth(dt) + start + k2 * next,
+            spread: (k3 * (v + next)).max(TINY * TINY).sqrt(),
+            shock,
+            variance: 0.5 * dt * (v + next),
+        }
+    }
+}
+
+impl From<Heston> for Model {
+    fn from(heston: Heston) -> Self {
+        let asset = Asset {
+            spot: heston.spot,
+            dividend: heston.dividend,
+            volatility: heston.variance.v0.sqrt(),
+        };
+        Self { rate: heston.rate, assets: vec![asset], motion: Motion::Heston(heston) }
+    }
+}

@@ -1,0 +1,118 @@
+//! A product on a model, with the method of pricing it.
+
+use std::fmt;
+
+use super::rules::not_negative;
+use super::{Market, Model, Product, greeks};
+use crate::monte_carlo::{Estimate, Goal, MonteCarlo, Sequence};
+use crate::{Backend, Kernel, Precision, Result};
+
+/// How to price one product. By default it uses Philox, `f64`, seed 0 and variance reduction.
+#[derive(Clone)]
+#[must_use = "it does nothing until it is run"]
+pub struct Pricing<'a> {
+    model: Model,
+    product: &'a dyn Product,
+    sequence: Sequence,
+    seed: u64,
+    precision: Precision,
+    reduce_variance: bool,
+    greeks: bool,
+}
+
+impl<'a> Pricing<'a> {
+    /// Prices `product` on `model`.
+    pub fn new(model: impl Into<Model>, product: &'a dyn Product) -> Self {
+        Self {
+            model: model.into(),
+            product,
+            sequence: Sequence::Philox,
+            seed: 0,
+            precision: Precision::F64,
+            reduce_variance: true,
+            greeks: false,
+        }
+    }
+
+    /// Where the draws come from. A quasi-random sequence builds its paths by a Brownian bridge.
+    pub fn sequence(self, sequence: Sequence) -> Self {
+        Self { sequence, ..self }
+    }
+
+    /// The key of the random stream, or of the scrambles.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// The format of the paths' arithmetic.
+    pub fn precision(self, precision: Precision) -> Self {
+        Self { precision, ..self }
+    }
+
+    /// Whether to use the product's control variates and, with Philox, antithetic pairs.
+    pub fn variance_reduction(self, reduce_variance: bool) -> Self {
+        Self { reduce_variance, ..self }
+    }
+
+    /// Also estimates the sensitivities `delta`, `gamma`, `vega`, `theta` and `rho`, in the same pass.
+    ///
+    /// Vega and rho are for a unit, not a point. Theta is for a year: it is minus the derivative by
+    /// the expiry, with a product's dates still evenly spaced up to it. Each is taken path by path
+    /// where that is right, and otherwise by a bump on common draws.
+    pub fn greeks(self) -> Self {
+        Self { greeks: true, ..self }
+    }
+
+    /// Prices to a goal, such as a number of paths.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`monte_carlo`](Self::monte_carlo) and of [`MonteCarlo::run`].
+    pub fn run(&self, goal: impl Into<Goal>, backend: &dyn Backend) -> Result<Estimate> {
+        self.monte_carlo()?.run(goal, backend)
+    }
+
+    /// The method as a plain [`MonteCarlo`]: to shift it, add a sensitivity, or start a run that
+    /// can be extended.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`](crate::Error::Invalid) if the product does not suit the model, or a path
+    /// would have too many steps.
+    pub fn monte_carlo(&self) -> Result<MonteCarlo> {
+        let (years, quasi) =
+            (not_negative("expiry", self.product.expiry())?, self.sequence != Sequence::Philox);
+        let kernel = Kernel::trace(|k| {
+            let market = Market::new(k, &self.model, years, quasi, self.greeks);
+            let value = self.product.value(&market);
+            let controls = if self.reduce_variance && !market.is_still() {
+                market.controls.take()
+            } else {
+                Vec::new()
+            };
+            [vec![value], controls].concat()
+        });
+        let kernel = kernel?.with_seed(self.seed).with_precision(self.precision);
+
+        let mut method = MonteCarlo::new(&kernel).sequence(self.sequence).controls();
+        if self.reduce_variance && !quasi {
+            method = method.antithetic();
+        }
+        if self.greeks {
+            let room = self.product.spot_room(self.model.assets[0].spot);
+            method = greeks::all(&kernel, &self.model, years, room)
+                .into_iter()
+                .fold(method, MonteCarlo::sensitivity);
+        }
+        Ok(method)
+    }
+}
+
+impl fmt::Debug for Pricing<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Pricing")
+            .field("model", &self.model)
+            .field("sequence", &self.sequence)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,84 @@
+//! Correlated normals.
+
+use crate::least_squares::cholesky;
+use crate::{Error, Result, Tracer, Var};
+
+/// What a matrix typed with a few digits, or computed, may be off by.
+const ROUNDING: f64 = 1e-7;
+
+/// A correlation matrix, checked and factored. It may be singular.
+///
+/// ```
+/// use mithra::monte_carlo::Correlation;
+/// use mithra::prelude::*;
+///
+/// let correlation = Correlation::new(&[1.0, 0.6, 0.6, 1.0])?;
+/// let pair = Kernel::trace(|k| correlation.mix(k, "rho", &[k.normal(), k.normal()]))?;
+/// let found = Job::over(0..100_000).apply(pair).aggregate(Covariance).run(&mithra::auto())?;
+/// assert!((found.correlation(0, 1).unwrap() - 0.6).abs() < 0.01);
+/// # Ok::<(), mithra::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Correlation {
+    factor: Vec<Vec<f64>>,
+}
+
+impl Correlation {
+    /// Takes a square matrix, row by row.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] unless it is symmetric and positive semi-definite, with ones on its diagonal.
+    pub fn new(matrix: &[f64]) -> Result<Self> {
+        let len = matrix.len().isqrt();
+        if len == 0 || len * len != matrix.len() {
+            let entries = format_args!("a list of {} numbers", matrix.len());
+            return Err(Error::invalid(
+                "correlation",
+                entries,
+                "it must be a square matrix, row by row",
+            ));
+        }
+        let at = |i: usize, j: usize| matrix[i * len + j];
+        for (i, j) in (0..len).flat_map(|i| (0..len).map(move |j| (i, j))) {
+            let rule = match at(i, j) {
+                x if x.is_nan() || x.abs() > 1.0 + ROUNDING => "it must be from -1 to 1".to_owned(),
+                x if i == j && (x - 1.0).abs() > ROUNDING => {
+                    "it must be 1 on the diagonal".to_owned()
+                }
+                x if j < i && (x - at(j, i)).abs() > ROUNDING => {
+                    format!("it must equal [{j}][{i}], {}", at(j, i))
+                }
+                _ => continue,
+            };
+            return Err(Error::invalid(format!("correlation[{i}][{j}]"), at(i, j), rule));
+        }
+        match cholesky(len, at, 1e-14) {
+            (factor, missed) if missed <= ROUNDING => Ok(Self { factor }),
+            _ => {
+                let rule = "it must be, since no variables have such correlations all at once";
+                Err(Error::invalid("correlation", "not positive semi-definite", rule))
+            }
+        }
+    }
+
+    /// The number of variables.
+    pub fn dimension(&self) -> usize {
+        self.factor.len()
+    }
+
+    /// Correlated standard normals, from as many independent ones. The first is unchanged. The
+    /// factor becomes the kernel's table `name`.
+    pub fn mix(&self, k: &Tracer, name: &str, normals: &[Var]) -> Vec<Var> {
+        if normals.len() != self.dimension() {
+            let rule =
+                format!("it must be {}, the size of the correlation matrix", self.dimension());
+            k.fail(Error::invalid("the number of normals", normals.len(), rule));
+        }
+        let (table, mut entries) = (k.table(name, &self.factor.concat()), (0..).map(f64::from));
+        let mix = |row: &Vec<f64>| {
+            normals.iter().take(row.len()).zip(&mut entries).map(|(&z, at)| table.get(at) * z).sum()
+        };
+        self.factor.iter().map(mix).collect()
+    }
+}

@@ -1,0 +1,160 @@
+//! Results, and their error bars.
+
+use std::fmt;
+
+use crate::Report;
+use crate::aggregate::Summary;
+
+/// The 97.5% quantile of the standard normal.
+pub(super) const Z_95: f64 = 1.959_963_984_540_054;
+
+/// An estimated mean.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Statistic {
+    /// The estimate.
+    pub mean: f64,
+    /// Its standard error, unless the run has none: see [`Warning::NoErrorBar`].
+    pub stderr: Option<f64>,
+    /// The degrees of freedom of that.
+    freedom: u64,
+}
+
+impl Statistic {
+    /// The mean of independent samples, if there are any.
+    pub(super) fn of(samples: &Summary) -> Option<Self> {
+        Some(Self { mean: samples.mean()?, stderr: samples.stderr(), freedom: samples.count() - 1 })
+    }
+
+    pub(super) fn exact(self) -> Self {
+        Self { stderr: Some(0.0), freedom: u64::MAX, ..self }
+    }
+
+    /// Half the width of the 95% interval, from Student's t.
+    pub fn half_width(&self) -> Option<f64> {
+        self.stderr.map(|stderr| stderr * student_95(self.freedom))
+    }
+
+    /// The 95% interval.
+    pub fn interval(&self) -> Option<(f64, f64)> {
+        self.half_width().map(|half| (self.mean - half, self.mean + half))
+    }
+}
+
+/// The 97.5% quantile of Student's t, to 0.01%. The series is 26.7.5 of Abramowitz and Stegun.
+fn student_95(freedom: u64) -> f64 {
+    if let Some(&few) =
+        [12.7062, 4.3027, 3.1824, 2.7764, 2.5706].get(freedom.saturating_sub(1).min(5) as usize)
+    {
+        return few;
+    }
+    let z = Z_95 * Z_95;
+    let terms = [
+        ((((79.0 * z + 776.0) * z + 1482.0) * z - 1920.0) * z - 945.0) / 92_160.0,
+        (((3.0 * z + 19.0) * z + 17.0) * z - 15.0) / 384.0,
+        ((5.0 * z + 16.0) * z + 3.0) / 96.0,
+        (z + 1.0) / 4.0,
+        1.0,
+    ];
+    Z_95 * terms.into_iter().fold(0.0, |sum, term| sum / freedom as f64 + term)
+}
+
+/// The mean and half its 95% interval, to the digits that mean something.
+impl fmt::Display for Statistic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.half_width() {
+            Some(half) if half > 1e-12 * self.mean.abs() => {
+                let decimals = (1.0 - half.log10().floor()).clamp(0.0, 20.0) as usize;
+                f.pad(&format!("{:.decimals$} ± {half:.decimals$}", self.mean))
+            }
+            _ => f.pad(&format!("{:.10}", self.mean)),
+        }
+    }
+}
+
+/// A reason to doubt an estimate. `Display` explains it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Warning {
+    /// Fewer than 100 samples differ from the commonest value, such as a payoff of 0.
+    FewOffMode {
+        /// How many do.
+        samples: u64,
+    },
+    /// In effect, fewer than 16 samples make up the variance.
+    FewDominate,
+    /// There is one sample, or the sequence is not scrambled.
+    NoErrorBar,
+    /// The cap on the paths came before the tolerance.
+    ToleranceMissed,
+    /// The run was cancelled.
+    Interrupted,
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const DOUBT: &str = "the error bar cannot be trusted";
+        match self {
+            Self::FewOffMode { samples } => {
+                write!(
+                    f,
+                    "{DOUBT}: only {samples} samples differ from the commonest value, and it needs 100"
+                )
+            }
+            Self::FewDominate => write!(
+                f,
+                "{DOUBT}: a few paths make up most of the variance, so rarer ones may matter more"
+            ),
+            Self::NoErrorBar => f.write_str(
+                "there is no standard error from one sample, or from an unscrambled sequence",
+            ),
+            Self::ToleranceMissed => {
+                f.write_str("the tolerance was not met within the cap on the paths")
+            }
+            Self::Interrupted => f.write_str("interrupted: the estimate is from the paths done"),
+        }
+    }
+}
+
+/// What a Monte Carlo run gives. Its `Display` is a few lines for people.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Estimate {
+    /// The integrand's mean.
+    pub value: Statistic,
+    /// Each [sensitivity](super::Sensitivity) under its label, in the order given.
+    pub sensitivities: Vec<(String, Statistic)>,
+    /// The standard deviation of one sample of the value, after any variance reduction.
+    pub stddev: Option<f64>,
+    /// The paths that it rests on, those of earlier runs included.
+    pub paths: u64,
+    /// Reasons to doubt it. They judge the value, and not the sensitivities.
+    pub warnings: Vec<Warning>,
+    /// The backend and the time of this run.
+    pub report: Report,
+}
+
+impl Estimate {
+    /// The sensitivity with this label.
+    pub fn sensitivity(&self, label: &str) -> Option<Statistic> {
+        self.sensitivities.iter().find(|(known, _)| known == label).map(|&(_, statistic)| statistic)
+    }
+}
+
+/// Equal numbers, wherever and however fast they were found: the reports may differ.
+impl PartialEq for Estimate {
+    fn eq(&self, other: &Self) -> bool {
+        (self.value, &self.sensitivities, self.stddev, self.paths, &self.warnings)
+            == (other.value, &other.sensitivities, other.stddev, other.paths, &other.warnings)
+    }
+}
+
+impl fmt::Display for Estimate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} (95%, from {} paths)", self.value, self.paths)?;
+        self.sensitivities
+            .iter()
+            .try_for_each(|(label, statistic)| write!(f, "\n{label}: {statistic}"))?;
+        self.warnings.iter().try_for_each(|warning| write!(f, "\nwarning: {warning}"))
+    }
+}

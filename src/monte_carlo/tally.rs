@@ -1,0 +1,98 @@
+//! What a run keeps of its samples, and how that shows whether their variance can be believed.
+
+use std::ops::Range;
+
+use super::sampling::Sampling;
+use super::{Warning, trace_like};
+use crate::aggregate::{Aggregate, At, Moments, Sum, Summary};
+use crate::map::{Identity, Then};
+use crate::{Job, Kernel, Result, Var};
+
+/// A variance is believed once this many samples differ from the mode.
+const OFF_MODE: f64 = 100.0;
+/// And once (Σd²)²/Σd⁴ reaches this. For equal distances d, that is how many are not zero.
+const CARRIERS: f64 = 16.0;
+
+/// The fourth powers and the count off the mode, then the moments of the value and of each sensitivity.
+type Sums = (At<Sum>, At<Sum>, Vec<At<Moments>>);
+pub(super) type State = <Sums as Aggregate<Vec<f64>>>::State;
+pub(super) type Totals = (f64, f64, Vec<Summary>);
+
+#[derive(Clone, Debug)]
+pub(super) struct Tally {
+    kernel: Kernel<Vec<f64>>,
+    /// The median of five samples, which is the mode if nearly all samples are.
+    centre: f64,
+    /// Distances from it are in this unit, so that their fourth powers fit a single.
+    unit: f64,
+}
+
+impl Tally {
+    pub(super) fn new(kernel: &Kernel<Vec<f64>>, sampling: &Sampling) -> Result<Self> {
+        let mut kernel = trace_like(kernel, |k| {
+            let outputs = sampling.trace(k, kernel);
+            let (value, centre) = (outputs[0], k.param("monte_carlo.centre", 0.0));
+            let distance = (value - centre) * (1.0 / k.param("monte_carlo.unit", 1.0));
+            [distance.powi(4), Var::from(!value.equals(centre))]
+                .into_iter()
+                .chain(outputs)
+                .collect()
+        })?;
+        let mut values = Vec::with_capacity(5);
+        for path in 1..=5 {
+            values.push(
+                Some(kernel.evaluate(path)?[2]).filter(|value| value.is_finite()).unwrap_or(0.0),
+            );
+        }
+        values.sort_by(f64::total_cmp);
+        let sizes = [values[4] - values[0], values[2].abs(), 1.0];
+        let (centre, unit) =
+            (values[2], sizes.into_iter().find(|size| size.is_normal()).unwrap_or(1.0));
+        kernel.set("monte_carlo.centre", centre)?;
+        kernel.set("monte_carlo.unit", unit)?;
+        Ok(Self { kernel, centre, unit })
+    }
+
+    pub(super) fn job(
+        &self,
+        seed: u64,
+        samples: u64,
+    ) -> Job<Range<u64>, Then<Identity, Kernel<Vec<f64>>>, Sums> {
+        let moments = (2..self.kernel.outputs()).map(|output| At(output, Moments)).collect();
+        Job::over(0..samples).apply(self.kernel.clone().with_seed(seed)).aggregate((
+            At(0, Sum),
+            At(1, Sum),
+            moments,
+        ))
+    }
+
+    /// The standard deviation of the value over all of the replicates' samples, and any doubt of it.
+    pub(super) fn judge(&self, replicates: &[Totals]) -> (Option<f64>, Option<Warning>) {
+        let total = |of: &dyn Fn(&Totals) -> f64| replicates.iter().map(of).sum::<f64>();
+        let squares_about = |point: f64| {
+            total(&|(_, _, moments)| {
+                let (value, gap) = (moments[0], moments[0].mean().unwrap_or(point) - point);
+                value.count() as f64 * (value.population_variance().unwrap_or(0.0) + gap * gap)
+            })
+        };
+        let count = total(&|totals| totals.2[0].count() as f64);
+        let stddev = match replicates {
+            [(_, _, moments)] => moments[0].stddev(),
+            _ => {
+                let mean = total(&|(_, _, moments)| {
+                    moments[0].count() as f64 * moments[0].mean().unwrap_or(0.0)
+                }) / count;
+                Some((squares_about(mean) / (count - 1.0)).sqrt())
+            }
+        };
+        let (squares, off_mode) =
+            (squares_about(self.centre) / self.unit / self.unit, total(&|totals| totals.1));
+        let doubt = if off_mode < OFF_MODE {
+            Some(Warning::FewOffMode { samples: off_mode as u64 })
+        } else {
+            (squares * squares < CARRIERS * total(&|totals| totals.0))
+                .then_some(Warning::FewDominate)
+        };
+        (stddev, doubt)
+    }
+}
