@@ -8,6 +8,7 @@ mod failures;
 mod kernels;
 mod keys;
 mod oracle;
+mod products;
 mod programs;
 mod reduce;
 mod reducers;

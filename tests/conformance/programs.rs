@@ -33,7 +33,7 @@ fn lines() -> impl Strategy<Value = Vec<Line>> {
         1 => number().prop_map(Line::Param),
         2 => Just(Line::Normal),
         1 => Just(Line::Uniform),
-        5 => (0..12_u8, any::<Index>()).prop_map(|(op, a)| Line::Unary(op, a)),
+        5 => (0..14_u8, any::<Index>()).prop_map(|(op, a)| Line::Unary(op, a)),
         8 => (0..9_u8, any::<Index>(), any::<Index>()).prop_map(|(op, a, b)| Line::Binary(op, a, b)),
         5 => (0..8_u8, any::<[Index; 3]>()).prop_map(|(op, from)| Line::Ternary(op, from)),
         1 => any::<(Index, Index)>().prop_map(|(index, value)| Line::Store(index, value)),
@@ -74,6 +74,8 @@ fn trace(k: &Tracer, lines: &[Line], values: &mut Vec<Var>, (table, array): (Tab
                 (8, a) => a.sqrt().is_nan().into(),
                 (9, a) => a.powi(-3),
                 (10, a) => table.get(a),
+                (11, a) => a.normal_cdf().frozen(),
+                (12, a) => a.sin().powi(2).inverse_normal(),
                 (_, a) => array.get(a),
             },
             Line::Binary(op, a, b) => match (op, get(a), get(b)) {

@@ -45,7 +45,11 @@ fn every_reference_option_is_priced() {
                 (number(&result, "stddev") - stddev).abs() <= 0.1 * stddev,
                 "{result} for {row:?}"
             );
-            assert_eq!(result["warnings"], json!([]), "{row:?}");
+            // Where the variance itself rests on rare paths, a warning is right.
+            assert!(
+                result["warnings"] == json!([]) || stddev > 5.0 * price,
+                "{result} for {row:?}"
+            );
         }
     }
 }
@@ -85,9 +89,25 @@ fn zero_volatility_and_zero_expiry_are_exact() {
 #[test]
 fn one_path_and_a_price_out_of_reach_warn() {
     let one = priced(&mut command("--paths 1"));
-    assert!(one["stderr"].is_null() && one["warnings"][0] == "one path gives no standard error");
+    assert!(
+        one["stderr"].is_null()
+            && one["warnings"][0].as_str().unwrap().contains("no standard error")
+    );
     let far = priced(&mut command("--strike 400"));
     assert!(far["warnings"][0].as_str().unwrap().contains("cannot be trusted"));
+}
+
+#[test]
+fn sequences_tolerance_and_the_papers_method() {
+    for flags in ["--sequence sobol", "--sequence Niederreiter --tolerance 1e-3 --paths 1e9"] {
+        let result = priced(&mut command(flags));
+        assert!(
+            (number(&result, "price") - 10.450_583_572).abs() < 4.0 * number(&result, "stderr")
+        );
+        assert!(number(&result, "stderr") < 2e-3 && number(&result, "paths") < 1e6);
+    }
+    let paper = priced(&mut command("--paper"));
+    assert!(paper["stderr"].is_null() && (number(&paper, "price") - 10.450_583_572).abs() < 0.01);
 }
 
 #[test]
@@ -100,6 +120,9 @@ fn bad_input_names_its_field() {
         ("--paths 0", "paths is 0"),
         ("--paths 2.5", "paths is 2.5"),
         ("--paths 1e30", "paths is 1e30"),
+        ("--tolerance -1", "tolerance is -1"),
+        ("--sequence halton", "sequence is \"halton\""),
+        ("--plot no/such/folder.svg", "plot no/such/folder.svg cannot be written"),
         ("--threads 0", "threads is 0"),
         ("--kind straddle", "kind is \"straddle\""),
         ("--precision f16", "precision is \"f16\""),

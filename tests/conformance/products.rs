@@ -1,0 +1,94 @@
+//! Every product and method gives `Serial`'s bits.
+
+use mithra::finance::*;
+use mithra::monte_carlo::{Correlation, Goal, MonteCarlo, Sequence, tail_risk};
+use mithra::prelude::*;
+
+use crate::backends::each_engine;
+use crate::oracle::assert_same;
+
+fn asset() -> BlackScholes {
+    BlackScholes::new(100.0, 0.05, 0.2).unwrap().with_dividend(0.01).unwrap()
+}
+
+fn put() -> European {
+    European::new(Kind::Put, 100.0, 1.0).unwrap()
+}
+
+fn check(model: impl Into<Model>, product: &dyn Product) {
+    let plain = Pricing::new(model, product).seed(9);
+    let sobol = plain.clone().sequence(Sequence::Sobol).precision(Precision::F32);
+    for pricing in [plain.clone().greeks(), sobol, plain.sequence(Sequence::Niederreiter).greeks()]
+    {
+        let expected = pricing.run(2051, &Serial).unwrap();
+        each_engine(|backend| assert_eq!(pricing.run(2051, backend).unwrap(), expected));
+    }
+}
+
+#[test]
+fn products_on_black_scholes() {
+    check(asset(), &put());
+    check(asset(), &Digital(put()));
+    check(asset(), &Asian::arithmetic(put(), 6).unwrap());
+    check(asset(), &Barrier::continuous(put(), BarrierType::DownIn, 90.0).unwrap());
+    check(asset(), &Barrier::discrete(put(), BarrierType::UpOut, 110.0, 5).unwrap());
+}
+
+#[test]
+fn products_on_heston_and_on_several_assets() {
+    let heston = Heston::new(
+        100.0,
+        0.05,
+        Variance { v0: 0.04, kappa: 0.5, theta: 0.04, xi: 1.0, rho: -0.9 },
+    );
+    let heston = heston.unwrap().with_steps_a_year(6).unwrap();
+    check(heston, &put());
+    check(heston, &Barrier::discrete(put(), BarrierType::DownOut, 80.0, 2).unwrap());
+    let pair =
+        MultiAsset::new(&[asset(); 2], Correlation::new(&[1.0, 0.3, 0.3, 1.0]).unwrap()).unwrap();
+    check(pair, &Basket::new(Kind::Call, &[1.0, -1.0], 5.0, 1.0).unwrap());
+}
+
+#[test]
+fn american_rule_and_price() {
+    let fit = |backend: &dyn Backend| American::fit(put(), 4, asset(), 9, backend).unwrap();
+    let expected = fit(&Serial);
+    each_engine(|backend| assert_eq!(fit(backend), expected));
+    check(asset(), &expected);
+}
+
+#[test]
+fn tolerance_shift_the_papers_method_and_risk() {
+    let loss = Portfolio::new(asset()).options(-1.0, put()).loss(0.07, 0.1).unwrap();
+    let all = |backend: &dyn Backend| {
+        let shifted =
+            MonteCarlo::new(&loss).shift([-1.0]).antithetic().run(Goal::absolute(0.05), backend);
+        let paper = MonteCarlo::new(&loss)
+            .sequence(Sequence::Niederreiter)
+            .unscrambled()
+            .moro()
+            .run(5000, backend);
+        (shifted.unwrap(), paper.unwrap(), tail_risk(&loss, 0.99, 20_000, backend).unwrap())
+    };
+    let expected = all(&Serial);
+    each_engine(|backend| assert_eq!(all(backend), expected));
+}
+
+#[test]
+fn points_at_any_index_and_alignment() {
+    let net = Sequence::Sobol.net(1000).unwrap().unwrap();
+    let last = |k: &mithra::Tracer, scrambled| {
+        k.repeat(3, Var::from(0.0), |_, step| k.point(&net, scrambled, 499.0 * step))
+    };
+    let kernel =
+        Kernel::trace(|k| [last(k, true), last(k, false), k.point(&net, true, 0.0)]).unwrap();
+    for precision in [Precision::F64, Precision::F32] {
+        for start in [0, 13, (1 << 32) - 301, u64::MAX - 700] {
+            let job = Job::over(start..start + 700)
+                .apply(kernel.clone().with_precision(precision))
+                .aggregate(Collect);
+            let expected = job.run(&Serial).unwrap();
+            each_engine(|backend| assert_same(&job.run(backend).unwrap(), &expected));
+        }
+    }
+}

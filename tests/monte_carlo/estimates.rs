@@ -1,0 +1,184 @@
+//! Variance reduction, tolerances, warnings and extending a run.
+
+use mithra::job::Cancel;
+use mithra::monte_carlo::{Goal, MonteCarlo, Sensitivity, Sequence, Warning};
+use mithra::prelude::*;
+
+use crate::{CALL_PRICE, assert_near, call, call_and_control, cdf};
+
+#[test]
+fn plain_sampling_is_the_plain_job() {
+    let kernel = call().with_seed(3);
+    let estimate = MonteCarlo::new(&kernel).run(100_003, &mithra::auto()).unwrap();
+    let moments = Job::over(0..100_003).apply(&kernel).aggregate(Moments).run(&Serial).unwrap();
+    assert_eq!(
+        (Some(estimate.value.mean), estimate.value.stderr),
+        (moments.mean(), moments.stderr())
+    );
+    assert_eq!((estimate.paths, estimate.warnings), (100_003, vec![]));
+}
+
+#[test]
+fn antithetic_uniform_has_no_error() {
+    let estimate = MonteCarlo::new(&Kernel::trace(|k| k.uniform()).unwrap())
+        .antithetic()
+        .run(10_000, &Serial)
+        .unwrap();
+    assert_eq!((estimate.value.mean, estimate.paths), (0.5, 10_000));
+    assert!(estimate.value.stderr.unwrap() < 1e-15);
+}
+
+#[test]
+fn controls_cut_the_error_even_if_repeated_or_constant() {
+    let kernel = Kernel::trace(|k| {
+        let [value, control] = call_and_control(k);
+        [value, 0.0.into(), control, 2.0 * control]
+    });
+    let controlled =
+        MonteCarlo::new(&kernel.unwrap()).controls().run(1 << 18, &mithra::auto()).unwrap();
+    assert_near(controlled.value, CALL_PRICE, 0.0, ());
+    assert!(controlled.stddev.unwrap() < 14.72 / 2.5);
+}
+
+#[test]
+fn shift_reaches_a_rare_event_through_a_loop_and_with_every_method() {
+    let far = Kernel::trace(|k| {
+        let walk = k.repeat(4, k.uniform() * 0.0, |walk, _| walk + k.normal());
+        Var::from(walk.gt(12.0))
+    });
+    let shifted = MonteCarlo::new(&far.unwrap()).shift([9.0, 3.0, 3.0, 3.0, 3.0]);
+    for method in [shifted.clone(), shifted.clone().antithetic(), shifted.sequence(Sequence::Sobol)]
+    {
+        let estimate = method.run(1 << 18, &mithra::auto()).unwrap();
+        assert_near(estimate.value, cdf(-6.0), 0.0, &method);
+        assert!(estimate.warnings.is_empty() && estimate.value.stderr.unwrap() < 0.01 * cdf(-6.0));
+    }
+}
+
+#[test]
+fn rare_digital_never_stops_at_zero_plus_or_minus_zero() {
+    let digital = Kernel::trace(|k| Var::from(k.uniform().lt(1e-4))).unwrap();
+    for (seed, sequence) in (0..10).zip([Sequence::Philox, Sequence::Sobol].into_iter().cycle()) {
+        let method = MonteCarlo::new(&digital.clone().with_seed(seed)).sequence(sequence);
+        let estimate = method.run(Goal::absolute(1e-3), &mithra::auto()).unwrap();
+        assert!(estimate.value.mean * estimate.paths as f64 > 99.5 && estimate.warnings.is_empty());
+        assert_near(estimate.value, 1e-4, 0.0, seed);
+    }
+}
+
+#[test]
+fn wild_and_unreachable_calls_say_that_their_error_bar_cannot_be_trusted() {
+    let warnings =
+        |kernel: &Kernel| MonteCarlo::new(kernel).run(1 << 20, &mithra::auto()).unwrap().warnings;
+    let wild =
+        Kernel::trace(|k| (100.0 * (5.0 * k.normal() - 12.45).exp() - 100.0).max(0.0)).unwrap();
+    for (seed, precision) in (0..8).zip([Precision::F64, Precision::F32].into_iter().cycle()) {
+        assert_eq!(
+            warnings(&wild.clone().with_seed(seed).with_precision(precision)),
+            [Warning::FewDominate]
+        );
+    }
+    let mut far = call();
+    far.set("strike", 1000.0).unwrap();
+    assert_eq!(warnings(&far), [Warning::FewOffMode { samples: 0 }]);
+    assert!(warnings(&far)[0].to_string().contains("cannot be trusted"));
+}
+
+#[test]
+fn tolerance_is_met_promptly_or_said_to_be_missed() {
+    let method = MonteCarlo::new(&call());
+    for goal in [Goal::absolute(0.05), Goal::relative(0.05 / CALL_PRICE)] {
+        let estimate = method.run(goal, &mithra::auto()).unwrap();
+        assert!((0.046..0.0502).contains(&estimate.value.half_width().unwrap()), "{estimate}");
+        assert_eq!(estimate, method.run(goal, &Serial).unwrap());
+    }
+    let capped = method.run(Goal::absolute(1e-9).capped(5001), &Serial).unwrap();
+    assert_eq!((capped.paths, capped.warnings), (5001, vec![Warning::ToleranceMissed]));
+}
+
+#[test]
+fn any_count_works_and_extends_without_redoing_anything() {
+    for sequence in [Sequence::Philox, Sequence::Sobol] {
+        let method =
+            MonteCarlo::new(&call()).sequence(sequence).sensitivity(Sensitivity::to("strike"));
+        let (mut simulation, mut before) = (method.start(&Serial).unwrap(), 0);
+        for paths in [1, 2, 15, 17, 1000, 1000, 100_003] {
+            let estimate = simulation.run(paths, &mithra::auto()).unwrap();
+            assert_eq!(
+                (estimate.paths, estimate.report.positions),
+                (paths, paths - std::mem::replace(&mut before, paths))
+            );
+            assert_eq!(estimate, method.run(paths, &Serial).unwrap());
+            assert_eq!(estimate.value.stderr.is_none(), paths == 1);
+        }
+        assert_near(simulation.run(100_003, &Serial).unwrap().value, CALL_PRICE, 0.0, sequence);
+        assert!(
+            simulation.run(99, &Serial).unwrap_err().to_string().contains("at least the 100003")
+        );
+    }
+}
+
+#[test]
+fn cancelled_run_gives_an_honest_estimate() {
+    for sequence in [Sequence::Philox, Sequence::Sobol] {
+        let cancel = Cancel::new();
+        let simulation = MonteCarlo::new(&call())
+            .sequence(sequence)
+            .start(&Serial)
+            .unwrap()
+            .cancelled_by(&cancel);
+        let mut simulation = simulation.on_progress(|paths| {
+            if paths > 100_000 {
+                cancel.cancel()
+            }
+        });
+        let estimate = simulation.run(1 << 60, &mithra::auto()).unwrap();
+        assert_eq!(estimate.warnings, [Warning::Interrupted]);
+        assert!((estimate.value.mean - CALL_PRICE).abs() < 6.0 * estimate.value.stderr.unwrap());
+    }
+}
+
+#[test]
+fn intervals_use_students_t() {
+    // From the tables of the t distribution.
+    for (paths, t) in [(2, 12.706), (6, 2.571), (7, 2.447), (16, 2.131), (121, 1.980)] {
+        let value = MonteCarlo::new(&Kernel::trace(|k| k.normal()).unwrap())
+            .run(paths, &Serial)
+            .unwrap()
+            .value;
+        assert!((value.half_width().unwrap() / value.stderr.unwrap() - t).abs() < 6e-4, "{paths}");
+    }
+}
+
+#[test]
+fn bad_settings_name_their_field() {
+    let method = || MonteCarlo::new(&call());
+    let sobol = || method().sequence(Sequence::Sobol);
+    for (method, goal, start) in [
+        (method(), Goal::paths(0), "paths is 0"),
+        (method(), Goal::absolute(f64::NAN), "tolerance is NaN"),
+        (method().moro(), Goal::paths(9), "sequence is philox"),
+        (sobol().replicates(4), Goal::paths(9), "replicates is 4"),
+        (sobol().unscrambled(), Goal::absolute(0.1), "tolerance is 0.1; an unscrambled"),
+        (method().shift([1.0, 1.0]), Goal::paths(9), "the length of the shift is 2"),
+        (method().sensitivity(Sensitivity::to("spot")), Goal::paths(9), "parameter is \"spot\""),
+        (
+            method().sensitivity(Sensitivity::to("spot").bumped(1.0)),
+            Goal::paths(9),
+            "parameter is \"spot\"",
+        ),
+        (
+            method().sensitivity(Sensitivity::to("strike").bumped(0.0)),
+            Goal::paths(9),
+            "the bump of strike is 0",
+        ),
+        (
+            MonteCarlo::new(&Kernel::trace(call_and_control).unwrap()),
+            Goal::paths(9),
+            "the integrand's number of outputs is 2",
+        ),
+    ] {
+        let error = method.run(goal, &Serial).unwrap_err().to_string();
+        assert!(error.starts_with(start), "{error}");
+    }
+}

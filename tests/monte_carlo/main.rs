@@ -1,0 +1,45 @@
+//! Monte Carlo and finance, against closed forms and the reference tables.
+
+mod coverage;
+mod derivatives;
+mod estimates;
+mod greeks;
+mod products;
+#[path = "../reference/mod.rs"]
+mod reference;
+mod sequences;
+
+use mithra::finance::{BlackScholes, European, Kind};
+use mithra::monte_carlo::Statistic;
+use mithra::prelude::*;
+
+const CALL_PRICE: f64 = 10.450_583_572_185_568;
+
+/// The reference call, and a control variate: its asset, less that asset's mean.
+fn call_and_control(k: &mithra::Tracer) -> [Var; 2] {
+    let (discount, asset) = ((-0.05_f64).exp(), 100.0 * (0.03 + 0.2 * k.normal()).exp());
+    [discount * (asset - k.param("strike", 100.0)).max(0.0), discount * asset - 100.0]
+}
+
+fn call() -> Kernel {
+    Kernel::trace(|k| call_and_control(k)[0]).unwrap()
+}
+
+fn model() -> BlackScholes {
+    BlackScholes::new(100.0, 0.05, 0.2).unwrap()
+}
+
+fn option(kind: Kind, strike: f64) -> European {
+    European::new(kind, strike, 1.0).unwrap()
+}
+
+fn cdf(x: f64) -> f64 {
+    0.5 * libm::erfc(-x * std::f64::consts::FRAC_1_SQRT_2)
+}
+
+/// Asserts that an estimate is within four standard errors, and `slack`, of the truth.
+#[track_caller]
+fn assert_near(found: Statistic, truth: f64, slack: f64, context: impl std::fmt::Debug) {
+    let bound = 4.0 * found.stderr.unwrap() + slack;
+    assert!((found.mean - truth).abs() <= bound, "{found:?} for {truth}: {context:?}");
+}
