@@ -111,15 +111,16 @@ def normal_fields(fmt: Format) -> dict[str, str]:
         x, span = quantile(t + 3)
         return x / span
 
-    def tail(t: Real) -> Real:
-        return quantile(mp.exp(t + 3))[0] / mp.exp((t + 3) / 2)
+    def tail(log_w: Real) -> Real:
+        return quantile(mp.exp(log_w))[0] / mp.exp(log_w / 2)
 
     with mp.workprec(300):
-        farthest = mp.ln((fmt.bias + fmt.mantissa) * mp.ln(2)) - 3
+        farthest = mp.ln((fmt.bias + fmt.mantissa) * mp.ln(2))
         fits = {
             "normal_tail": fmt.fit(scaled_tail, mpf(4) / 44 - 0.5, 0.5, fmt.cdf_terms),
             "quantile_centre": fmt.fit(central, -3, 3, fmt.central_terms),
-            "quantile_tail": fmt.fit(tail, mp.ln(6) - 3, farthest, fmt.tail_terms),
+            "quantile_near": fmt.fit(lambda t: tail(t + 2.5), mp.ln(6) - 2.5, 0.75, fmt.tail_terms),
+            "quantile_far": fmt.fit(lambda t: tail(t + 5), -1.75, farthest - 5, fmt.tail_terms),
         }
     return {name: "&" + numbers(terms) for name, terms in fits.items()}
 
@@ -191,8 +192,8 @@ def fields(fmt: Format) -> dict[str, str]:
 
 
 FORMATS = (
-    Format("f64", 64, 52, 6, 10, 6, 7, 30, 24, 25, 29),
-    Format("f32", 32, 23, 3, 4, 3, 4, 14, 10, 10, 10),
+    Format("f64", 64, 52, 6, 10, 6, 7, 30, 24, 24, 24),
+    Format("f32", 32, 23, 3, 4, 3, 4, 14, 10, 10, 8),
 )
 
 

@@ -59,8 +59,8 @@ fn left_by_gpus(task: &Task<'_>, positions: Range<u64>) -> Vec<Range<u64>> {
 }
 
 #[cfg(not(feature = "cuda"))]
-fn left_by_gpus(_: &Task<'_>, positions: Range<u64>) -> Option<Range<u64>> {
-    Some(positions)
+fn left_by_gpus(_: &Task<'_>, positions: Range<u64>) -> [Range<u64>; 1] {
+    [positions]
 }
 
 impl NativeBackend for Auto {}

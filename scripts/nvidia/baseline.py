@@ -1,6 +1,7 @@
 """Compiles the benchmark's CUDA C baseline to PTX in DIR, with NVRTC."""
 
 import ctypes
+import re
 import sys
 from pathlib import Path
 
@@ -23,6 +24,15 @@ def compile_source(nvrtc: ctypes.CDLL, flags: list[str]) -> str:
     return text.value.decode()
 
 
+def without_unused_tables(text: str) -> str:
+    """cuRAND's header brings a megabyte of tables for its other generators."""
+
+    def keep_if_used(variable: re.Match[str]) -> str:
+        return variable[0] if len(re.findall(rf"\b{variable[1]}\b", text)) > 1 else ""
+
+    return re.sub(r"(?m)^\.(?:global|const) \.align \d+ \.\w+ (\w+).*\n", keep_if_used, text)
+
+
 def main() -> None:
     ctypes.CDLL(str(TOOLKIT / "lib" / "libnvrtc-builtins.so.13.0"))
     nvrtc = ctypes.CDLL(str(TOOLKIT / "lib" / "libnvrtc.so.13"))
@@ -30,7 +40,7 @@ def main() -> None:
     for precision, flags in ("f64", []), ("f32", ["-DSINGLE"]):
         # The first version that has sm_75, so that older drivers load it too.
         text = compile_source(nvrtc, common + flags).replace(".version 9.0", ".version 6.3")
-        (Path(sys.argv[1]) / f"baseline_{precision}.ptx").write_text(text)
+        (Path(sys.argv[1]) / f"baseline_{precision}.ptx").write_text(without_unused_tables(text))
 
 
 if __name__ == "__main__":

@@ -73,8 +73,10 @@ pub struct Format {
     pub(crate) normal_tail: &'static [f64],
     /// Φ⁻¹(p) / (2p − 1), in w − 3, where w = −ln(4p(1 − p)) is at most 6.
     pub(crate) quantile_centre: &'static [f64],
-    /// |Φ⁻¹(p)| / √w, in ln w − 3, for the larger w.
-    pub(crate) quantile_tail: &'static [f64],
+    /// |Φ⁻¹(p)| / √w, in ln w − 2.5, from there until ln w is 3.25.
+    pub(crate) quantile_near: &'static [f64],
+    /// The same in ln w − 5, for the rest.
+    pub(crate) quantile_far: &'static [f64],
 }
 
 impl Format {

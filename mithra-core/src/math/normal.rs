@@ -30,7 +30,10 @@ pub fn inverse_normal<F: Float>(p: F) -> F {
         span * polynomial(w - three, format.quantile_centre),
         #[inline(always)]
         || {
-            let size = w.sqrt() * polynomial(ln(w) - three, format.quantile_tail);
+            let log = ln(w);
+            let near = polynomial(log - p.constant(2.5), format.quantile_near);
+            let far = polynomial(log - p.constant(5.0), format.quantile_far);
+            let size = w.sqrt() * F::select(log.less(p.constant(3.25)), near, far);
             let size = F::select(w.equal(p.constant(f64::INFINITY)), w, size);
             F::select(span.less(p.constant(0.0)), -size, size)
         },
