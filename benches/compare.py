@@ -92,17 +92,35 @@ def pairs(programs: dict[str, str]) -> Iterator[Pair]:
 
     rand = timer(PEERS / "bin" / "rayon_rand", "european", "f64", PATHS, CORES)
     single, avx2 = european("--precision", "f32"), european(MITHRA_SIMD="avx2")
-    yield Pair("European f64", PATHS, european(), "MKL baseline", mkl_baseline("european", "f64", PATHS), 0.9)
+    yield Pair(
+        "European f64",
+        PATHS,
+        european(),
+        "MKL baseline",
+        mkl_baseline("european", "f64", PATHS),
+        0.9,
+    )
     yield Pair("European f64", PATHS, european(), "rayon with rand", rand, 3)
-    yield Pair("European f32", PATHS, single, "MKL baseline", mkl_baseline("european", "f32", PATHS), 0.7)
+    yield Pair(
+        "European f32", PATHS, single, "MKL baseline", mkl_baseline("european", "f32", PATHS), 0.7
+    )
     yield Pair("European f64, AVX2 only", PATHS, avx2, "rayon with rand", rand, None)
     two, one = european("--threads", 2), european("--threads", 1)
     yield Pair("European f64, two threads", PATHS, two, "one thread", one, 1.8)
     mkl = (PEERS / "bin" / "mkl", "european", "f64", PATHS, CORES)
     sobol = timer(*mkl, OMP_PROC_BIND="true", BRNG="sobol", EXP="la")
-    yield Pair("European on Sobol", PATHS, european("--sequence", "sobol"), "MKL's Sobol", sobol, 0.8)
+    yield Pair(
+        "European on Sobol", PATHS, european("--sequence", "sobol"), "MKL's Sobol", sobol, 0.8
+    )
     price, steps = once("asian/price"), 252 * 2_000_000
-    yield Pair("Asian, 252 dates", steps, price, "MKL baseline", mkl_baseline("asian", "f64", 2_000_000), 0.8)
+    yield Pair(
+        "Asian, 252 dates",
+        steps,
+        price,
+        "MKL baseline",
+        mkl_baseline("asian", "f64", 2_000_000),
+        0.8,
+    )
     yield Pair("Asian with five Greeks", steps, once("asian/greeks"), "its price", price, 1 / 4)
     many, one = once("trades/10000"), once("trades/one")
     yield Pair("10,000 trades of 10,000 paths", 10**8, many, "one trade", one, 1 / 3)

@@ -73,3 +73,11 @@ struct Readme;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/guide.md")]
 struct Guide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/monte-carlo.md")]
+struct MonteCarlo;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/products.md")]
+struct Products;

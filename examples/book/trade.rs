@@ -131,7 +131,10 @@ fn assets(row: &Row<'_>, rate: f64) -> Result<MultiAsset> {
             .and_then(|asset| asset.with_dividend(dividends[i]))
             .map_err(|error| match error {
                 Error::Invalid { field, value, rule, .. } if field != "rate" => Error::invalid(
-                    format!("{}s[{i}]", field.replace("volatility", "volatilitie")),
+                    format!(
+                        "{}[{i}]",
+                        if field == "volatility" { "volatilities".into() } else { field + "s" }
+                    ),
                     value,
                     rule,
                 ),

@@ -149,6 +149,7 @@ fn bad_files_and_sizes_past_a_limit_are_refused() {
         with_file(text, flags, |command| assert_refused(command, message))
     };
     refused("", "", "trades.csv: the file is empty");
+    refused(HEADER, "", "no trades below the header");
     refused("PK\u{3}\u{4}", "", "save it as CSV");
     refused(
         "kind,spot,strike\ncall,1,1",

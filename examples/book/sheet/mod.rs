@@ -71,9 +71,12 @@ impl Sheet {
         }
         // Pasting two exports together repeats the header.
         let is_trade = |record: &StringRecord| !record.iter().map(tidy).eq(header.iter().cloned());
-        let records = records(text, delimiter)
+        let records: Vec<_> = records(text, delimiter)
             .filter(|(at, record)| *at > line && is_trade(record))
             .collect();
+        if records.is_empty() {
+            return Err(format!("there are no trades below the header on line {line}"));
+        }
         Ok(Self { delimiter, header, wanted, records })
     }
 
