@@ -89,16 +89,8 @@ fn barriers() -> impl Iterator<Item = (Kind, BarrierType, f64, (f64, f64), bool)
 #[test]
 fn european_greeks_match_the_reference() {
     for row in reference::rows("european") {
-        let model =
-            BlackScholes::new(row.number("spot"), row.number("rate"), row.number("volatility"))
-                .unwrap();
-        let option = European::new(
-            row.text("kind").parse().unwrap(),
-            row.number("strike"),
-            row.number("expiry"),
-        )
-        .unwrap();
-        let estimate = greeks(model.with_dividend(row.number("dividend")).unwrap(), &option);
+        let (model, option) = crate::trade(&row);
+        let estimate = greeks(model, &option);
         for name in NAMES
             .into_iter()
             .filter(|&name| estimate.warnings.is_empty() && !row.text(name).is_empty())

@@ -33,6 +33,13 @@ fn option(kind: Kind, strike: f64) -> European {
     European::new(kind, strike, 1.0).unwrap()
 }
 
+fn trade(row: &reference::Row) -> (BlackScholes, European) {
+    let [spot, strike, rate, dividend, volatility, expiry] =
+        ["spot", "strike", "rate", "dividend", "volatility", "expiry"].map(|name| row.number(name));
+    let model = BlackScholes::new(spot, rate, volatility).unwrap().with_dividend(dividend).unwrap();
+    (model, European::new(row.text("kind").parse().unwrap(), strike, expiry).unwrap())
+}
+
 fn cdf(x: f64) -> f64 {
     0.5 * libm::erfc(-x * std::f64::consts::FRAC_1_SQRT_2)
 }

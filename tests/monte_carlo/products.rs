@@ -16,17 +16,9 @@ fn price(
 #[test]
 fn geometric_asians_match_their_closed_form() {
     for row in reference::rows("asian") {
-        let model =
-            BlackScholes::new(row.number("spot"), row.number("rate"), row.number("volatility"))
-                .unwrap();
-        let option = European::new(
-            row.text("kind").parse().unwrap(),
-            row.number("strike"),
-            row.number("expiry"),
-        )
-        .unwrap();
+        let (model, option) = crate::trade(&row);
         let asian = Asian::geometric(option, row.number("fixings") as u32).unwrap();
-        let estimate = price(model.with_dividend(row.number("dividend")).unwrap(), &asian).unwrap();
+        let estimate = price(model, &asian).unwrap();
         assert_near(estimate.value, row.number("geometric_price"), 0.0, row);
     }
 }

@@ -195,6 +195,16 @@ fn inverse_normal_and_moro_match_their_references() {
 }
 
 #[test]
+fn normal_distribution_matches_mpmath_far_into_the_tail() {
+    for row in reference::rows("normal_cdf") {
+        assert!(
+            (math::normal_cdf(row.number("x")) / row.number("p") - 1.0).abs() < 1e-15,
+            "{row:?}"
+        );
+    }
+}
+
+#[test]
 fn normal_distribution_matches_libm_in_both_precisions() {
     for x in (-37_000..8000).map(|n| f64::from(n) / 1000.0) {
         // libm's argument is rounded, which costs it x² ε in the tail.

@@ -73,7 +73,7 @@ pub trait Engine {
     /// Appends the outputs of the items at `positions`, item by item.
     fn outputs(&mut self, positions: Range<u64>, outputs: &mut Vec<f64>) -> Result<()>;
 
-    /// Appends the [words](super::reducer::Reduced) of a node of the tree, and returns true.
+    /// Appends the words of a node of the tree, as `Reduced` reads them, and returns true.
     /// Returning false leaves the node to the aggregator.
     fn reduce(&mut self, node: Range<u64>, words: &mut Vec<u64>) -> Result<bool> {
         let _ = (node, words);

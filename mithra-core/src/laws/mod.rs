@@ -93,7 +93,7 @@ pub struct Checker<'a, S: Strategy, A: Aggregate<S::Value>> {
 }
 
 impl<'a, S: Strategy, A: Aggregate<S::Value, Output: Debug>> Checker<'a, S, A> {
-    /// Draws values from a [`proptest`] strategy, such as a range or [`awkward_floats`].
+    /// Draws values from a [`mod@proptest`] strategy, such as a range or [`awkward_floats`].
     pub fn new(aggregate: A, values: S) -> Self {
         let equal = Box::new(|a: &A::Output, b: &A::Output| format!("{a:?}") == format!("{b:?}"));
         Self { aggregate, values, equal, cases: 1024, seed: 0 }
