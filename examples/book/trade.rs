@@ -126,6 +126,15 @@ fn assets(row: &Row<'_>, rate: f64) -> Result<MultiAsset> {
     };
     let (spots, dividends, volatilities) =
         (list("spots")?, list("dividends")?, list("volatilities")?);
+    let correlation = row.list("correlation")?;
+    if correlation.len() != stated * stated {
+        let rule = format!("it must be the whole {stated} by {stated} matrix, row by row");
+        return Err(Error::invalid(
+            "correlation",
+            format_args!("a list of {}", correlation.len()),
+            rule,
+        ));
+    }
     let asset = |i: usize| {
         BlackScholes::new(spots[i], rate, volatilities[i])
             .and_then(|asset| asset.with_dividend(dividends[i]))
@@ -143,6 +152,6 @@ fn assets(row: &Row<'_>, rate: f64) -> Result<MultiAsset> {
     };
     MultiAsset::new(
         &(0..stated).map(asset).collect::<Result<Vec<_>>>()?,
-        Correlation::new(&row.list("correlation")?)?,
+        Correlation::new(&correlation)?,
     )
 }

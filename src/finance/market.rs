@@ -160,9 +160,9 @@ impl<'a> Market<'a> {
         self.expiry
     }
 
-    /// The first asset's spot as it is known while tracing, whatever a bump does later.
-    pub(super) fn spot_today(&self) -> f64 {
-        self.model.assets[0].spot
+    /// The model's numbers as they are while tracing, whatever a bump does later.
+    pub(super) fn model(&self) -> &Model {
+        self.model
     }
 
     pub(super) fn is_still(&self) -> bool {

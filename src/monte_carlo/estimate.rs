@@ -81,7 +81,7 @@ pub enum Warning {
         /// How many do.
         samples: u64,
     },
-    /// In effect, fewer than 16 samples make up the variance.
+    /// In effect, fewer than 16 samples, or 16 for each replicate, make up the variance.
     FewDominate,
     /// There is one sample, or the sequence is not scrambled.
     NoErrorBar,

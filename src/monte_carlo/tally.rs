@@ -10,7 +10,8 @@ use crate::{Job, Kernel, Result, Var};
 
 /// A variance is believed once this many samples differ from the mode.
 const OFF_MODE: f64 = 100.0;
-/// And once (Σd²)²/Σd⁴ reaches this. For equal distances d, that is how many are not zero.
+/// And once (Σd²)²/Σd⁴ reaches this for each replicate, whose mean is skewed until then. For equal
+/// distances d, that is how many are not zero.
 const CARRIERS: f64 = 16.0;
 
 /// The fourth powers and the count off the mode, then the moments of the value and of each sensitivity.
@@ -90,7 +91,7 @@ impl Tally {
         let doubt = if off_mode < OFF_MODE {
             Some(Warning::FewOffMode { samples: off_mode as u64 })
         } else {
-            (squares * squares < CARRIERS * total(&|totals| totals.0))
+            (squares * squares < CARRIERS * replicates.len() as f64 * total(&|totals| totals.0))
                 .then_some(Warning::FewDominate)
         };
         (stddev, doubt)

@@ -95,6 +95,9 @@ fn files_as_people_save_them_give_the_clean_files_bits() {
         utf16(u16::to_le_bytes, ""),
         format!("sep=;\n{german}").into(),
         german.into(),
+        format!("{HEADER},note\ncall, \"1,250.50\" ,1200,0.05,0,0.2,1,\"open\nput,42,40,-0.0075,0.011,0.35,0.5").into(),
+        format!("\"Title\n{HEADER},note\n{},\"a \"\"b\"\"\n,,,,,,,,,c\"", CLEAN).into(),
+        utf16(u16::to_le_bytes, "€ desk\n"),
         clean.to_uppercase().replace(',', " , ").replace('\n', "\n,,,,,,\n\n").into(),
         format!("note,{HEADER},\n\"two\nlines, quoted\",Call,\"1,250.50\",\"1,200\",5%,0%,20%,1.0,\n,put,$42,4e1,(0.0075),.011,35%,0.500,\n").into(),
     ] {
@@ -166,10 +169,6 @@ fn bad_files_and_sizes_past_a_limit_are_refused() {
     assert!(
         failure(format!("{HEADER},fixings\ncall,1,1,0,0,0.2,1,1e9"), "--product asian")
             .contains("must be from 1 to 10000")
-    );
-    assert!(
-        failure(format!("{HEADER},note\ncall,1,1,0,0,0.2,1,\"open\nput,1,1,0,0,0.2,1,\n"), "")
-            .contains("never closed")
     );
 }
 

@@ -78,6 +78,11 @@ fn wild_and_unreachable_calls_say_that_their_error_bar_cannot_be_trusted() {
             [Warning::FewDominate]
         );
     }
+    // A milder tail is enough to skew the means of 16 replicates.
+    let skewed = Kernel::trace(|k| (1.6 * k.normal()).exp()).unwrap();
+    let scrambled =
+        MonteCarlo::new(&skewed).sequence(Sequence::Sobol).run(1 << 16, &mithra::auto());
+    assert_eq!(scrambled.unwrap().warnings, [Warning::FewDominate]);
     let mut far = call();
     far.set("strike", 1000.0).unwrap();
     assert_eq!(warnings(&far), [Warning::FewOffMode { samples: 0 }]);

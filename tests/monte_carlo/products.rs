@@ -91,6 +91,49 @@ fn heston_with_no_noise_in_its_variance_is_black_scholes_for_every_product() {
 }
 
 #[test]
+fn options_that_are_really_simpler_ones_meet_a_tolerance() {
+    let (call, goal) =
+        (option(Kind::Call, 100.0), mithra::monte_carlo::Goal::absolute(0.1).capped(1 << 20));
+    let never_early = American::fit(call, 5, model(), 0, &Serial).unwrap();
+    let never_pays =
+        Barrier::discrete(option(Kind::Call, 130.0), BarrierType::UpOut, 120.0, 252).unwrap();
+    for (product, truth) in [(&never_early as &dyn Product, crate::CALL_PRICE), (&never_pays, 0.0)]
+    {
+        let estimate = Pricing::new(model(), product).run(goal, &mithra::auto()).unwrap();
+        assert_near(estimate.value, truth, 0.0, ());
+        assert_eq!(estimate.warnings, []);
+    }
+}
+
+#[test]
+fn american_call_is_the_put_with_its_rates_swapped_even_at_a_wild_volatility() {
+    let [call, put] =
+        [(Kind::Call, 0.02, 0.08), (Kind::Put, 0.08, 0.02)].map(|(kind, rate, dividend)| {
+            let model =
+                BlackScholes::new(100.0, rate, 0.8).unwrap().with_dividend(dividend).unwrap();
+            let american = American::fit(
+                European::new(kind, 100.0, 10.0).unwrap(),
+                20,
+                model,
+                0,
+                &mithra::auto(),
+            );
+            Pricing::new(model, &american.unwrap()).run(1 << 20, &mithra::auto()).unwrap().value
+        });
+    assert_near(call, put.mean, 0.003 * put.mean, put);
+}
+
+#[test]
+fn fast_reversion_takes_more_steps() {
+    // The price is from a Fourier integral.
+    let variance = Variance { v0: 0.04, kappa: 50.0, theta: 0.04, xi: 1.0, rho: -0.9 };
+    let call = option(Kind::Call, 100.0);
+    let pricing =
+        Pricing::new(Heston::new(100.0, 0.05, variance).unwrap(), &call).sequence(Sequence::Sobol);
+    assert_near(pricing.run(1 << 16, &mithra::auto()).unwrap().value, 10.4835, 0.002 * 10.4835, ());
+}
+
+#[test]
 fn perfectly_correlated_assets_are_one() {
     let assets = MultiAsset::new(&[model(); 3], Correlation::new(&[1.0; 9]).unwrap()).unwrap();
     let basket = Basket::new(Kind::Call, &[0.5, 0.25, 0.25], 100.0, 1.0).unwrap();

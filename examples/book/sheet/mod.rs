@@ -1,6 +1,7 @@
 //! A table, as spreadsheets and people save one.
 
 mod number;
+mod quotes;
 mod row;
 
 use std::path::Path;
@@ -41,7 +42,9 @@ impl Sheet {
         // The header is the row that names the most columns, under any delimiter.
         let mut best = (0, b',', 0, Vec::new());
         for delimiter in stated.unwrap_or_else(|| b",;\t|".to_vec()) {
-            for (line, record) in records(text, delimiter).take(HEADER_ROWS) {
+            for (line, record) in
+                records(&quotes::mend(text, delimiter), delimiter).take(HEADER_ROWS)
+            {
                 let header = Vec::from_iter(record.iter().map(tidy));
                 let found =
                     wanted.iter().filter(|&&name| header.iter().any(|own| own == name)).count();
@@ -71,6 +74,7 @@ impl Sheet {
         }
         // Pasting two exports together repeats the header.
         let is_trade = |record: &StringRecord| !record.iter().map(tidy).eq(header.iter().cloned());
+        let text = &quotes::mend(text, delimiter);
         let records: Vec<_> = records(text, delimiter)
             .filter(|(at, record)| *at > line && is_trade(record))
             .collect();
@@ -87,14 +91,17 @@ impl Sheet {
 
 /// The text, with every line ending as LF.
 fn decode(bytes: &[u8]) -> Result<String, String> {
+    let mostly_nul = |first| {
+        4 * bytes.iter().skip(first).step_by(2).filter(|&&byte| byte == 0).count() > bytes.len()
+    };
     let encoding: &Encoding = match bytes {
         [b'P', b'K', 3, 4, ..] | [0xD0, 0xCF, 0x11, 0xE0, ..] => {
             return Err("it is a workbook or an archive; save it as CSV".into());
         }
         [0x1F, 0x8B, ..] => return Err("it is compressed with gzip; decompress it first".into()),
         [0xFF, 0xFE, 0, 0, ..] | [0, 0, ..] => return Err("it is UTF-32; save it as UTF-8".into()),
-        [_, 0, ..] => UTF_16LE,
-        [0, _, ..] => UTF_16BE,
+        _ if mostly_nul(1) => UTF_16LE,
+        _ if mostly_nul(0) => UTF_16BE,
         _ if std::str::from_utf8(bytes).is_ok() => UTF_8,
         _ => WINDOWS_1252,
     };

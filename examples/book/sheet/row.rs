@@ -15,10 +15,10 @@ pub struct Row<'a> {
     pub(super) cells: &'a StringRecord,
 }
 
-/// Drops padding, and the quotes that padding has hidden from the CSV reader.
+/// Drops padding, seen and unseen.
 pub(super) fn trim(cell: &str) -> &str {
     cell.trim_matches(|c: char| {
-        c.is_whitespace() || matches!(c, '"' | '\0' | '\u{1A}' | '\u{200B}' | '\u{FEFF}')
+        c.is_whitespace() || matches!(c, '\0' | '\u{1A}' | '\u{200B}' | '\u{FEFF}')
     })
 }
 
@@ -40,7 +40,7 @@ impl Row<'_> {
             (Some(column), _) => format!("line {}, column {column}: {error}", self.line),
             (_, Error::NonFinite { .. } | Error::Overflow { .. }) => {
                 format!(
-                    "line {}: its payoffs overflow; a rate, volatility or amount is too large",
+                    "line {}: its payoffs overflow; a rate, volatility, expiry or amount is too large",
                     self.line
                 )
             }
@@ -61,21 +61,6 @@ impl Row<'_> {
                 "the header has {named}; put quotes around a cell that holds the delimiter"
             );
             return Err(Error::invalid(CELLS, self.cells.len(), rule));
-        }
-        // Otherwise the trades that an unclosed quote has swallowed would be skipped in silence.
-        let delimiters =
-            |line: &str| line.bytes().filter(|&byte| byte == self.sheet.delimiter).count();
-        if self
-            .cells
-            .iter()
-            .flat_map(|cell| cell.lines().skip(1))
-            .any(|line| delimiters(line) + 1 >= named)
-        {
-            return Err(Error::invalid(
-                "a quote",
-                "never closed",
-                "it has swallowed the rows that follow, so close or remove it",
-            ));
         }
         Some(self.cell(column))
             .filter(|cell| !cell.is_empty())
@@ -100,7 +85,7 @@ impl Row<'_> {
         self.text(column)?
             .replace(" %", "%")
             .split_whitespace()
-            .map(|text| self.read(column, text, false))
+            .map(|text| self.read(column, text.trim_end_matches([',', ';']), false))
             .collect()
     }
 

@@ -5,7 +5,6 @@ use crate::finance::formula::TINY;
 use crate::finance::rules::{dates, finite, not_negative, positive};
 use crate::{Error, Result, Tracer, Var};
 
-/// Both for each year, and at the least.
 const DEFAULT_STEPS: u32 = 32;
 /// Above this ratio of the next variance's variance to its squared mean, it may be zero.
 const SWITCH: f64 = 1.5;
@@ -75,7 +74,8 @@ impl Heston {
         Ok(Self { dividend: finite("dividend", dividend)?, ..self })
     }
 
-    /// Takes at least this many time steps in a year, and on any path. The default is 32.
+    /// Takes at least this many time steps in a year, in 4/κ years, and on any path. The default
+    /// is 32.
     ///
     /// # Errors
     ///
@@ -89,7 +89,8 @@ impl Heston {
     }
 
     pub(super) fn steps(&self, years: f64) -> u64 {
-        (f64::from(self.steps_a_year) * years.max(1.0)).ceil() as u64
+        (f64::from(self.steps_a_year) * years.max(1.0).max(0.25 * self.variance.kappa * years))
+            .ceil() as u64
     }
 
     /// The names follow Andersen's.

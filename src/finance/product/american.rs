@@ -4,7 +4,7 @@
 //! up. The European value is known, and the premium is small and smooth, so a rule is fitted
 //! closely from few paths.
 
-use super::{European, Product};
+use super::{European, Kind, Product};
 use crate::aggregate::{Collect, Each, Sum};
 use crate::finance::formula::{TINY, lognormal_option};
 use crate::finance::model::Terms;
@@ -50,6 +50,8 @@ struct Choice {
     premium: Var,
     /// The polynomial's variable.
     x: Var,
+    /// The unit of its value. A call's premium grows with the price, as no polynomial in x does.
+    size: Var,
 }
 
 impl American {
@@ -111,6 +113,14 @@ impl American {
         Ok(fitted)
     }
 
+    /// Exercise earns one of the rate and the dividend, and gives up the other.
+    fn may_exercise_early(&self, model: &Model) -> bool {
+        let (rate, dividend) = (model.rate, model.assets[0].dividend);
+        let (earned, lost) =
+            if self.option.kind() == Kind::Call { (dividend, rate) } else { (rate, dividend) };
+        self.rule.len() > TERMS && (earned > 0.0 || lost < 0.0)
+    }
+
     /// A kernel over the fitting paths at one date.
     fn fitting<O: crate::kernel::Outputs>(
         &self,
@@ -132,7 +142,7 @@ impl American {
         let powers = Vec::from_iter(
             std::iter::successors(Some(first), |&power| Some(power * choice.x)).take(2 * TERMS - 1),
         );
-        let products = powers[..TERMS].iter().map(|&power| power * k.column(1));
+        let products = powers[..TERMS].iter().map(|&power| power * (k.column(1) / choice.size));
         powers.iter().copied().chain(products).collect()
     }
 
@@ -151,6 +161,7 @@ impl American {
         Choice {
             european: discount * european,
             premium: discount * (kind.payoff(price, strike) - european.max(0.0)),
+            size: if kind == Kind::Call { price.max(TINY * TINY) } else { 1.0.into() },
             x: moneyness * (1.0 / k.param("american.unit", self.unit)),
         }
     }
@@ -161,7 +172,7 @@ impl Choice {
     fn exercises(&self, rule: Table, first: Var) -> Condition {
         let waiting =
             (1..TERMS).fold(rule.get(first), |sum, i| sum * self.x + rule.get(first + i as f64));
-        self.premium.gt(waiting.max(0.0))
+        self.premium.gt(self.size * waiting.max(0.0))
     }
 }
 
@@ -180,6 +191,9 @@ impl Product for American {
             ));
             return zero;
         };
+        if !self.may_exercise_early(market.model()) {
+            return self.option.value(market);
+        }
         let choice = |log: Var, time: Var| {
             let left = market.expiry() - time;
             self.choice(k, terms, log, [time, left, market.spread(left)])
@@ -193,9 +207,9 @@ impl Product for American {
                 let stops = held
                     & (now.exercises(rule, date.index() * TERMS as f64)
                         | date.index().equals(f64::from(dates - 1)));
-                // At the best boundary the two choices are worth the same, so moving it changes nothing
-                // to first order. The dates of exercise are therefore held fixed in the Greeks.
-                let pick = |now, before| stops.continuous().select(now, before);
+                // A path jumps where it changes its mind, so the Greeks are bumped under this one rule.
+                // Holding its dates fixed instead would be off to first order in the rule's own error.
+                let pick = |now, before| stops.select(now, before);
                 (held & !stops, pick(now.premium, premium), pick(now.european, european))
             },
         );

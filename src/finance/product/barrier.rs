@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::{European, Product};
+use super::{European, Kind, Product};
 use crate::finance::formula::TINY;
 use crate::finance::rules::{dates, positive};
 use crate::finance::{Fixing, Market};
@@ -158,7 +158,10 @@ impl Product for Barrier {
             matches!(self.kind, DownIn | UpIn),
         );
         let spot = market.single_asset("a barrier option").spot;
-        if side * (market.spot_today() - self.level) <= 0.0 {
+        // An option that pays only beyond its barrier has touched it whenever it pays.
+        let pays_toward = (self.option.kind() == Kind::Put) == (side > 0.0);
+        let passed = |price: f64| side * (price - self.level) <= 0.0;
+        if passed(market.model().assets[0].spot) || pays_toward && passed(self.option.strike()) {
             return if knocks_in { self.option.value(market) } else { 0.0.into() };
         }
         let level = Level { log: (market.tracer().param("barrier", self.level) / spot).ln(), side };
