@@ -9,6 +9,8 @@ use crate::monte_carlo::Sensitivity;
 const OF_PATHWISE: f64 = 0.02;
 const FIRST: f64 = 0.05;
 const SECOND: f64 = 0.15;
+/// What early exercise is worth goes with the rate itself, and so bends over a usual rate.
+const RATE_SCALE: f64 = 0.03;
 /// The least scale, for a model in which nothing is left to chance.
 const LEAST_SCALE: f64 = 1e-3;
 
@@ -43,6 +45,10 @@ pub(super) fn all(
     }
     let theta =
         first("theta".into(), "elapsed", FIRST * if years > 0.0 { years } else { LEAST_SCALE });
-    let rho = first("rho".into(), "rate", FIRST * (volatility(0) / root_years).min(1.0 / years));
+    let rho = first(
+        "rho".into(),
+        "rate",
+        FIRST * (volatility(0) / root_years).min(1.0 / years).min(RATE_SCALE),
+    );
     [deltas, gammas, vegas, vec![theta, rho]].concat()
 }
