@@ -178,6 +178,8 @@ def memory(programs: dict[str, str]) -> Iterator[str]:
     yield "\n| Work | Peak memory | Time |\n|---|---|---|"
     for paths in "4e8", "4e9":
         yield f"| European, {paths} paths | {peak(programs['black_scholes'], '--paths', paths)} |"
+    paper = peak(programs["black_scholes"], "--paper")
+    yield f"| European, 4e9 paths by the paper's method | {paper} |"
     with tempfile.TemporaryDirectory() as folder:
         write_words(text := Path(folder) / "words.txt")
         yield f"| Word count, 1 GB of 50,000 words | {peak(programs['word_count'], text)} |"

@@ -14,7 +14,7 @@ const OFF_MODE: f64 = 100.0;
 /// distances d, that is how many are not zero.
 const CARRIERS: f64 = 16.0;
 
-/// The fourth powers and the count off the mode, then the moments of the value and of each sensitivity.
+/// The fourth powers and the count at the mode, then the moments of the value and of each sensitivity.
 type Sums = (At<Sum>, At<Sum>, Vec<At<Moments>>);
 pub(super) type State = <Sums as Aggregate<Vec<f64>>>::State;
 pub(super) type Totals = (f64, f64, Vec<Summary>);
@@ -33,11 +33,9 @@ impl Tally {
         let mut kernel = trace_like(kernel, |k| {
             let outputs = sampling.trace(k, kernel);
             let (value, centre) = (outputs[0], k.param("monte_carlo.centre", 0.0));
-            let distance = (value - centre) * (1.0 / k.param("monte_carlo.unit", 1.0));
-            [distance.powi(4), Var::from(!value.equals(centre))]
-                .into_iter()
-                .chain(outputs)
-                .collect()
+            let scale = 1.0 / k.param("monte_carlo.unit", 1.0);
+            let distance = value * scale - centre * scale;
+            [distance.powi(4), Var::from(value.equals(centre))].into_iter().chain(outputs).collect()
         })?;
         let mut values = Vec::with_capacity(5);
         for path in 1..=5 {
@@ -87,7 +85,7 @@ impl Tally {
             }
         };
         let (squares, off_mode) =
-            (squares_about(self.centre) / self.unit / self.unit, total(&|totals| totals.1));
+            (squares_about(self.centre) / self.unit / self.unit, count - total(&|totals| totals.1));
         let doubt = if off_mode < OFF_MODE {
             Some(Warning::FewOffMode { samples: off_mode as u64 })
         } else {

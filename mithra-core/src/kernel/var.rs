@@ -199,7 +199,7 @@ impl From<Condition> for Var {
     /// 1 where the condition holds, and 0 elsewhere.
     #[track_caller]
     fn from(condition: Condition) -> Var {
-        condition.select(1.0, 0.0)
+        condition.0
     }
 }
 
