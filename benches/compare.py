@@ -5,73 +5,15 @@ The first run builds the peers into target/peers. Run nothing else meanwhile. Li
 """
 
 import argparse
-import json
-import os
 import random
-import re
-import statistics
 import subprocess
 import tempfile
-import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-PEERS = ROOT / "target" / "peers"
-CORES = len(os.sched_getaffinity(0))
+from harness import CORES, PEERS, ROOT, Pair, Timer, build, compare, peak, processor, timer
+
 PATHS = 400_000_000 * CORES
-
-Timer = Callable[[], float]
-
-
-@dataclass
-class Pair:
-    """One row: the same items, timed in mithra and in a peer."""
-
-    work: str
-    items: int
-    ours: Timer
-    peer_name: str
-    peer: Timer
-    target: float | None
-
-
-def timer(*command: object, **env: str) -> Timer:
-    """Runs a command that prints its own time as JSON."""
-
-    def seconds() -> float:
-        output = subprocess.check_output([str(word) for word in command], env=os.environ | env)
-        return float(json.loads(output)["seconds"])
-
-    return seconds
-
-
-def build() -> dict[str, str]:
-    """Builds everything, and returns our programs by name."""
-    if not (PEERS / "bin" / "rayon_rand").exists():
-        subprocess.run([ROOT / "benches" / "peers" / "setup.sh", PEERS], check=True)
-    command = [
-        "cargo",
-        "build",
-        "--release",
-        "--examples",
-        "--bench",
-        "once",
-        "--message-format",
-        "json",
-    ]
-    messages = map(json.loads, subprocess.check_output(command, cwd=ROOT).splitlines())
-    return {m["target"]["name"]: m["executable"] for m in messages if m.get("executable")}
-
-
-def processor() -> str:
-    info = Path("/proc/cpuinfo").read_text()
-    name, family, model = (
-        re.findall(rf"^{field}\s*: (.*)", info, re.MULTILINE)[0]
-        for field in ("model name", "cpu family", "model")
-    )
-    return f"{name} (family {family}, model {model})"
 
 
 def mkl_baseline(*workload: object) -> Timer:
@@ -138,30 +80,8 @@ def pairs(programs: dict[str, str]) -> Iterator[Pair]:
         yield Pair(work, 20_000_000, once(f"by-key/{keys}"), "Polars", polars, 1)
 
 
-def compare(pair: Pair, rounds: int) -> str:
-    times = [(pair.ours(), pair.peer()) for _ in range(rounds)]
-    ratios = sorted(peer / ours for ours, peer in times)
-    ours, peer = (pair.items / statistics.median(side) / 1e6 for side in zip(*times, strict=True))
-    target = f"{pair.target:.2g}" if pair.target else "none"
-    return (
-        f"| {pair.work} | {ours:,.0f} | {pair.peer_name} | {peer:,.0f} "
-        f"| {statistics.median(ratios):.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f}) "
-        f"| {target} |"
-    )
-
-
-def peak(*command: object) -> str:
-    """A command's peak resident memory and its time, as table cells."""
-    # getrusage would count this interpreter too, whose peak a child inherits.
-    kilobytes, start = 0, time.perf_counter()
-    with subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL) as child:
-        while child.poll() is None:
-            status = Path(f"/proc/{child.pid}/status").read_text()
-            kilobytes = max([kilobytes, *map(int, re.findall(r"VmHWM:\s*(\d+)", status))])
-            time.sleep(0.002)
-    if child.returncode:
-        raise subprocess.CalledProcessError(child.returncode, child.args)
-    return f"{kilobytes * 1024 / 1e6:.0f} MB | {time.perf_counter() - start:.1f} s"
+def cost(*command: object) -> str:
+    return "{:.0f} MB | {:.1f} s".format(*peak(*command))
 
 
 def write_words(path: Path) -> None:
@@ -177,12 +97,12 @@ def write_words(path: Path) -> None:
 def memory(programs: dict[str, str]) -> Iterator[str]:
     yield "\n| Work | Peak memory | Time |\n|---|---|---|"
     for paths in "4e8", "4e9":
-        yield f"| European, {paths} paths | {peak(programs['black_scholes'], '--paths', paths)} |"
-    paper = peak(programs["black_scholes"], "--paper")
+        yield f"| European, {paths} paths | {cost(programs['black_scholes'], '--paths', paths)} |"
+    paper = cost(programs["black_scholes"], "--paper")
     yield f"| European, 4e9 paths by the paper's method | {paper} |"
     with tempfile.TemporaryDirectory() as folder:
         write_words(text := Path(folder) / "words.txt")
-        yield f"| Word count, 1 GB of 50,000 words | {peak(programs['word_count'], text)} |"
+        yield f"| Word count, 1 GB of 50,000 words | {cost(programs['word_count'], text)} |"
 
 
 def main() -> None:
@@ -190,7 +110,8 @@ def main() -> None:
     parser.add_argument("filter", nargs="?", default="", help="only rows with this text; or memory")
     parser.add_argument("--rounds", type=int, default=5, help="pairs of runs for each row")
     flags = parser.parse_args()
-    programs = build()
+    subprocess.run([ROOT / "benches" / "peers" / "setup.sh", PEERS], check=True)
+    programs = build("--examples", "--bench=once")
     print(f"{processor()}, {CORES} cores. Speeds are millions of items a second.\n")
     print(
         "| Work | mithra | Peer | Its speed | Ratio: median (range) | Target |\n" + "|---" * 6 + "|"

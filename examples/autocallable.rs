@@ -1,11 +1,9 @@
 //! Your own payoff on our models: an autocallable note, with its Greeks.
 
-mod shell;
-
-use std::io::Write;
 use std::process::ExitCode;
 
 use clap::Parser;
+use mithra::cli;
 use mithra::finance::{BlackScholes, Heston, Market, Model, Payoff, Pricing, Variance};
 use mithra::prelude::*;
 
@@ -28,13 +26,13 @@ struct Flags {
     #[arg(long, default_value = "2^20", allow_hyphen_values = true)]
     paths: String,
     #[command(flatten)]
-    backend: shell::BackendFlags,
+    backend: cli::BackendFlags,
 }
 
 fn main() -> ExitCode {
     let flags = Flags::parse();
-    shell::main(|out| {
-        let (paths, backend) = (shell::count("paths", &flags.paths)?, flags.backend.backend()?);
+    cli::run(|out| {
+        let (paths, backend) = (cli::count("paths", &flags.paths)?, flags.backend.backend()?);
         let variance = Variance { v0: 0.04, kappa: 2.0, theta: 0.04, xi: 0.5, rho: -0.7 };
         let models: [(&str, Model); 2] = [
             ("Black-Scholes", BlackScholes::new(100.0, 0.03, 0.2)?.into()),

@@ -1,13 +1,13 @@
 //! Plots the error of each sequence on a 64-date Asian call, where all of their dimensions count.
 
-#[path = "shell/plot.rs"]
+#[path = "shared/convergence_plot.rs"]
 mod plot;
-mod shell;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
+use mithra::cli;
 use mithra::finance::{Asian, BlackScholes, European, Kind, Pricing};
 use mithra::monte_carlo::Sequence;
 
@@ -22,13 +22,13 @@ struct Flags {
     #[arg(long, default_value = "2^20", allow_hyphen_values = true)]
     paths: String,
     #[command(flatten)]
-    backend: shell::BackendFlags,
+    backend: cli::BackendFlags,
 }
 
 fn main() -> ExitCode {
     let flags = Flags::parse();
-    shell::main(|_| {
-        let (paths, backend) = (shell::count("paths", &flags.paths)?, flags.backend.backend()?);
+    cli::run(|_| {
+        let (paths, backend) = (cli::count("paths", &flags.paths)?, flags.backend.backend()?);
         let plot = plot::Plot::create(&flags.plot)?;
         let asian = Asian::arithmetic(European::new(Kind::Call, 100.0, 1.0)?, 64)?;
         let pricing = Pricing::new(BlackScholes::new(100.0, 0.05, 0.2)?, &asian);

@@ -1,30 +1,46 @@
 //! Builds posting lists and answers a query. `Collect` keeps input order, so no list is ever sorted.
 
-mod shell;
+#[path = "shared/files.rs"]
+mod files;
 
 use std::io::Write;
-use std::path::PathBuf;
-use std::process::ExitCode;
 
-use clap::Parser;
+use mithra::BoxError;
+use mithra::cluster::{Program, Reduced};
 use mithra::prelude::*;
 use mithra::source::{Place, Text};
 
 /// Each word, in order, with the lines that hold it, in order.
 type Index = Vec<(Text, Vec<Place>)>;
 
-fn build(lines: &Lines, backend: &dyn NativeBackend) -> mithra::Result<Index> {
-    Job::over(lines.clone())
-        .flat_map(|line| {
-            let place = line.place();
-            line.into_words().map(move |word| (word, place))
-        })
-        .aggregate(ByKey(Collect))
-        .finish(|mut index| {
-            index.iter_mut().for_each(|(_, postings)| postings.dedup());
-            index
-        })
-        .run(backend)
+/// Indexes text files, and prints `word<TAB>file:line<TAB>…` or the answer to a query.
+#[derive(clap::Args, serde::Serialize, serde::Deserialize)]
+struct Corpus {
+    #[command(flatten)]
+    files: files::Files,
+}
+
+#[derive(clap::Args)]
+struct Question {
+    /// Print the lines that hold all of these words, as `file:line:text`
+    #[arg(long, value_name = "WORDS", allow_hyphen_values = true)]
+    query: Option<String>,
+}
+
+fn main() -> std::process::ExitCode {
+    let program = Program::new("inverted_index", |corpus: &Corpus| {
+        Ok(Job::over(corpus.files.lines()?)
+            .flat_map(|line| {
+                let place = line.place();
+                line.into_words().map(move |word| (word, place))
+            })
+            .aggregate(ByKey(Collect))
+            .finish(|mut index: Index| {
+                index.iter_mut().for_each(|(_, postings)| postings.dedup());
+                index
+            }))
+    });
+    mithra::cli::main(&program, print)
 }
 
 /// The lines that hold every word of `query`.
@@ -49,51 +65,37 @@ fn search(index: &Index, query: &str) -> mithra::Result<Vec<Place>> {
         .collect())
 }
 
-/// Indexes text files, and prints `word<TAB>file:line<TAB>…` or the answer to a query.
-#[derive(Parser)]
-#[command(name = "inverted_index")]
-struct Flags {
-    /// UTF-8 text files
-    #[arg(required = true, value_name = "FILE")]
-    files: Vec<PathBuf>,
-    /// Print the lines that hold all of these words, as `file:line:text`
-    #[arg(long, value_name = "WORDS", allow_hyphen_values = true)]
-    query: Option<String>,
-    #[command(flatten)]
-    backend: shell::BackendFlags,
-}
+fn print(
+    built: Reduced<Corpus, Index>,
+    question: Question,
+    out: &mut dyn Write,
+) -> Result<(), BoxError> {
+    let (files, index) = (&built.parameters.files, &built.output);
+    let (lines, file) = (files.lines()?, |place: &Place| files.names[place.file].display());
 
-fn main() -> ExitCode {
-    let flags = Flags::parse();
-    shell::main(|out| {
-        let lines = Lines::open(&flags.files)?;
-        let index = build(&lines, &flags.backend.native()?)?;
-        let file = |place: &Place| flags.files[place.file].display();
-
-        if let Some(query) = &flags.query {
-            let found = search(&index, query)?;
-            for (place, number) in found.iter().zip(lines.line_numbers(&found)?) {
-                writeln!(out, "{}:{number}:{}", file(place), lines.line_at(*place)?)?;
-            }
-            return Ok(ExitCode::SUCCESS);
+    if let Some(query) = &question.query {
+        if !built.whole {
+            return Err(
+                "a query needs every partition of the words, and this reducer has only some".into(),
+            );
         }
-        let mut places: Vec<Place> =
-            index.iter().flat_map(|(_, postings)| postings).copied().collect();
-        places.sort_unstable();
-        places.dedup();
-        let numbers = lines.line_numbers(&places)?;
-        for (word, postings) in &index {
-            write!(out, "{word}")?;
-            for place in postings {
-                write!(
-                    out,
-                    "\t{}:{}",
-                    file(place),
-                    numbers[places.partition_point(|other| other < place)]
-                )?;
-            }
-            writeln!(out)?;
+        let found = search(index, query)?;
+        for (place, number) in found.iter().zip(lines.line_numbers(&found)?) {
+            writeln!(out, "{}:{number}:{}", file(place), lines.line_at(*place)?)?;
         }
-        Ok(ExitCode::SUCCESS)
-    })
+        return Ok(());
+    }
+    let mut places: Vec<Place> = index.iter().flat_map(|(_, postings)| postings).copied().collect();
+    places.sort_unstable();
+    places.dedup();
+    let numbers = lines.line_numbers(&places)?;
+    for (word, postings) in index {
+        write!(out, "{word}")?;
+        for place in postings {
+            let number = numbers[places.partition_point(|other| other < place)];
+            write!(out, "\t{}:{number}", file(place))?;
+        }
+        writeln!(out)?;
+    }
+    Ok(())
 }

@@ -1,36 +1,25 @@
 //! Counts the words of text files: one sum for each key.
 
-mod shell;
+#[path = "shared/files.rs"]
+mod files;
 
-use std::io::Write;
-use std::path::PathBuf;
-use std::process::ExitCode;
-
-use clap::Parser;
+use mithra::cluster::Program;
 use mithra::prelude::*;
 
 /// Prints `word<TAB>count`, sorted by word. Words split at white space, and keep their case.
-#[derive(Parser)]
-#[command(name = "word_count")]
-struct Flags {
-    /// UTF-8 text files
-    #[arg(required = true, value_name = "FILE")]
-    files: Vec<PathBuf>,
+#[derive(clap::Args, serde::Serialize, serde::Deserialize)]
+struct Corpus {
     #[command(flatten)]
-    backend: shell::BackendFlags,
+    files: files::Files,
 }
 
-fn main() -> ExitCode {
-    let flags = Flags::parse();
-    shell::main(|out| {
-        let counts = Job::over(Lines::open(&flags.files)?)
+fn main() -> std::process::ExitCode {
+    let program = Program::new("word_count", |corpus: &Corpus| {
+        Ok(Job::over(corpus.files.lines()?)
             .flat_map(|line| line.into_words().map(|word| (word, ())))
-            .aggregate(ByKey(Count))
-            .run(&flags.backend.native()?)?;
-
-        for (word, count) in counts {
-            writeln!(out, "{word}\t{count}")?;
-        }
-        Ok(ExitCode::SUCCESS)
+            .aggregate(ByKey(Count)))
+    });
+    mithra::cli::main(&program, |counts, (), out| {
+        Ok(counts.output.iter().try_for_each(|(word, count)| writeln!(out, "{word}\t{count}"))?)
     })
 }

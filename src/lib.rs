@@ -1,4 +1,4 @@
-//! Write a job once, and get the same bits on one thread, on all cores and on GPUs.
+//! Write a job once, and get the same bits on one thread, on all cores, on GPUs and on a cluster.
 //!
 //! A [`Job`] is a [source], a map Φ, an [aggregator](aggregate) ⊕ and a finish η. Φ is plain Rust,
 //! or a [`Kernel`], which is traced once and runs in SIMD or on a GPU. The aggregator's [`Law`] says whether a
@@ -22,11 +22,17 @@
 //! ```
 //!
 //! On top of these, [`monte_carlo`] estimates any kernel's mean and derivatives, and [`finance`]
-//! prices options.
+//! prices options. [`cluster`] saves a run to a file, or spreads it over machines.
 //!
-//! The feature `cuda` adds the backends `Cuda` and `Hybrid`. The feature `proptest` adds `laws`, which tests the law that your own aggregator claims.
+//! | Feature | Adds |
+//! |---|---|
+//! | `cuda` | The backends `Cuda` and `Hybrid` |
+//! | `cli` | `cli`, which makes a job a command that runs under Spark, Hadoop or Slurm |
+//! | `proptest` | `laws`, which tests the law that your own aggregator claims |
 
 mod auto;
+#[cfg(feature = "cli")]
+pub mod cli;
 pub mod finance;
 #[cfg(feature = "cuda")]
 mod hybrid;
@@ -39,14 +45,21 @@ pub use hybrid::Hybrid;
 #[cfg(feature = "proptest")]
 pub use mithra_core::laws;
 pub use mithra_core::{
-    Aggregate, Associative, Backend, BoxError, Commutative, Control, Error, Finish, Job, Kernel,
-    Law, Leaf, Map, Native, NativeBackend, NoLaw, Partial, Plan, Portable, Precision, Report,
-    Result, Serial, Tracer, Var,
+    Aggregate, Associative, Backend, BoxError, Commutative, Control, Defect, Error, Finish, Job,
+    Kernel, Law, Leaf, Map, Native, NativeBackend, NoLaw, Partial, Plan, Portable, Precision,
+    Report, Result, Serial, Tracer, Var,
 };
 pub use mithra_core::{aggregate, backend, job, kernel, law, map, math, random, source};
 pub use mithra_cpu::{Cpu, SimdLevel};
 #[cfg(feature = "cuda")]
 pub use mithra_cuda::Cuda;
+
+/// Work that outlives a process and outgrows a machine: checkpoints, shards and Spark.
+pub mod cluster {
+    pub use mithra_cluster::{
+        Checkpoint, Gathered, MAX_LINE_BYTES, Partitions, Program, Reduced, Shardable, Spark,
+    };
+}
 
 /// What most jobs need. It leaves out `Error` and `Result`.
 pub mod prelude {
@@ -81,3 +94,7 @@ struct MonteCarlo;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/products.md")]
 struct Products;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/cluster.md")]
+struct Cluster;

@@ -1,26 +1,25 @@
 //! The command line.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
+use mithra::cli::{self, BackendFlags};
 use mithra::finance::{BlackScholes, European, Kind};
 use mithra::monte_carlo::{Goal, Sequence};
-use mithra::{Precision, Result};
-
-use crate::shell::{self, BackendFlags};
+use mithra::{Error, Precision, Result};
 
 /// Prices a European option by Monte Carlo, one normal draw a path.
-#[derive(Debug, clap::Parser)]
-#[command(name = "black_scholes", args_override_self = true)]
-pub struct Flags {
+#[derive(Debug, clap::Args, serde::Serialize, serde::Deserialize)]
+pub struct Parameters {
     /// call or put
     #[arg(long, default_value_t = Kind::Call)]
     kind: Kind,
     /// Today's price of the asset
     #[arg(long, default_value_t = 100.0, allow_hyphen_values = true)]
-    pub spot: f64,
+    spot: f64,
     /// The strike
     #[arg(long, default_value_t = 100.0, allow_hyphen_values = true)]
-    pub strike: f64,
+    strike: f64,
     /// The interest rate, continuously compounded: 0.05 is 5%
     #[arg(long, default_value_t = 0.05, allow_hyphen_values = true)]
     rate: f64,
@@ -35,33 +34,23 @@ pub struct Flags {
     expiry: f64,
     /// How many paths, or with --tolerance the most, written like 4e9, 4_000_000_000 or 2^32
     #[arg(long, default_value = "4e9", allow_hyphen_values = true)]
-    paths: String,
-    /// Stop when half of the 95% interval is within this
-    #[arg(long, allow_hyphen_values = true)]
-    tolerance: Option<f64>,
+    #[arg(value_parser = |text: &str| cli::count("paths", text))]
+    pub paths: u64,
     /// philox, or scrambled niederreiter or sobol
     #[arg(long, default_value_t = Sequence::Philox)]
     pub sequence: Sequence,
     /// The paper's method: unscrambled Niederreiter with Moro's inverse normal, and no error bar
-    #[arg(long, conflicts_with_all = ["sequence", "tolerance"])]
+    #[arg(long, conflicts_with = "sequence")]
     pub paper: bool,
-    /// Also plot error against paths for each sequence, up to 2^24 paths
-    #[arg(long, value_name = "FILE.svg")]
-    pub plot: Option<PathBuf>,
     /// The key of the random stream
     #[arg(long, default_value_t = 0, allow_hyphen_values = true)]
     pub seed: u64,
     /// The paths' arithmetic: f64 or f32
     #[arg(long, default_value_t = Precision::F64)]
     pub precision: Precision,
-    /// Print one JSON object
-    #[arg(long)]
-    pub json: bool,
-    #[command(flatten)]
-    pub backend: BackendFlags,
 }
 
-impl Flags {
+impl Parameters {
     pub fn model(&self) -> Result<BlackScholes> {
         BlackScholes::new(self.spot, self.rate, self.volatility)?.with_dividend(self.dividend)
     }
@@ -70,12 +59,52 @@ impl Flags {
         European::new(self.kind, self.strike, self.expiry)
     }
 
-    pub fn goal(&self) -> Result<Goal> {
-        let paths = self.paths()?;
+    pub fn closed_form(&self) -> Result<f64> {
+        self.model()?.closed_form(&self.option()?)
+    }
+}
+
+#[derive(Clone, Copy, Debug, clap::Args)]
+pub struct Format {
+    /// Print one JSON object
+    #[arg(long)]
+    pub json: bool,
+}
+
+/// The flags of a run with no verb.
+#[derive(Debug, clap::Args)]
+pub struct Local {
+    /// Stop when half of the 95% interval is within this
+    #[arg(long, allow_hyphen_values = true, conflicts_with = "paper")]
+    tolerance: Option<f64>,
+    /// Also plot error against paths for each sequence, up to 2^24 paths
+    #[arg(long, value_name = "FILE.svg")]
+    pub plot: Option<PathBuf>,
+    /// Save the finished paths here, and resume from this file if it exists
+    #[arg(long, value_name = "FILE")]
+    pub checkpoint: Option<PathBuf>,
+    /// The time between saves
+    #[arg(long, value_name = "SECONDS", default_value_t = 10.0)]
+    #[arg(requires = "checkpoint", allow_hyphen_values = true)]
+    checkpoint_every: f64,
+    #[command(flatten)]
+    pub backend: BackendFlags,
+}
+
+impl Local {
+    pub fn goal(&self, paths: u64) -> Result<Goal> {
         self.tolerance.map_or(Goal::paths(paths), |half| Goal::absolute(half).capped(paths)).check()
     }
 
-    pub fn paths(&self) -> Result<u64> {
-        shell::count("paths", &self.paths)
+    pub fn interval(&self) -> Result<Duration> {
+        let seconds = self.checkpoint_every;
+        if seconds > 0.0 && seconds.is_finite() {
+            return Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
+        }
+        Err(Error::invalid(
+            "checkpoint-every",
+            seconds,
+            "it must be a finite, positive number of seconds",
+        ))
     }
 }

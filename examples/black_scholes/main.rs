@@ -2,18 +2,20 @@
 
 mod flags;
 mod outcome;
-#[path = "../shell/plot.rs"]
+#[path = "../shared/convergence_plot.rs"]
 mod plot;
-#[path = "../shell/mod.rs"]
-mod shell;
 mod watch;
 
+use std::io::Write;
 use std::process::ExitCode;
 
-use clap::Parser;
+use flags::{Format, Local, Parameters};
+use mithra::BoxError;
+use mithra::cluster::{Checkpoint, Program};
 use mithra::finance::{BlackScholes, European};
 use mithra::monte_carlo::{MonteCarlo, Sequence};
 use mithra::prelude::*;
+use outcome::Outcome;
 
 /// Φ: one path's discounted payoff, from one normal draw.
 fn payoff(model: &BlackScholes, option: &European) -> mithra::Result<Kernel> {
@@ -33,35 +35,61 @@ fn payoff(model: &BlackScholes, option: &European) -> mithra::Result<Kernel> {
     })
 }
 
+/// At heart this is `Job::over(0..paths).apply(kernel).aggregate(Moments)`.
+fn sampling(job: &Parameters, sequence: Sequence, seed: u64) -> mithra::Result<MonteCarlo> {
+    let kernel = payoff(&job.model()?, &job.option()?)?.with_precision(job.precision);
+    Ok(MonteCarlo::new(&kernel.with_seed(seed)).sequence(sequence))
+}
+
+fn method(job: &Parameters) -> mithra::Result<MonteCarlo> {
+    match job.paper {
+        true => Ok(sampling(job, Sequence::Niederreiter, job.seed)?.unscrambled().moro()),
+        false => sampling(job, job.sequence, job.seed),
+    }
+}
+
 fn main() -> ExitCode {
-    let flags = flags::Flags::parse();
-    shell::main(|out| {
-        let (model, option, goal) = (flags.model()?, flags.option()?, flags.goal()?);
-        let (closed_form, backend) = (model.closed_form(&option)?, flags.backend.backend()?);
-        let plot = flags.plot.as_deref().map(plot::Plot::create).transpose()?;
-        let kernel = payoff(&model, &option)?.with_precision(flags.precision);
+    let program = Program::new("black_scholes", |job: &Parameters| {
+        job.closed_form().and(method(job))?.fixed_run(job.paths)
+    });
+    let print = |reduced: mithra::cluster::Reduced<Parameters, _>, format, out: &mut dyn Write| {
+        let closed_form = reduced.parameters.closed_form()?;
+        Ok(Outcome { estimate: reduced.output, closed_form, resumed_paths: 0 }
+            .print(out, format)?)
+    };
+    mithra::cli::main_with(&program, print, run_here)
+}
 
-        // At heart this is `Job::over(0..paths).apply(kernel).aggregate(Moments)`.
-        let method = MonteCarlo::new(&kernel.clone().with_seed(flags.seed));
-        let method = match flags.paper {
-            true => method.sequence(Sequence::Niederreiter).unscrambled().moro(),
-            false => method.sequence(flags.sequence),
-        };
-        let estimate = watch::run(method.start(&backend)?, goal, flags.paths()?, &backend);
-        let status =
-            outcome::print(out, &estimate.map_err(outcome::explain)?, closed_form, flags.json)?;
+fn run_here(
+    job: Parameters,
+    format: Format,
+    flags: Local,
+    out: &mut dyn Write,
+) -> Result<ExitCode, BoxError> {
+    let (closed_form, goal) = (job.closed_form()?, flags.goal(job.paths)?);
+    let (interval, backend) = (flags.interval()?, flags.backend.backend()?);
+    let open = |path| Checkpoint::open(path, "black_scholes").map(|file| file.every(interval));
+    let mut checkpoint = flags.checkpoint.as_deref().map(open).transpose()?;
 
-        if let Some(plot) = plot.filter(|_| status == ExitCode::SUCCESS) {
-            let method = |sequence, seed| {
-                Ok(MonteCarlo::new(&kernel.clone().with_seed(seed)).sequence(sequence))
-            };
-            plot.draw(
-                &format!("European {}", option.kind()),
-                (closed_form, flags.paths()?),
-                method,
-                &backend,
-            )?;
-        }
-        Ok(status)
-    })
+    let mut simulation = method(&job)?.start(&backend)?;
+    if let Some(checkpoint) = &mut checkpoint {
+        simulation = simulation.saved_in(checkpoint)?;
+    }
+    let plot = flags.plot.as_deref().map(plot::Plot::create).transpose()?;
+    let (estimate, status) =
+        watch::run(simulation, goal, job.paths, &backend).map_err(outcome::explain)?;
+    let resumed_paths = checkpoint.as_ref().map_or(0, Checkpoint::resumed);
+    Outcome { estimate, closed_form, resumed_paths }.print(out, format)?;
+    if let Some(failure) = checkpoint.as_ref().and_then(Checkpoint::failure) {
+        return Err(
+            format!("{failure}; the result is right, and the file has the last good save").into()
+        );
+    }
+
+    if let Some(plot) = plot.filter(|_| status == ExitCode::SUCCESS) {
+        let title = format!("European {}", job.option()?.kind());
+        let method = |sequence, seed| sampling(&job, sequence, seed);
+        plot.draw(&title, (closed_form, job.paths), method, &backend)?;
+    }
+    Ok(status)
 }

@@ -2,8 +2,6 @@
 
 mod output;
 mod sheet;
-#[path = "../shell/mod.rs"]
-mod shell;
 mod trade;
 
 use std::path::PathBuf;
@@ -11,6 +9,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::Parser;
+use mithra::cli;
 use mithra::finance::Pricing;
 use mithra::monte_carlo::{Estimate, Goal, Sequence};
 use mithra::prelude::*;
@@ -53,7 +52,7 @@ struct Flags {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    backend: shell::BackendFlags,
+    backend: cli::BackendFlags,
 }
 
 /// A row's estimate and the seconds that it took, or what is wrong with it.
@@ -74,8 +73,8 @@ fn price(flags: &Flags, row: &Row<'_>, goal: Goal, backend: &dyn Backend) -> Pri
 
 fn main() -> ExitCode {
     let flags = Flags::parse();
-    shell::main(|out| {
-        let paths = flags.paths.as_deref().map(|text| shell::count("paths", text)).transpose()?;
+    cli::run(|out| {
+        let paths = flags.paths.as_deref().map(|text| cli::count("paths", text)).transpose()?;
         let goal = match flags.tolerance {
             Some(tolerance) => Goal::absolute(tolerance).capped(paths.unwrap_or(Goal::DEFAULT_CAP)),
             None => Goal::paths(paths.unwrap_or(1 << 20)),

@@ -6,14 +6,13 @@ use std::process::ExitCode;
 use mithra::monte_carlo::{Estimate, Statistic};
 use serde_json::{Value, json};
 
-use crate::shell::Out;
 use crate::{Flags, Priced};
 
 const GREEKS: [&str; 5] = ["delta", "gamma", "vega", "theta", "rho"];
 const WIDTH: usize = 22;
 
 pub struct Printer<'a> {
-    out: &'a mut Out,
+    out: &'a mut dyn Write,
     flags: &'a Flags,
     started: bool,
     failed: bool,
@@ -26,7 +25,7 @@ fn greek(estimate: &Estimate, name: &str) -> (Vec<Statistic>, bool) {
 }
 
 impl<'a> Printer<'a> {
-    pub fn new(out: &'a mut Out, flags: &'a Flags) -> Self {
+    pub fn new(out: &'a mut dyn Write, flags: &'a Flags) -> Self {
         Self { out, flags, started: false, failed: false }
     }
 

@@ -117,6 +117,28 @@ pub enum Error {
         missing: Range<u64>,
     },
 
+    /// A checkpoint, plan line or shard line cannot be used.
+    #[error("{place}: {reason}")]
+    #[non_exhaustive]
+    Refused {
+        /// Which one, such as "checkpoint run.ckpt" or "line 12".
+        place: String,
+        /// The kind of reason.
+        defect: Defect,
+        /// The reason, and what to do about it.
+        reason: String,
+    },
+
+    /// Writing a file, or using a pipe or another program, failed.
+    #[error("cannot {action}: {cause}")]
+    #[non_exhaustive]
+    Io {
+        /// What was tried, such as "save checkpoint run.ckpt".
+        action: String,
+        /// The reason.
+        cause: std::io::Error,
+    },
+
     /// A backend could not do its work.
     #[error("backend {backend}: {cause}")]
     #[non_exhaustive]
@@ -128,7 +150,41 @@ pub enum Error {
     },
 }
 
+/// Why stored work is [refused](Error::Refused).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Defect {
+    /// It is something else altogether.
+    Foreign,
+    /// It ends early.
+    Truncated,
+    /// It has changed since it was written.
+    Corrupt,
+    /// A later release wrote it, in a format that this one does not know.
+    NewerVersion,
+    /// It is the work of another job.
+    OtherJob,
+    /// Another run has the file open.
+    InUse,
+    /// A line is past the limit on its length.
+    TooLong,
+    /// Two results of one shard differ.
+    Conflict,
+    /// A shard has no result.
+    Missing,
+}
+
 impl Error {
+    #[doc(hidden)]
+    pub fn refused(place: impl Display, defect: Defect, reason: impl Into<String>) -> Self {
+        Self::Refused { place: place.to_string(), defect, reason: reason.into() }
+    }
+
+    /// An [`Error::Io`].
+    pub fn io(action: impl Display, cause: std::io::Error) -> Self {
+        Self::Io { action: action.to_string(), cause }
+    }
+
     /// An [`Error::Invalid`].
     ///
     /// ```

@@ -25,6 +25,7 @@ pub mod aggregate;
 pub mod backend;
 mod error;
 mod execute;
+mod fingerprint;
 mod finish;
 pub mod job;
 pub mod kernel;
@@ -39,7 +40,7 @@ mod tree;
 
 pub use aggregate::Aggregate;
 pub use backend::{Backend, NativeBackend, Serial};
-pub use error::{BoxError, Error, Result};
+pub use error::{BoxError, Defect, Error, Result};
 pub use finish::Finish;
 pub use job::{Control, Job, Report};
 pub use kernel::{Kernel, Precision, Tracer, Var};
@@ -60,6 +61,8 @@ mod sealed {
 pub mod plumbing {
     pub use crate::aggregate::spread::Spread;
     pub use crate::backend::schedule::{Crew, schedule};
+    pub use crate::fingerprint::{Digest, Fingerprint, Kernels};
+    pub use crate::job::Snapshot;
     pub use crate::kernel::formula::Formula;
     pub use crate::kernel::ir::*;
     pub use crate::kernel::launch::{Bound, Engine, Feed, Launch};

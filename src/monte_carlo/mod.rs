@@ -23,7 +23,9 @@
 mod bridge;
 mod controls;
 mod correlation;
+mod design;
 mod estimate;
+mod fixed_run;
 mod goal;
 mod risk;
 mod sampling;
@@ -35,13 +37,15 @@ mod tally;
 pub use bridge::Bridge;
 pub use correlation::Correlation;
 pub use estimate::{Estimate, Statistic, Warning};
+pub use fixed_run::FixedRun;
 pub use goal::Goal;
 pub use risk::{TailRisk, tail_risk};
 pub use sensitivity::Sensitivity;
 pub use sequence::{Sequence, moro};
 pub use simulation::Simulation;
 
-use crate::{Backend, Error, Kernel, Result};
+use crate::{Backend, Error, Kernel, Result, Serial};
+use design::Design;
 use sampling::Sampling;
 
 /// Paths from here on fit coefficients and rules, and are never those of an estimate.
@@ -138,6 +142,35 @@ impl MonteCarlo {
     /// [`Error::Invalid`] for settings that break a rule or do not go together, and
     /// [`Error::Discontinuous`] for a sensitivity that needs a bump.
     pub fn start(&self, backend: &dyn Backend) -> Result<Simulation<'static>> {
+        self.design(backend).map(Simulation::new)
+    }
+
+    /// A run of `paths` that can be cut into shards. It gives what [`run`](Self::run) does.
+    ///
+    /// ```
+    /// use mithra::cluster::Program;
+    /// use mithra::monte_carlo::MonteCarlo;
+    /// use mithra::prelude::*;
+    ///
+    /// let method = MonteCarlo::new(&Kernel::trace(|k| k.normal().exp())?).antithetic();
+    /// let program = Program::new("lognormal", |&paths: &u64| method.fixed_run(paths));
+    ///
+    /// let (mut plan, mut shards) = (Vec::new(), Vec::new());
+    /// program.plan(&100_000, 4, 1, &mut plan)?;
+    /// program.map(&plan[..], &mut shards, &mithra::auto(), |_| {})?;
+    /// assert_eq!(program.reduce(&shards[..])?.output, method.run(100_000, &Serial)?);
+    /// # Ok::<(), mithra::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of [`start`](Self::start) and of [`Goal::check`].
+    pub fn fixed_run(&self, paths: u64) -> Result<FixedRun> {
+        let (goal, design) = (Goal::paths(paths).check()?, self.design(&Serial)?);
+        Ok(FixedRun { samples: goal.paths.div_ceil(design.paths_in_sample), design })
+    }
+
+    fn design(&self, backend: &dyn Backend) -> Result<Design> {
         if !(16..=4096).contains(&self.replicates) {
             return Err(Error::invalid(
                 "replicates",
@@ -156,7 +189,7 @@ impl MonteCarlo {
         };
         let kernel = sensitivity::apply(kernel, &self.sensitivities)?;
         let labels = self.sensitivities.iter().map(Sensitivity::label).collect();
-        Simulation::new(&kernel, &self.sampling, self.replicates, labels)
+        Design::new(&kernel, &self.sampling, self.replicates, labels)
     }
 }
 

@@ -3,12 +3,14 @@
 use std::fmt;
 use std::time::Instant;
 
-use super::sampling::Sampling;
-use super::tally::{State, Tally, Totals};
-use super::{Estimate, Goal, Sequence, Statistic, Warning};
-use crate::aggregate::Moments;
+use mithra_cluster::plumbing::Saver;
+
+use super::design::{Design, Kind};
+use super::tally::State;
+use super::{Estimate, Goal, Warning};
+use crate::cluster::Checkpoint;
 use crate::job::Cancel;
-use crate::{Backend, Control, Error, Job, Kernel, Partial, Report, Result, Serial};
+use crate::{Backend, Control, Error, Partial, Result};
 
 /// The samples at which a tolerance is first tested.
 const FIRST_TEST: u64 = 1 << 10;
@@ -29,227 +31,189 @@ const FIRST_TEST: u64 = 1 << 10;
 /// # Ok::<(), mithra::Error>(())
 /// ```
 pub struct Simulation<'a> {
-    tally: Tally,
-    labels: Vec<String>,
-    /// Each one's seed and tree. A pseudo-random or unscrambled run has one.
-    replicates: Vec<(u64, Partial<State>)>,
-    kind: Kind,
-    paths_in_sample: u64,
+    sampler: Sampler<'a>,
+    /// One for each replicate.
+    trees: Vec<Partial<State>>,
+    checkpoint: Option<&'a mut Checkpoint>,
+}
+
+/// What grows a simulation's trees.
+struct Sampler<'a> {
+    design: Design,
     /// The last estimate for which all the replicates were level.
     latest: Option<Estimate>,
     cancel: Option<Cancel>,
     listener: Option<Box<dyn FnMut(u64) + Send + 'a>>,
 }
 
-/// Where the error bar comes from.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Kind {
-    Independent,
-    Scrambled,
-    Unscrambled,
-    /// The integrand draws nothing.
-    Exact,
-}
-
-/// Steele, Lea and Flood's mixer, so that the replicates of neighbouring seeds are unrelated.
-fn mix(seed: u64) -> u64 {
-    let round = |x: u64, shift: u32, factor: u64| (x ^ x >> shift).wrapping_mul(factor);
-    let x = round(seed.wrapping_add(0x9E37_79B9_7F4A_7C15), 30, 0xBF58_476D_1CE4_E5B9);
-    round(round(x, 27, 0x94D0_49BB_1331_11EB), 31, 1)
-}
-
 impl<'a> Simulation<'a> {
-    pub(super) fn new(
-        kernel: &Kernel<Vec<f64>>,
-        sampling: &Sampling,
-        replicates: u32,
-        labels: Vec<String>,
-    ) -> Result<Self> {
-        let kind = match (sampling.sequence, sampling.unscrambled) {
-            _ if kernel.dimensions() == 0 => Kind::Exact,
-            (Sequence::Philox, _) => Kind::Independent,
-            (_, false) => Kind::Scrambled,
-            (_, true) => Kind::Unscrambled,
-        };
-        let seeds = match kind {
-            Kind::Scrambled => {
-                (0..replicates).map(|i| mix(mix(kernel.seed()) ^ u64::from(i))).collect()
-            }
-            _ => vec![kernel.seed()],
-        };
-        Ok(Self {
-            tally: Tally::new(kernel, sampling)?,
-            labels,
-            replicates: seeds.into_iter().map(|seed| (seed, Partial::new())).collect(),
-            kind,
-            paths_in_sample: 1 + u64::from(sampling.antithetic),
-            latest: None,
-            cancel: None,
-            listener: None,
-        })
+    pub(super) fn new(design: Design) -> Self {
+        let trees = vec![Partial::new(); design.replicates()];
+        let sampler = Sampler { design, latest: None, cancel: None, listener: None };
+        Self { sampler, trees, checkpoint: None }
     }
 
     /// Stops a run when `cancel` is set. It then gives the estimate so far, with a warning.
     #[must_use]
-    pub fn cancelled_by(self, cancel: &Cancel) -> Self {
-        Self { cancel: Some(cancel.clone()), ..self }
+    pub fn cancelled_by(mut self, cancel: &Cancel) -> Self {
+        self.sampler.cancel = Some(cancel.clone());
+        self
     }
 
     /// Calls `listener` with the paths done, several times a second and on any of the run's threads.
     #[must_use]
-    pub fn on_progress(self, listener: impl FnMut(u64) + Send + 'a) -> Self {
-        Self { listener: Some(Box::new(listener)), ..self }
+    pub fn on_progress(mut self, listener: impl FnMut(u64) + Send + 'a) -> Self {
+        self.sampler.listener = Some(Box::new(listener));
+        self
+    }
+
+    /// Takes up the work in a checkpoint, if that is more than its own, and has each run save there.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Checkpoint::resume`].
+    pub fn saved_in(mut self, checkpoint: &'a mut Checkpoint) -> Result<Self> {
+        let stored = checkpoint.load_trees(self.sampler.design.fingerprint()?, self.trees.len())?;
+        if done(&stored) > done(&self.trees) {
+            self.trees = stored;
+        }
+        Ok(Self { checkpoint: Some(checkpoint), ..self })
     }
 
     /// Runs whatever paths the goal still needs. The finished ones are kept after an error too.
     ///
     /// # Errors
     ///
-    /// [`Error::NonFinite`] if a path gives NaN or an infinity; the backend's; and
+    /// [`Error::NonFinite`] if a path gives NaN or an infinity; the backend's; a checkpoint's; and
     /// [`Error::Invalid`] for a cancel before the first estimate, a bad goal,
     /// one with fewer paths than were already asked for, or a tolerance with no error bar.
     pub fn run(&mut self, goal: impl Into<Goal>, backend: &dyn Backend) -> Result<Estimate> {
-        let (goal, started, before) = (goal.into().check()?, Instant::now(), self.done());
-        let cap = goal.paths.div_ceil(self.paths_in_sample);
-        if let (Some((tolerance, _)), Kind::Unscrambled) = (goal.tolerance, self.kind) {
-            return Err(Error::invalid(
-                "tolerance",
-                tolerance,
-                "an unscrambled sequence has no error bar to hold to it",
-            ));
+        let Self { sampler, trees, checkpoint } = self;
+        let (goal, started, before) = (goal.into().check()?, Instant::now(), done(trees));
+        if let (Some((tolerance, _)), Kind::Unscrambled) = (goal.tolerance, sampler.design.kind) {
+            let rule = "an unscrambled sequence has no error bar to hold to it";
+            return Err(Error::invalid("tolerance", tolerance, rule));
         }
-        let reached = self.reached();
-        if cap < reached {
-            let rule = format!(
-                "it must be at least the {} that this run has reached",
-                reached * self.paths_in_sample
-            );
+        let reached = reached(trees).saturating_mul(sampler.design.paths_in_sample);
+        if goal.paths.next_multiple_of(sampler.design.paths_in_sample) < reached {
+            let rule = format!("it must be at least the {reached} that this run has reached");
             return Err(Error::invalid("paths", goal.paths, rule));
         }
-        let mut samples = self.first_stop(goal, reached).min(cap);
-        let mut estimate = loop {
-            let mut estimate = self.advance(samples, backend)?;
-            let met = estimate.warnings.is_empty() && goal.is_met_by(estimate.value);
-            if met || !estimate.report.complete {
-                break estimate;
-            } else if samples == cap {
-                estimate.warnings.extend(goal.tolerance.map(|_| Warning::ToleranceMissed));
-                break estimate;
+        let mut estimate = match checkpoint {
+            Some(checkpoint) => {
+                let estimate = checkpoint
+                    .keep(trees, |trees, saver| sampler.pursue(goal, trees, backend, Some(saver)));
+                if sampler.cancel.as_ref().is_some_and(Cancel::is_cancelled) {
+                    checkpoint.check_saved()?;
+                }
+                estimate
             }
-            samples = self.stop_from(samples + 1).min(cap);
-        };
+            None => sampler.pursue(goal, trees, backend, None),
+        }?;
         (estimate.report.positions, estimate.report.elapsed) =
-            (self.done() - before, started.elapsed());
+            (done(trees) - before, started.elapsed());
         Ok(estimate)
     }
+}
 
-    fn done(&self) -> u64 {
-        self.replicates.iter().map(|(_, partial)| partial.done()).sum()
-    }
+fn done(trees: &[Partial<State>]) -> u64 {
+    trees.iter().map(Partial::done).sum()
+}
 
-    /// The fewest samples in all that cover every sample done.
-    fn reached(&self) -> u64 {
-        let count = self.replicates.len() as u64;
-        let covering = |(i, (_, partial)): (u64, &(u64, Partial<State>))| {
-            let end = partial.gaps(0..u64::MAX).last().map_or(0, |gap| gap.start);
-            end.checked_sub(1).map_or(0, |last| last * count + i + 1)
-        };
-        (0..).zip(&self.replicates).map(covering).max().unwrap_or(0)
-    }
+/// The fewest samples in all that cover every sample done.
+fn reached(trees: &[Partial<State>]) -> u64 {
+    let covering = |(i, partial): (u64, &Partial<State>)| {
+        let end = partial.gaps(0..u64::MAX).last().map_or(0, |gap| gap.start);
+        end.checked_sub(1)
+            .map_or(0, |last| last.saturating_mul(trees.len() as u64).saturating_add(i + 1))
+    };
+    (0..).zip(trees).map(covering).max().unwrap_or(0)
+}
 
-    fn first_stop(&self, goal: Goal, reached: u64) -> u64 {
-        match goal.tolerance {
-            Some(_) => self.stop_from(reached.max(FIRST_TEST)),
-            // Replicates run one after another, so a cancel needs stops at which they are level.
-            None if self.cancel.is_some() && self.kind == Kind::Scrambled => {
-                self.stop_from(reached.max(FIRST_TEST))
+impl Sampler<'_> {
+    fn pursue(
+        &mut self,
+        goal: Goal,
+        trees: &mut [Partial<State>],
+        backend: &dyn Backend,
+        saver: Option<&Saver<'_>>,
+    ) -> Result<Estimate> {
+        let cap = goal.paths.div_ceil(self.design.paths_in_sample);
+        // Replicates run one after another, so a cancel needs stops at which they are level.
+        let stops = goal.tolerance.is_some() || self.cancel.is_some() && trees.len() > 1;
+        let mut samples =
+            if stops { self.stop_from(reached(trees).max(FIRST_TEST)).min(cap) } else { cap };
+        loop {
+            let mut estimate = self.advance(samples, trees, backend, saver)?;
+            let met = estimate.warnings.is_empty() && goal.is_met_by(estimate.value);
+            if met || !estimate.report.complete {
+                return Ok(estimate);
+            } else if samples == cap {
+                estimate.warnings.extend(goal.tolerance.map(|_| Warning::ToleranceMissed));
+                return Ok(estimate);
             }
-            None => u64::MAX,
+            samples = self.stop_from(samples + 1).min(cap);
         }
     }
 
     /// The first stop at or after `samples`. There are eight to a doubling, except that a net is
     /// at its best only at a power of two.
     fn stop_from(&self, samples: u64) -> u64 {
-        let count = self.replicates.len() as u64;
-        match self.kind {
+        let count = self.design.replicates() as u64;
+        match self.design.kind {
             Kind::Scrambled => samples.div_ceil(count).next_power_of_two().saturating_mul(count),
             _ => samples.next_multiple_of(1 << samples.ilog2().saturating_sub(3)),
         }
     }
 
-    /// Brings the run to `samples` in all, which are dealt out to the replicates in turn.
-    fn advance(&mut self, samples: u64, backend: &dyn Backend) -> Result<Estimate> {
-        let (count, mut totals, mut report) = (self.replicates.len() as u64, Vec::new(), None);
-        for i in 0..count.min(samples) {
-            let others = self.done() - self.replicates[i as usize].1.done();
-            let Self { tally, replicates, cancel, listener, paths_in_sample, .. } = self;
-            let mut control = Control::new();
+    /// Brings the run to `samples` in all.
+    fn advance(
+        &mut self,
+        samples: u64,
+        trees: &mut [Partial<State>],
+        backend: &dyn Backend,
+        saver: Option<&Saver<'_>>,
+    ) -> Result<Estimate> {
+        let Self { design, latest, cancel, listener } = self;
+        let (count, mut total, mut totals, mut report) =
+            (trees.len(), done(trees), Vec::new(), None);
+        for i in 0..samples.min(count as u64) as usize {
+            let (earlier, [partial, later @ ..]) = trees.split_at_mut(i) else { break };
+            let (others, mut control) = (total - partial.done(), Control::new());
             if let Some(cancel) = cancel {
                 control = control.cancelled_by(cancel);
             }
             if let Some(listener) = listener {
-                control = control.on_progress(|at| listener((others + at.done) * *paths_in_sample));
+                control =
+                    control.on_progress(|at| listener((others + at.done) * design.paths_in_sample));
             }
-            let (seed, partial) = &mut replicates[i as usize];
-            let job = tally.job(*seed, (samples - i).div_ceil(count));
-            let complete = report.insert(job.resume(backend, partial, &control)?).complete;
-            if !complete && count > 1 {
+            let snapshot = |partial: &Partial<State>| {
+                let all = || Vec::from_iter(earlier.iter().chain([partial]).chain(&*later));
+                saver.inspect(|saver| saver.offer(all));
+            };
+            let job = design.job(i, samples);
+            let ran =
+                job.drive(backend, 0..u64::MAX, partial, &control, saver.and(Some(&snapshot)))?;
+            total += ran.positions;
+            if !report.insert(ran).complete && count > 1 {
                 totals.clear();
                 break;
             }
             totals.push(job.output_so_far(partial.clone())?);
         }
         let report = report.expect("there is a sample, and so a replicate");
-        self.latest = self.estimate(&totals, &report)?.or(self.latest.take());
-        let mut estimate = self.latest.clone().ok_or_else(|| {
-            Error::invalid(
-                "the number of paths done",
-                0,
-                "the run was cancelled before it had an estimate",
-            )
+        *latest = design.estimate(&totals, &report)?.or(latest.take());
+        let mut estimate = latest.clone().ok_or_else(|| {
+            let rule = "the run was cancelled before it had an estimate";
+            Error::invalid("the number of paths done", total * design.paths_in_sample, rule)
         })?;
         estimate.warnings.extend((!report.complete).then_some(Warning::Interrupted));
         Ok(Estimate { report, ..estimate })
-    }
-
-    fn estimate(&self, totals: &[Totals], report: &Report) -> Result<Option<Estimate>> {
-        let samples: u64 = totals.iter().map(|(_, _, moments)| moments[0].count()).sum();
-        if samples == 0 {
-            return Ok(None);
-        }
-        let mut statistics = Vec::new();
-        for output in 0..=self.labels.len() {
-            let summary = match self.kind {
-                Kind::Scrambled => Job::over(totals)
-                    .flat_map(|totals| totals.2[output].mean())
-                    .aggregate(Moments)
-                    .run(&Serial)?,
-                _ => totals[0].2[output],
-            };
-            statistics.extend(Statistic::of(&summary).map(|mut statistic| {
-                statistic.stderr.take_if(|_| self.kind == Kind::Unscrambled);
-                if self.kind == Kind::Exact { statistic.exact() } else { statistic }
-            }));
-        }
-        let (value, (stddev, doubt)) = (statistics.remove(0), self.tally.judge(totals));
-        let warning = match value.stderr {
-            None => Some(Warning::NoErrorBar),
-            Some(_) => doubt.filter(|_| self.kind != Kind::Exact),
-        };
-        Ok(Some(Estimate {
-            value,
-            sensitivities: self.labels.iter().cloned().zip(statistics).collect(),
-            stddev,
-            paths: samples * self.paths_in_sample,
-            warnings: warning.into_iter().collect(),
-            report: report.clone(),
-        }))
     }
 }
 
 impl fmt::Debug for Simulation<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Simulation").field("latest", &self.latest).finish_non_exhaustive()
+        f.debug_struct("Simulation").field("latest", &self.sampler.latest).finish_non_exhaustive()
     }
 }

@@ -17,6 +17,7 @@ const CARRIERS: f64 = 16.0;
 /// The fourth powers and the count at the mode, then the moments of the value and of each sensitivity.
 type Sums = (At<Sum>, At<Sum>, Vec<At<Moments>>);
 pub(super) type State = <Sums as Aggregate<Vec<f64>>>::State;
+pub(super) type TallyJob = Job<Range<u64>, Then<Identity, Kernel<Vec<f64>>>, Sums>;
 pub(super) type Totals = (f64, f64, Vec<Summary>);
 
 #[derive(Clone, Debug)]
@@ -52,11 +53,7 @@ impl Tally {
         Ok(Self { kernel, centre, unit })
     }
 
-    pub(super) fn job(
-        &self,
-        seed: u64,
-        samples: u64,
-    ) -> Job<Range<u64>, Then<Identity, Kernel<Vec<f64>>>, Sums> {
+    pub(super) fn job(&self, seed: u64, samples: u64) -> TallyJob {
         let moments = (2..self.kernel.outputs()).map(|output| At(output, Moments)).collect();
         Job::over(0..samples).apply(self.kernel.clone().with_seed(seed)).aggregate((
             At(0, Sum),

@@ -63,6 +63,7 @@ fn json_has_its_fields_and_the_same_bits_everywhere() {
         "stddev",
         "closed_form",
         "paths",
+        "resumed_paths",
         "seconds",
         "backend",
         "warnings",

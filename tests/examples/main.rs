@@ -2,9 +2,13 @@
 
 mod black_scholes;
 mod book;
+#[cfg(unix)]
+mod crashes;
 mod program;
 #[path = "../reference/mod.rs"]
 mod reference;
+#[cfg(unix)]
+mod streaming;
 mod text;
 
 #[test]

@@ -38,3 +38,20 @@ pub fn assert_refused(command: &mut Command, message: &str) {
     assert!(stderr.contains(message), "{command:?}: {stderr}");
     assert!(matches!(output.status.code(), Some(1 | 2)) && output.stdout.is_empty(), "{output:?}");
 }
+
+/// Runs a `bash` script in `folder`, with the examples on its path. Any command may fail it.
+pub fn script(folder: &tempfile::TempDir, text: &str) -> Command {
+    let examples = std::path::Path::new(&PROGRAMS["black_scholes"]).parent().unwrap();
+    let mut bash = Command::new("bash");
+    bash.args(["-euo", "pipefail", "-c", text]).current_dir(folder);
+    bash.env("PATH", format!("{}:{}", examples.display(), std::env::var("PATH").unwrap()));
+    bash.env("LC_ALL", "C").env("GOLDEN", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/golden"));
+    bash
+}
+
+/// The fields of `black_scholes --json` that no way of running it may change.
+pub fn bits(json: &str) -> [Value; 5] {
+    let result: Value = serde_json::from_str(json).unwrap();
+    assert!(result["price"].is_number(), "{result}");
+    ["price", "stderr", "stddev", "paths", "warnings"].map(|field| result[field].clone())
+}

@@ -2,6 +2,7 @@
 
 use super::Aggregate;
 use crate::error::Result;
+use crate::fingerprint::Digest;
 use crate::law::{Law, NoLaw};
 
 /// A left fold in input order, with no law. [`Job::fold`](crate::Job::fold) is its shorthand.
@@ -40,6 +41,10 @@ impl<V, S: Clone + Send + Sync, F: Fn(&mut S, &V) + Sync> Aggregate<V> for Fold<
         fn empty(&self) -> S { self.initial.clone() }
         fn add(&self, state: &mut S, value: &V, _: u64) { (self.step)(state, value) }
         fn output(&self, state: S) -> Result<S> { Ok(state) }
+    }
+
+    fn identify(&self, digest: &mut Digest) {
+        digest.bytes("Fold");
     }
 }
 
@@ -84,5 +89,9 @@ impl<V: Clone + Send, L: Law, F: Fn(V, V) -> V + Sync> Aggregate<V> for Reduce<L
             }
         }
         fn output(&self, state: Option<V>) -> Result<Option<V>> { Ok(state) }
+    }
+
+    fn identify(&self, digest: &mut Digest) {
+        digest.bytes("Reduce");
     }
 }

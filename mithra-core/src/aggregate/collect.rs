@@ -2,6 +2,7 @@
 
 use super::Aggregate;
 use crate::error::Result;
+use crate::fingerprint::Digest;
 use crate::law::Associative;
 use crate::tree::Leaf;
 
@@ -29,5 +30,9 @@ impl<V: Clone + Send> Aggregate<V> for Collect {
         fn output(&self, all: Vec<V>) -> Result<Vec<V>> { Ok(all) }
         fn leaf(&self) -> Leaf { Leaf::ANY }
         fn add_all(&self, all: &mut Vec<V>, values: &[V], _: u64) { all.extend_from_slice(values) }
+    }
+
+    fn identify(&self, digest: &mut Digest) {
+        digest.bytes("Collect");
     }
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::Aggregate;
 use crate::error::Result;
+use crate::fingerprint::Digest;
 use crate::kernel::reducer::{Reduced, Reducer, Sample};
 use crate::law::Commutative;
 use crate::tree::Leaf;
@@ -37,5 +38,9 @@ impl<V> Aggregate<V> for Count {
 
     fn raise(&self, _: usize, reduced: &mut Reduced<'_>, _: Sample<'_, V>) -> Option<u64> {
         Some(reduced.count())
+    }
+
+    fn identify(&self, digest: &mut Digest) {
+        digest.bytes("Count");
     }
 }

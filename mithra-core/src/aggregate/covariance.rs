@@ -3,10 +3,13 @@
 use std::fmt;
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::number::NonFinite;
 use super::vector::Lengths;
 use super::{Aggregate, Number, Vector};
 use crate::error::{Error, Result};
+use crate::fingerprint::Digest;
 use crate::kernel::reducer::{Reduced, Reducer, Sample};
 use crate::law::Associative;
 use crate::tree::Leaf;
@@ -28,7 +31,8 @@ pub struct Covariance;
 
 /// What [`Covariance`] gives. A statistic is `None` for an entry that the vectors lack, or if
 /// there are too few of them.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Stored")]
 pub struct Covariances {
     count: u64,
     /// The first vector.
@@ -38,9 +42,33 @@ pub struct Covariances {
     /// Sums of products of distances from the mean: the lower triangle, row by row.
     products: Vec<f64>,
     /// Room for the distance between two means.
+    #[serde(skip)]
     gap: Vec<f64>,
     lengths: Lengths,
     non_finite: NonFinite,
+}
+
+/// [`Covariances`] whose sizes are not yet known to agree.
+#[derive(Deserialize)]
+struct Stored {
+    count: u64,
+    origin: Vec<f64>,
+    offset: Vec<f64>,
+    products: Vec<f64>,
+    lengths: Lengths,
+    non_finite: NonFinite,
+}
+
+impl TryFrom<Stored> for Covariances {
+    type Error = &'static str;
+
+    fn try_from(stored: Stored) -> Result<Self, Self::Error> {
+        let Stored { count, origin, offset, products, lengths, non_finite } = stored;
+        if offset.len() != origin.len() || products.len() != origin.len() * (origin.len() + 1) / 2 {
+            return Err("the sizes of the means and the products disagree");
+        }
+        Ok(Self { count, origin, offset, products, gap: Vec::new(), lengths, non_finite })
+    }
 }
 
 impl Covariances {
@@ -185,5 +213,9 @@ impl<V: Vector<Entry: Number>> Aggregate<V> for Covariance {
             lengths: Lengths::of(len),
             ..Aggregate::<V>::empty(self)
         })
+    }
+
+    fn identify(&self, digest: &mut Digest) {
+        digest.bytes("Covariance");
     }
 }

@@ -2,9 +2,12 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
 use super::vector::{Lengths, entry_of};
 use super::{Aggregate, Vector};
 use crate::error::Result;
+use crate::fingerprint::Digest;
 use crate::kernel::reducer::{Reduced, Reducer, Sample};
 use crate::tree::Leaf;
 
@@ -23,6 +26,27 @@ pub struct Each<A>(pub A);
 pub struct Entries<P> {
     states: P,
     lengths: Lengths,
+}
+
+/// Stored as a list whether it is an array or not, as serde's arrays end at 32.
+impl<P> Serialize for Entries<P>
+where
+    for<'a> &'a P: IntoIterator<Item: Serialize>,
+{
+    fn serialize<W: Serializer>(&self, writer: W) -> Result<W::Ok, W::Error> {
+        (Vec::from_iter(&self.states), self.lengths).serialize(writer)
+    }
+}
+
+impl<'de, P> Deserialize<'de> for Entries<P>
+where
+    P: IntoIterator<Item: Deserialize<'de>> + TryFrom<Vec<P::Item>>,
+{
+    fn deserialize<R: Deserializer<'de>>(reader: R) -> Result<Self, R::Error> {
+        let (states, lengths) = <(Vec<P::Item>, Lengths)>::deserialize(reader)?;
+        let unfit = |_| serde::de::Error::custom("the number of entries is not the job's");
+        Ok(Self { states: states.try_into().map_err(unfit)?, lengths })
+    }
 }
 
 impl<A> Each<A> {
@@ -118,5 +142,9 @@ impl<V: Vector, A: Aggregate<V::Entry>> Aggregate<V> for Each<A> {
             *state = self.0.raise(1, reduced, &entry_of(sample))?;
         }
         Some(all)
+    }
+
+    fn identify(&self, digest: &mut Digest) {
+        self.0.identify(digest.bytes("Each"));
     }
 }

@@ -2,14 +2,17 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::Aggregate;
 use crate::error::Result;
+use crate::fingerprint::Digest;
 use crate::kernel::reducer::{Reduced, Reducer, Sample};
 use crate::law::Associative;
 use crate::tree::Leaf;
 
 /// A value, with its item's position in the source.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Ranked<V> {
     /// The value.
@@ -67,6 +70,10 @@ macro_rules! extreme {
                 let position = reduced.piece.start + reduced.float()? as u64;
                 sample(number, &mut |value| self.add(&mut best, value, position));
                 Some(best)
+            }
+
+            fn identify(&self, digest: &mut Digest) {
+                digest.bytes(stringify!($name));
             }
         }
     };

@@ -3,8 +3,11 @@
 use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Aggregate, Number};
 use crate::error::{Error, Result};
+use crate::fingerprint::Digest;
 use crate::kernel::reducer::{Reduced, Reducer, Sample};
 use crate::law::Commutative;
 use crate::tree::Leaf;
@@ -109,7 +112,7 @@ fn check_bins(bins: usize) -> Result<()> {
 }
 
 /// The counters, which are allocated at the first value.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Counters(Vec<u64>);
 
 impl<V: Number> Aggregate<V> for Histogram {
@@ -124,8 +127,8 @@ impl<V: Number> Aggregate<V> for Histogram {
 
     #[inline]
     fn add(&self, Counters(counts): &mut Counters, value: &V, _: u64) {
-        if counts.is_empty() {
-            *counts = vec![0; self.counters()];
+        if counts.len() < self.counters() {
+            counts.resize(self.counters(), 0);
         }
         counts[self.counter(value.to_f64())] += 1;
     }
@@ -163,5 +166,9 @@ impl<V: Number> Aggregate<V> for Histogram {
 
     fn raise(&self, _: usize, reduced: &mut Reduced<'_>, _: Sample<'_, V>) -> Option<Counters> {
         Some(Counters(reduced.list()?.to_vec()))
+    }
+
+    fn identify(&self, digest: &mut Digest) {
+        digest.bytes("Histogram").floats(self.edges.iter().copied());
     }
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::Aggregate;
 use crate::error::Result;
+use crate::fingerprint::Digest;
 use crate::kernel::reducer::{Reduced, Reducer, Sample};
 use crate::tree::Leaf;
 
@@ -43,5 +44,10 @@ impl<V, A: Aggregate<V>> Aggregate<V> for Vec<A> {
         sample: Sample<'_, V>,
     ) -> Option<Self::State> {
         self.iter().map(|part| part.raise(outputs, reduced, sample)).collect()
+    }
+
+    fn identify(&self, digest: &mut Digest) {
+        digest.bytes("Vec").word(self.len() as u64);
+        self.iter().for_each(|part| part.identify(digest));
     }
 }

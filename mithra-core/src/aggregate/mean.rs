@@ -2,8 +2,11 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Aggregate, Number};
 use crate::error::Result;
+use crate::fingerprint::Digest;
 use crate::kernel::reducer::{Reduced, Reducer, Sample};
 use crate::law::Associative;
 use crate::math::canonical;
@@ -20,7 +23,7 @@ use crate::math::canonical;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Mean;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Total {
     sum: f64,
     count: u64,
@@ -60,5 +63,9 @@ impl<V: Number> Aggregate<V> for Mean {
 
     fn raise(&self, _: usize, reduced: &mut Reduced<'_>, _: Sample<'_, V>) -> Option<Total> {
         Some(Total { sum: reduced.float()?, count: reduced.count() })
+    }
+
+    fn identify(&self, digest: &mut Digest) {
+        digest.bytes("Mean");
     }
 }

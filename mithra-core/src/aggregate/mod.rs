@@ -46,6 +46,7 @@ mod vector;
 use std::ops::Range;
 
 use crate::error::Result;
+use crate::fingerprint::Digest;
 use crate::kernel::reducer::{Reduced, Reducer, Sample};
 use crate::law::Law;
 use crate::tree::Leaf;
@@ -221,6 +222,19 @@ pub trait Aggregate<V>: Sync {
         None
     }
 
+    /// Writes its kind and settings to the job's fingerprint.
+    #[doc(hidden)]
+    fn identify(&self, digest: &mut Digest) {
+        let _ = digest;
+    }
+
+    /// Deals a state's keys out to `partitions` reducers, alike on every machine.
+    #[doc(hidden)]
+    fn partition(&self, state: Self::State, partitions: u32) -> Vec<(u32, Self::State)> {
+        let _ = partitions;
+        vec![(0, state)]
+    }
+
     /// Whether its state splits by key into parts that fill independently.
     #[doc(hidden)]
     const KEYED: bool = false;
@@ -276,6 +290,10 @@ impl<V, A: Aggregate<V>> Aggregate<V> for &A {
         }
         fn raise(&self, outputs: usize, reduced: &mut Reduced<'_>, sample: Sample<'_, V>) -> Option<A::State> {
             A::raise(self, outputs, reduced, sample)
+        }
+        fn identify(&self, digest: &mut Digest) { A::identify(self, digest) }
+        fn partition(&self, state: A::State, partitions: u32) -> Vec<(u32, A::State)> {
+            A::partition(self, state, partitions)
         }
         fn route(&self, value: &V) -> usize { A::route(self, value) }
         fn parts<'a>(&self, state: &'a mut A::State) -> &'a mut [A::State] { A::parts(self, state) }

@@ -3,10 +3,13 @@
 use std::fmt;
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::number::NonFinite;
 use super::spread::Spread;
 use super::{Aggregate, Number};
 use crate::error::{Error, Result};
+use crate::fingerprint::Digest;
 use crate::kernel::reducer::{Reduced, Reducer, Sample};
 use crate::law::Associative;
 
@@ -25,7 +28,7 @@ use crate::law::Associative;
 pub struct Moments;
 
 /// What [`Moments`] gives. A statistic is `None` if there are too few values for it.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
     count: u64,
     spread: Spread<f64>,
@@ -129,5 +132,9 @@ impl<V: Number> Aggregate<V> for Moments {
             spread: Spread { origin, offset, squares },
             non_finite: NonFinite::NONE,
         })
+    }
+
+    fn identify(&self, digest: &mut Digest) {
+        digest.bytes("Moments");
     }
 }

@@ -1,6 +1,7 @@
 //! The values that statistics take.
 
 use num_traits::AsPrimitive;
+use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::sealed::Sealed;
@@ -40,7 +41,7 @@ impl<T: Number> Number for &T {
 }
 
 /// A tally of the values that were NaN or infinite.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct NonFinite {
     count: u64,
     first: u64,

@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::vector::{Lengths, entry_of};
 use super::{Aggregate, Vector};
 use crate::error::{Error, Result};
+use crate::fingerprint::Digest;
 use crate::kernel::reducer::{Reduced, Reducer, Sample};
 use crate::tree::Leaf;
 
@@ -90,6 +91,10 @@ impl<V: Vector, A: Aggregate<V::Entry>> Aggregate<V> for At<A> {
     ) -> Option<Self::State> {
         Some((self.1.raise(1, reduced, &entry_of(sample))?, Lengths::of(outputs)))
     }
+
+    fn identify(&self, digest: &mut Digest) {
+        self.1.identify(digest.bytes("At").word(self.0 as u64));
+    }
 }
 
 /// Aggregates a function of each value, so that the parts of a tuple can see different fields.
@@ -124,5 +129,9 @@ impl<V, W, F: Fn(&V) -> W + Sync, A: Aggregate<W>> Aggregate<V> for Project<F, A
             self.1.add_to_leaf(leaf, aside, &self.0(value), position)
         }
         fn take_aside(&self, node: &mut A::State, aside: A::State) { self.1.take_aside(node, aside) }
+    }
+
+    fn identify(&self, digest: &mut Digest) {
+        self.1.identify(digest.bytes("Project"));
     }
 }

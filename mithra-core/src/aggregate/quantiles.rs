@@ -4,10 +4,12 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use foldhash::fast::FixedState;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::number::NonFinite;
 use super::{Aggregate, Number};
 use crate::error::{Error, Result};
+use crate::fingerprint::Digest;
 use crate::kernel::reducer::{Reduced, Reducer, Sample};
 use crate::law::Commutative;
 use crate::tree::Leaf;
@@ -29,7 +31,7 @@ const IGNORED_BITS: u32 = 52 - 10;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Quantiles;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 struct Bucket {
     count: u64,
     least: f64,
@@ -50,6 +52,28 @@ impl Buckets {
         bucket.count += new.count;
         bucket.least = bucket.least.min(new.least);
         bucket.greatest = bucket.greatest.max(new.greatest);
+    }
+
+    fn rising(&self) -> Vec<Bucket> {
+        let mut buckets = Vec::from_iter(self.by_top_bits.values().copied());
+        buckets.sort_unstable_by(|a, b| a.least.total_cmp(&b.least));
+        buckets
+    }
+}
+
+/// Stored as its buckets in rising order, and then its bad values.
+impl Serialize for Buckets {
+    fn serialize<W: Serializer>(&self, writer: W) -> Result<W::Ok, W::Error> {
+        (self.rising(), self.non_finite).serialize(writer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Buckets {
+    fn deserialize<R: Deserializer<'de>>(reader: R) -> Result<Self, R::Error> {
+        let (stored, non_finite) = <(Vec<Bucket>, _)>::deserialize(reader)?;
+        let mut buckets = Self { by_top_bits: HashMap::default(), non_finite };
+        stored.into_iter().for_each(|bucket| buckets.add(bucket));
+        Ok(buckets)
     }
 }
 
@@ -125,8 +149,7 @@ impl<V: Number> Aggregate<V> for Quantiles {
 
     fn output(&self, state: Buckets) -> Result<Sketch> {
         state.non_finite.check()?;
-        let mut buckets: Vec<Bucket> = state.by_top_bits.into_values().collect();
-        buckets.sort_unstable_by(|a, b| a.least.total_cmp(&b.least));
+        let mut buckets = state.rising();
         for i in 1..buckets.len() {
             buckets[i].count += buckets[i - 1].count;
         }
@@ -151,5 +174,9 @@ impl<V: Number> Aggregate<V> for Quantiles {
                 .then(|| buckets.add(Bucket { count, least: a.min(b), greatest: a.max(b) }))?;
         }
         Some(buckets)
+    }
+
+    fn identify(&self, digest: &mut Digest) {
+        digest.bytes("Quantiles");
     }
 }

@@ -1,11 +1,13 @@
 //! Mean and variance that merge without cancellation, on any lanes.
 
+use serde::{Deserialize, Serialize};
+
 use crate::math::lanes::Float;
 
 /// The location and scatter of some values.
 ///
 /// Its formulas use no fused multiply-add, which a default x86-64 build would have to call for.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Spread<F> {
     /// The first value.
     pub origin: F,

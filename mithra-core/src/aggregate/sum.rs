@@ -8,6 +8,7 @@ use num_traits::Zero;
 
 use super::{Aggregate, Number};
 use crate::error::{Error, Result};
+use crate::fingerprint::Digest;
 use crate::kernel::reducer::{Reduced, Reducer, Sample};
 use crate::law::{Associative, Commutative, Law};
 use crate::math::canonical;
@@ -212,6 +213,10 @@ impl<V: Summand> Aggregate<V> for Sum {
     fn raise(&self, _: usize, reduced: &mut Reduced<'_>, _: Sample<'_, V>) -> Option<V::Wide> {
         V::Wide::from_float(reduced.float()?)
     }
+
+    fn identify(&self, digest: &mut Digest) {
+        digest.bytes("Sum");
+    }
 }
 
 /// Adds up any type with `+` and a [`Zero`], such as complex numbers, with that type's own
@@ -237,5 +242,9 @@ impl<V: Zero + Clone + Send> Aggregate<V> for PlainSum {
         fn add(&self, sum: &mut V, value: &V, _: u64) { self.merge(sum, value.clone()) }
         fn merge(&self, left: &mut V, right: V) { *left = std::mem::replace(left, V::zero()) + right }
         fn output(&self, sum: V) -> Result<V> { Ok(sum) }
+    }
+
+    fn identify(&self, digest: &mut Digest) {
+        digest.bytes("PlainSum");
     }
 }

@@ -2,9 +2,12 @@
 
 use std::cmp::Ordering;
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
 use super::extreme::is_unordered;
 use super::{Aggregate, Ranked};
 use crate::error::Result;
+use crate::fingerprint::Digest;
 use crate::law::Associative;
 use crate::tree::Leaf;
 
@@ -25,8 +28,25 @@ pub struct TopK(pub usize);
 #[derive(Clone, Debug)]
 pub struct Candidates<V> {
     ranked: Vec<Ranked<V>>,
+    k: usize,
     /// Whether the first k are sorted, so that the last of them is the bar to clear.
     pruned: bool,
+}
+
+/// Stored as k and the best k, since which others are still here depends on the schedule.
+impl<V: PartialOrd + Serialize> Serialize for Candidates<V> {
+    fn serialize<W: Serializer>(&self, writer: W) -> Result<W::Ok, W::Error> {
+        let mut best = Vec::from_iter(&self.ranked);
+        best.sort_by(|a, b| descending(&a.value, &b.value));
+        best.truncate(self.k);
+        (self.k, best).serialize(writer)
+    }
+}
+
+impl<'de, V: Deserialize<'de>> Deserialize<'de> for Candidates<V> {
+    fn deserialize<R: Deserializer<'de>>(reader: R) -> Result<Self, R::Error> {
+        Deserialize::deserialize(reader).map(|(k, ranked)| Self { ranked, k, pruned: false })
+    }
 }
 
 #[inline]
@@ -59,7 +79,7 @@ impl<V: PartialOrd + Clone + Send> Aggregate<V> for TopK {
 
     #[inline]
     fn empty(&self) -> Candidates<V> {
-        Candidates { ranked: Vec::new(), pruned: false }
+        Candidates { ranked: Vec::new(), k: self.0, pruned: false }
     }
 
     #[inline]
@@ -83,5 +103,9 @@ impl<V: PartialOrd + Clone + Send> Aggregate<V> for TopK {
     #[inline]
     fn leaf(&self) -> Leaf {
         Leaf::ANY
+    }
+
+    fn identify(&self, digest: &mut Digest) {
+        digest.bytes("TopK").word(self.0 as u64);
     }
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::Aggregate;
 use crate::error::Result;
+use crate::fingerprint::Digest;
 use crate::kernel::Var;
 use crate::kernel::formula::Formula;
 use crate::kernel::reducer::{Reduced, Reducer, Rules, Sample};
@@ -136,5 +137,10 @@ impl<V: Borrow<I::Value>, L: Law, I: Inputs, const N: usize> Aggregate<V> for Tr
     fn raise(&self, _: usize, reduced: &mut Reduced<'_>, _: Sample<'_, V>) -> Option<Self::State> {
         let words = reduced.take(N)?;
         Some(Some(std::array::from_fn(|i| f64::from_bits(words[i]))))
+    }
+
+    fn identify(&self, digest: &mut Digest) {
+        self.rules.lift.identify(digest.bytes("Traced"));
+        self.rules.merge.identify(digest);
     }
 }

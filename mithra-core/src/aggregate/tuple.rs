@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::Aggregate;
 use crate::error::Result;
+use crate::fingerprint::Digest;
 use crate::kernel::reducer::{Reduced, Reducer, Sample};
 use crate::law::Law;
 use crate::tree::Leaf;
@@ -52,6 +53,11 @@ macro_rules! tuple {
                 fn raise(&self, outputs: usize, reduced: &mut Reduced<'_>, sample: Sample<'_, V>) -> Option<Self::State> {
                     Some(($(self.$i.raise(outputs, reduced, sample)?,)+))
                 }
+            }
+
+            fn identify(&self, digest: &mut Digest) {
+                $(self.$i.identify(digest.bytes("part"));)+
+                digest.bytes("tuple");
             }
         }
     };

@@ -1,5 +1,7 @@
 //! Values with several entries.
 
+use serde::{Deserialize, Serialize};
+
 use crate::error::{Error, Result};
 use crate::kernel::reducer::{Sample, Take};
 use crate::sealed::Sealed;
@@ -73,7 +75,7 @@ impl<V: Vector + ?Sized> Vector for &V {
 }
 
 /// The shortest and longest of the vectors seen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Lengths {
     pub(super) shortest: usize,
     pub(super) longest: usize,

@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use crate::job::Snapshot;
 use crate::tree::{Partial, Piece, Plan};
 
-/// No user code runs under its lock, so no worker ever waits long, or for another's Φ.
+/// No Φ or ⊕ runs under its lock, so no worker ever waits for another's.
 pub(super) struct Ledger<'a, S, B> {
     plan: Plan,
+    snapshot: Option<Snapshot<'a, S>>,
     books: Mutex<Books<'a, S, B>>,
 }
 
@@ -16,11 +18,21 @@ struct Books<'a, S, B> {
     partial: &'a mut Partial<S>,
     /// Batches of values, by first position, each with its end.
     parked: BTreeMap<u64, (u64, B)>,
+    /// The pairs of siblings that are out being merged. A snapshot would lack them.
+    joining: usize,
 }
 
 impl<'a, S, B> Ledger<'a, S, B> {
-    pub(super) fn new(partial: &'a mut Partial<S>, plan: Plan) -> Self {
-        Self { plan, books: Mutex::new(Books { partial, parked: BTreeMap::new() }) }
+    pub(super) fn new(
+        partial: &'a mut Partial<S>,
+        plan: Plan,
+        snapshot: Option<Snapshot<'a, S>>,
+    ) -> Self {
+        Self {
+            plan,
+            snapshot,
+            books: Mutex::new(Books { partial, parked: BTreeMap::new(), joining: 0 }),
+        }
     }
 
     fn lock(&self) -> MutexGuard<'_, Books<'a, S, B>> {
@@ -39,9 +51,16 @@ impl<'a, S, B> Ledger<'a, S, B> {
     }
 
     pub(super) fn store(&self, mut piece: Piece<S>, merge: impl Fn(&mut S, S)) {
-        loop {
-            let Some((one, other)) = self.lock().partial.offer(piece) else { return };
+        let mut books = self.lock();
+        while let Some((one, other)) = books.partial.offer(piece) {
+            books.joining += 1;
+            drop(books);
             piece = one.join(other, &merge);
+            books = self.lock();
+            books.joining -= 1;
+        }
+        if let Some(snapshot) = self.snapshot.filter(|_| books.joining == 0) {
+            snapshot(books.partial);
         }
     }
 
@@ -56,7 +75,7 @@ impl<'a, S, B> Ledger<'a, S, B> {
 
     /// Removes an open leaf and the batches that carry it on, and says where they end.
     pub(super) fn take_ready(&self) -> Option<(Piece<S>, Vec<B>, u64)> {
-        let Books { partial, parked } = &mut *self.lock();
+        let Books { partial, parked, .. } = &mut *self.lock();
         let piece = parked.keys().find_map(|&start| take_open(partial, self.plan.before(start)))?;
         let (mut batches, mut end) = (Vec::new(), piece.range.end);
         while end - piece.range.start < self.plan.leaf()

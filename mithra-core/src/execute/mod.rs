@@ -11,6 +11,7 @@ use std::ops::Range;
 use crate::aggregate::Aggregate;
 use crate::backend::{Backend, Fork, Mode, Monitor, Step, Task, Work};
 use crate::error::{Error, Result};
+use crate::job::Snapshot;
 use crate::kernel::launch::{Engine, Launch};
 use crate::map::Map;
 use crate::source::Source;
@@ -37,6 +38,7 @@ impl<'a, S: Source, M: Map<S::Item>, A: Aggregate<M::Value>> Execution<'a, S, M,
         plan: Plan,
         monitor: &'a Monitor<'a>,
         partial: &'a mut Partial<A::State>,
+        snapshot: Option<Snapshot<'a, A::State>>,
     ) -> Result<Self> {
         let mut launch = None;
         if let Some((kernel, feed)) = map.kernel().zip(source.feed()) {
@@ -59,7 +61,7 @@ impl<'a, S: Source, M: Map<S::Item>, A: Aggregate<M::Value>> Execution<'a, S, M,
             plan,
             monitor,
             launch,
-            ledger: Ledger::new(partial, plan),
+            ledger: Ledger::new(partial, plan, snapshot),
         })
     }
 

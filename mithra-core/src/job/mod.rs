@@ -3,6 +3,7 @@
 mod control;
 mod report;
 mod run;
+mod stored;
 
 use std::marker::PhantomData;
 
@@ -15,6 +16,8 @@ use crate::source::Input;
 pub(crate) use control::Observer;
 pub use control::{Cancel, Control, Progress};
 pub use report::Report;
+#[doc(hidden)]
+pub use stored::Snapshot;
 
 /// A MUD algorithm over a source. Build it once, and run it on any backend for the same bits.
 ///

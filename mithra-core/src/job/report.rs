@@ -23,6 +23,21 @@ pub struct Report {
     pub notes: Vec<String>,
 }
 
+impl Report {
+    /// That of a complete run.
+    #[doc(hidden)]
+    pub fn new(backend: &str, plan: Plan, positions: u64, elapsed: Duration) -> Self {
+        Self {
+            backend: backend.into(),
+            plan,
+            positions,
+            elapsed,
+            complete: true,
+            notes: Vec::new(),
+        }
+    }
+}
+
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(

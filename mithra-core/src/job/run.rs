@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Control, Job, Report};
+use super::{Control, Job, Report, Snapshot};
 use crate::aggregate::Aggregate;
 use crate::backend::{Backend, Monitor};
 use crate::error::{Error, Result};
@@ -103,7 +103,7 @@ where
     where
         M::Code: RunsOn<B>,
     {
-        self.drive(&backend, 0..self.source.known_extent().unwrap_or(u64::MAX), partial, control)
+        self.drive(&backend, 0..u64::MAX, partial, control, None)
     }
 
     /// [`resume`](Self::resume) for some of the positions. Parts may run anywhere, in any order.
@@ -155,10 +155,10 @@ where
         let (extent, plan) = (self.source.known_extent().unwrap_or(u64::MAX), self.plan());
         let rule = if positions.start > positions.end || positions.end > extent {
             format!("it must lie within the source's 0..{extent}")
-        } else if !positions.is_empty() && !partial.gaps(plan.before(positions.start)).is_empty() {
+        } else if !positions.is_empty() && !partial.covers(plan.before(positions.start)) {
             format!("it must start at a multiple of the job's leaf, {}", plan.leaf())
         } else {
-            return self.drive(&backend, positions, partial, control);
+            return self.drive(&backend, positions, partial, control, None);
         };
         Err(Error::invalid("positions", format_args!("{positions:?}"), rule))
     }
@@ -185,10 +185,7 @@ where
     /// [`Error::Incomplete`] if `partial` has a [gap](Partial::gaps), and otherwise as for
     /// [`output_so_far`](Self::output_so_far).
     pub fn output(&self, partial: Partial<A::State>) -> Result<F::Output> {
-        match partial.gaps(0..self.source.known_extent().unwrap_or(u64::MAX)).into_iter().next() {
-            Some(missing) => Err(Error::Incomplete { missing }),
-            None => self.output_so_far(partial),
-        }
+        self.output_of_partitions(vec![partial])
     }
 
     /// The result of the positions that are done, as if the others gave no values.
@@ -213,7 +210,7 @@ where
         }
     }
 
-    fn check(&self, partial: &mut Partial<A::State>) -> Result<()> {
+    pub(super) fn check(&self, partial: &mut Partial<A::State>) -> Result<()> {
         if let Some(extent) = self.source.known_extent().filter(|&extent| extent < partial.end()) {
             let rule = format!("it must come from this job, whose source ends at {extent}");
             return Err(Error::invalid(
@@ -225,14 +222,19 @@ where
         partial.bind(self.plan())
     }
 
-    fn drive(
+    /// Runs what `partial` lacks of `wanted`, as far as the source goes, on a backend that is known
+    /// to run this Φ.
+    #[doc(hidden)]
+    pub fn drive(
         &self,
         backend: &dyn Backend,
         wanted: Range<u64>,
         partial: &mut Partial<A::State>,
         control: &Control<'_>,
+        snapshot: Option<Snapshot<'_, A::State>>,
     ) -> Result<Report> {
         self.check(partial)?;
+        let wanted = wanted.start..wanted.end.min(self.source.known_extent().unwrap_or(u64::MAX));
         let (plan, before) = (self.plan(), partial.done());
         let stride = self
             .map
@@ -242,8 +244,14 @@ where
         let monitor = Monitor::new(control, self.source.known_extent(), stride);
         if let Some(first_gap) = partial.gaps(wanted.clone()).first() {
             self.source.windows(first_gap.start..wanted.end, |window, positions| {
-                Execution::new((window, &self.map, &self.aggregate), plan, &monitor, partial)?
-                    .run(backend, positions)
+                Execution::new(
+                    (window, &self.map, &self.aggregate),
+                    plan,
+                    &monitor,
+                    partial,
+                    snapshot,
+                )?
+                .run(backend, positions)
             })?;
         }
         let total = self.source.known_extent();

@@ -3,6 +3,7 @@
 use super::ir::{Id, Op, Statement, Varies};
 use super::{Kernel, Var};
 use crate::error::{Error, Result};
+use crate::fingerprint::{Digest, describe_operation};
 use crate::math::lanes::Float;
 
 /// It works in numbered slots: its inputs, then its constants, then one for each step.
@@ -52,6 +53,14 @@ impl Formula {
             outputs: program.outputs.iter().map(|&id| slots[id]).collect(),
             steps,
         })
+    }
+
+    pub(crate) fn identify(&self, digest: &mut Digest) {
+        digest.word(self.inputs as u64).floats(self.constants.iter().copied());
+        self.steps.iter().for_each(|&step| describe_operation(step, digest));
+        for &slot in self.steps.iter().flat_map(Op::operands).chain(&self.outputs) {
+            digest.word(slot as u64);
+        }
     }
 
     /// The number of slots.

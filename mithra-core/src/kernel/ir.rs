@@ -1,4 +1,6 @@
 //! The traced program: a small SSA form with structured loops.
+//!
+//! A fingerprint holds each operation's place in its enum, so a new one goes at the end.
 
 use crate::math::lanes::{self, Float};
 use crate::math::{exp, ln, normal, trig};

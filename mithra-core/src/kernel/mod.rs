@@ -29,7 +29,10 @@ pub use tracer::{Array, Table, Tracer};
 pub use var::{Condition, Var};
 
 /// The format of a kernel's arithmetic. Its outputs are `f64` in either case.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize,
+)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Precision {
     /// Doubles.

@@ -5,6 +5,7 @@ mod code;
 mod then;
 
 use crate::error::BoxError;
+use crate::fingerprint::Kernels;
 use crate::kernel::launch::Bound;
 pub use closures::{Expand, Filter, FlatMap, OneToOne, TryMap};
 pub use code::{Code, Native, Portable, RunsOn, Unmapped};
@@ -67,6 +68,12 @@ pub trait Map<I>: Sync {
         None
     }
 
+    /// Adds each of its kernels to the job's fingerprint.
+    #[doc(hidden)]
+    fn identify(&self, kernels: &mut Kernels) {
+        self.kernel().inspect(|kernel| kernels.add(kernel));
+    }
+
     /// The rest of `apply`, given that kernel's outputs.
     #[doc(hidden)]
     fn after_kernel(&self, outputs: &[f64], emit: impl FnMut(Self::Value)) -> Result<(), BoxError> {
@@ -88,6 +95,10 @@ impl<I, M: Map<I>> Map<I> for &M {
 
     fn kernel(&self) -> Option<&Bound> {
         M::kernel(self)
+    }
+
+    fn identify(&self, kernels: &mut Kernels) {
+        M::identify(self, kernels);
     }
 
     #[inline]

@@ -2,6 +2,7 @@
 
 use super::{Code, Map, Unmapped};
 use crate::error::BoxError;
+use crate::fingerprint::Kernels;
 use crate::kernel::launch::Bound;
 
 /// The Φ that emits its item. Every job starts with it.
@@ -39,6 +40,11 @@ impl<I, A: Map<I>, B: Map<A::Value>> Map<I> for Then<A, B> {
 
     fn kernel(&self) -> Option<&Bound> {
         if A::Code::UNMAPPED { self.1.kernel() } else { self.0.kernel() }
+    }
+
+    fn identify(&self, kernels: &mut Kernels) {
+        self.0.identify(kernels);
+        self.1.identify(kernels);
     }
 
     #[inline]

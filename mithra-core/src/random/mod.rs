@@ -8,3 +8,6 @@ pub(crate) mod transform;
 
 pub use draws::Draws;
 pub use net::DigitalNet;
+
+/// The version of the stream's words, and of how draws are dealt to paths, steps and sites.
+pub const STREAM_VERSION: u32 = 1;

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::Source;
 use crate::error::{Error, Result};
+use crate::fingerprint::Digest;
 use crate::kernel::launch::Feed;
 
 /// One column of [`Columns`].
@@ -116,6 +117,13 @@ impl<'a> Source for &'a Columns<'_> {
 
     fn feed(&self) -> Option<Feed<'_>> {
         Some(Feed { first_path: 0, columns: &self.columns })
+    }
+
+    fn identify(&self, digest: &mut Digest) -> Result<()> {
+        for column in &self.columns {
+            digest.bytes("column").floats((0..column.len()).map(|row| column.get(row)));
+        }
+        Ok(())
     }
 }
 

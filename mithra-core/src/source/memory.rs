@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::Source;
 use crate::error::Result;
+use crate::fingerprint::Digest;
 use crate::kernel::launch::Feed;
 
 // Only `u64`, so that the literals in `0..4_000_000_000` need no suffix.
@@ -27,6 +28,12 @@ impl Source for Range<u64> {
 
     fn feed(&self) -> Option<Feed<'_>> {
         Some(Feed { first_path: self.start, columns: &[] })
+    }
+
+    /// The end is left out, so that stored work can be taken further.
+    fn identify(&self, digest: &mut Digest) -> Result<()> {
+        digest.bytes("range").word(self.start);
+        Ok(())
     }
 }
 

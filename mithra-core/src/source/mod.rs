@@ -19,6 +19,7 @@ mod text;
 use std::ops::Range;
 
 use crate::error::Result;
+use crate::fingerprint::Digest;
 use crate::kernel::launch::Feed;
 use crate::law::Ordered;
 pub use columns::{Column, Columns, Row};
@@ -75,6 +76,13 @@ pub trait Source: Sync {
     fn feed(&self) -> Option<Feed<'_>> {
         None
     }
+
+    /// Writes what it knows of its items to the job's fingerprint.
+    #[doc(hidden)]
+    fn identify(&self, digest: &mut Digest) -> Result<()> {
+        digest.bytes("items").word(self.extent());
+        Ok(())
+    }
 }
 
 /// Anything that a job can run over: a [`Source`] or a [`Stream`]. The trait is sealed.
@@ -93,6 +101,13 @@ pub trait Input: sealed::Sealed {
     /// The number of positions, if it is known yet.
     #[doc(hidden)]
     fn known_extent(&self) -> Option<u64>;
+
+    /// Writes what it knows of its items to the job's fingerprint.
+    #[doc(hidden)]
+    fn identify_input(&self, digest: &mut Digest) -> Result<()> {
+        digest.bytes("stream");
+        Ok(())
+    }
 
     /// Calls `run` with successive parts of `wanted`, until it returns false or the input ends.
     #[doc(hidden)]
@@ -117,6 +132,10 @@ impl<S: Source> Input for S {
 
     fn known_extent(&self) -> Option<u64> {
         Some(self.extent())
+    }
+
+    fn identify_input(&self, digest: &mut Digest) -> Result<()> {
+        self.identify(digest)
     }
 
     fn windows(

@@ -9,6 +9,7 @@ mod leaf;
 mod partial;
 mod plan;
 mod stack;
+mod stored;
 
 use std::ops::Range;
 

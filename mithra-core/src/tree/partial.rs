@@ -32,11 +32,14 @@ impl<S> Piece<S> {
 /// range. It outlives a cancelled, failed or panicking run, and any backend can carry on from it,
 /// over a longer source too. Use it with the job that filled it: see
 /// [`Job::resume`](crate::Job::resume) and [`Job::run_part`](crate::Job::run_part).
+///
+/// It is serialisable if its states are, but does not say which job it is from. A
+/// `mithra::cluster::Checkpoint` does.
 #[derive(Clone)]
 pub struct Partial<S> {
-    plan: Option<Plan>,
+    pub(super) plan: Option<Plan>,
     /// By first position. No two overlap.
-    pieces: BTreeMap<u64, Piece<S>>,
+    pub(super) pieces: BTreeMap<u64, Piece<S>>,
 }
 
 impl<S> Partial<S> {
@@ -64,6 +67,14 @@ impl<S> Partial<S> {
             gaps.push(next..positions.end);
         }
         gaps
+    }
+
+    /// Whether all of `positions` are done.
+    pub fn covers(&self, mut positions: Range<u64>) -> bool {
+        while let Some(end) = self.done_until(positions.start).filter(|_| !positions.is_empty()) {
+            positions.start = end;
+        }
+        positions.is_empty()
     }
 
     /// The plan of the work held, if there is any.
@@ -134,6 +145,19 @@ impl<S> Partial<S> {
                 piece = one.join(other, &merge);
             }
         }
+    }
+
+    /// One partial for each of `parts`, all over the same positions. `deal` splits a state.
+    pub(crate) fn split(self, parts: u32, deal: impl Fn(S) -> Vec<(u32, S)>) -> Vec<Self> {
+        let mut split = Vec::from_iter((0..parts).map(|_| Self { plan: self.plan, ..Self::new() }));
+        for (start, Piece { range, state }) in self.pieces {
+            let mut states = BTreeMap::from_iter(state.into_iter().flat_map(&deal));
+            for (number, part) in (0..).zip(&mut split) {
+                let piece = Piece { range: range.clone(), state: states.remove(&number) };
+                part.pieces.insert(start, piece);
+            }
+        }
+        split
     }
 
     /// The root of the tree, with any gaps taken as empty.

@@ -15,6 +15,8 @@ pub struct Settings {
 }
 
 pub struct DeviceSettings {
+    /// Its number among all the devices, hidden ones included.
+    pub number: usize,
     pub memory: usize,
     pub pinned_memory: usize,
     pub work_limit: Option<u64>,
@@ -30,13 +32,23 @@ pub fn settings() -> &'static Settings {
         init_error: global("INIT_ERROR").filter(|&code| code != 0),
         log: global("LOG"),
         dump: global("DUMP"),
-        devices: (0..global("DEVICES").unwrap_or(1)).map(device_settings).collect(),
+        devices: visible(global("DEVICES").unwrap_or(1)).into_iter().map(device_settings).collect(),
     });
     &SETTINGS
 }
 
+/// As with the real driver, `CUDA_VISIBLE_DEVICES` ends at the first entry that names no device.
+fn visible(devices: usize) -> Vec<usize> {
+    let number = |entry: &str| entry.parse().ok().filter(|&number| number < devices);
+    match std::env::var("CUDA_VISIBLE_DEVICES") {
+        Ok(list) => list.split(',').map_while(number).collect(),
+        Err(_) => (0..devices).collect(),
+    }
+}
+
 fn device_settings(device: usize) -> DeviceSettings {
     DeviceSettings {
+        number: device,
         memory: per_device("MEMORY", device).unwrap_or(1 << 30),
         pinned_memory: per_device("PINNED_MEMORY", device).unwrap_or(1 << 30),
         work_limit: per_device("WORK_LIMIT", device),

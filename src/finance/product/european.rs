@@ -10,7 +10,8 @@ use crate::math::{self, Real};
 use crate::{Error, Result, Var};
 
 /// Call or put.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Kind {
     /// The right to buy.
     Call,

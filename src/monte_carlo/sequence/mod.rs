@@ -12,7 +12,10 @@ use crate::{Error, Result};
 pub use moro::moro;
 
 /// A source of draws. Any point of each is reached directly, at any 64-bit index.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize,
+)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Sequence {
     /// Pseudo-random: independent paths, in any number of dimensions.

@@ -155,10 +155,28 @@ impl<K: Ord + Hash + Clone, S> Groups<K, S> {
         }
     }
 
-    pub(super) fn into_sorted(self) -> Vec<(K, S)> {
+    /// Adds a key that has no state yet, and returns whether it was such.
+    pub(super) fn insert(&mut self, key: K, state: S) -> bool {
+        let (hash, mut new) = (hash_of(&key), Some(state));
+        self.state(hash, &key, || new.take().expect("a key is added once"));
+        new.is_none()
+    }
+
+    /// In no order.
+    pub(super) fn iter(&self) -> impl Iterator<Item = &(K, S)> {
+        self.entries.iter().chain(self.parts.iter().flat_map(|part| &part.entries))
+    }
+
+    /// In no order.
+    pub(super) fn into_entries(self) -> Vec<(K, S)> {
         let mut entries = self.entries;
         entries.reserve_exact(self.parts.iter().map(|part| part.entries.len()).sum());
         self.parts.into_iter().for_each(|mut part| entries.append(&mut part.entries));
+        entries
+    }
+
+    pub(super) fn into_sorted(self) -> Vec<(K, S)> {
+        let mut entries = self.into_entries();
         entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         entries
     }

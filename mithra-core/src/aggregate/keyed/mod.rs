@@ -2,12 +2,14 @@
 
 mod groups;
 mod prefetch;
+mod stored;
 
 use std::fmt::Debug;
 use std::hash::Hash;
 
 use super::Aggregate;
 use crate::error::{Error, Result};
+use crate::fingerprint::Digest;
 use crate::sealed::Sealed;
 use crate::tree::Leaf;
 use groups::{BURST, Groups, hash_of};
@@ -94,6 +96,10 @@ where
         if self.0.leaf() == Leaf::ANY { Leaf::ANY } else { self.0.leaf().and(Leaf::of(1 << 21)) }
     }
 
+    fn partition(&self, groups: Self::State, partitions: u32) -> Vec<(u32, Self::State)> {
+        groups.partition(partitions)
+    }
+
     #[inline(always)]
     fn route(&self, pair: &P) -> usize {
         groups::part_at(hash_of(&pair.pair().0))
@@ -126,5 +132,9 @@ where
                 self.0.add(groups.state(hash, key, || self.0.empty()), value, *position);
             }
         }
+    }
+
+    fn identify(&self, digest: &mut Digest) {
+        self.0.identify(digest.bytes("ByKey"));
     }
 }

@@ -5,9 +5,11 @@ use std::fmt;
 use std::ops::Deref;
 
 use compact_str::CompactString;
+use serde::{Deserialize, Serialize};
 
 /// An owned string that needs no allocation up to 24 bytes. It makes a fast key.
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
 pub struct Text(CompactString);
 
 impl Text {
@@ -83,7 +85,7 @@ impl fmt::Display for Text {
 }
 
 /// Where a line starts. [`Lines::line_numbers`](super::Lines::line_numbers) gives its number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Place {
     /// The file, counted from 0 in the order given.
@@ -93,7 +95,7 @@ pub struct Place {
 }
 
 /// One line of [`Lines`](super::Lines), without its ending. It derefs to `str`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Line {
     pub(super) text: Text,
     pub(super) place: Place,

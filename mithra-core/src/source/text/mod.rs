@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use super::Source;
 use crate::error::{Error, Result};
+use crate::fingerprint::Digest;
 use file::TextFile;
 pub use line::{Line, Place, Text, Words};
 use reader::Reader;
@@ -138,5 +139,23 @@ impl Source for Lines {
             Ok(ends) => format!("{}, line {}", file.path.display(), ends + 1),
             Err(_) => format!("{}, byte {offset}", file.path.display()),
         }
+    }
+
+    /// Every mapper does this, so it reads the files' sizes and at most a megabyte of samples.
+    fn identify(&self, digest: &mut Digest) -> Result<()> {
+        const SAMPLES: u64 = 256;
+        const SAMPLE_BYTES: u64 = 4096;
+        let spacing = self.extent().div_ceil(SAMPLES).max(SAMPLE_BYTES);
+        for file in self.files.iter() {
+            let mut samples = Vec::new();
+            for Range { start, end } in crate::tree::cut(file.start..file.end(), spacing) {
+                let end = end.min(start - start % spacing + SAMPLE_BYTES);
+                if start < end {
+                    file.append(start - file.start..end - file.start, &mut samples)?;
+                }
+            }
+            digest.bytes("file").word(file.len).bytes(samples);
+        }
+        Ok(())
     }
 }

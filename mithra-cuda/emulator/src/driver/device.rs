@@ -17,7 +17,7 @@ pub fn initialise() -> Outcome {
     let devices = DEVICES.get_or_init(|| match settings().init_error {
         Some(code) => Err(code),
         None if settings().devices.is_empty() => Err(status::NO_DEVICE),
-        None => Ok(settings().devices.iter().enumerate().map(Device::new).collect()),
+        None => Ok(settings().devices.iter().map(Device::new).collect()),
     });
     devices.as_ref().map(drop).map_err(|&code| code)
 }
@@ -34,7 +34,6 @@ pub fn find(ordinal: i32) -> Outcome<&'static Device> {
 }
 
 pub struct Device {
-    ordinal: usize,
     pub settings: &'static DeviceSettings,
     pub memory_used: AtomicUsize,
     pub pinned_used: AtomicUsize,
@@ -45,13 +44,13 @@ pub struct Device {
 }
 
 impl Device {
-    fn new((ordinal, settings): (usize, &'static DeviceSettings)) -> Self {
+    fn new(settings: &'static DeviceSettings) -> Self {
         let (memory_used, pinned_used, copies, launches, lost) = Default::default();
-        Self { ordinal, settings, memory_used, pinned_used, copies, launches, lost }
+        Self { settings, memory_used, pinned_used, copies, launches, lost }
     }
 
     pub fn record(&self, event: std::fmt::Arguments) {
-        journal::record(self.ordinal, event);
+        journal::record(self.settings.number, event);
     }
 
     /// Logs an error on its way to the caller.

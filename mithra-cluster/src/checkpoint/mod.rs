@@ -1,0 +1,246 @@
+//! A file that keeps a run's finished work.
+
+mod file;
+mod format;
+mod saver;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use mithra_core::law::Admits;
+use mithra_core::map::RunsOn;
+use mithra_core::plumbing::Fingerprint;
+use mithra_core::source::Input;
+use mithra_core::{
+    Aggregate, Backend, Control, Defect, Error, Finish, Job, Map, Partial, Report, Result,
+};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::digest::digest;
+use crate::encoding::{Refusal, decode, encode, unstorable};
+use file::HeldFile;
+pub use saver::Saver;
+
+/// A file that keeps a run's finished work through a crash.
+///
+/// A later run takes it up on any backend, over a longer range too, and ends in the bits of a run
+/// that never stopped. A save is atomic, synced and checksummed, and the run does not wait for it.
+/// The job's state must be serialisable, as those of the built-in aggregators are.
+///
+/// ```
+/// use mithra::cluster::Checkpoint;
+/// use mithra::prelude::*;
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let path = folder.path().join("roots.ckpt");
+///
+/// let roots = |count| Job::over(0..count).map(|n| (n as f64).sqrt()).aggregate(Sum);
+/// Checkpoint::open(&path, "roots, version 1")?.run(&roots(1000), &mithra::auto())?;
+///
+/// // Later, in another process.
+/// let mut checkpoint = Checkpoint::open(&path, "roots, version 1")?;
+/// assert_eq!(checkpoint.run(&roots(5000), &Serial)?, roots(5000).run(&Serial)?);
+/// assert_eq!(checkpoint.resumed(), 1000);
+/// # Ok::<(), mithra::Error>(())
+/// ```
+pub struct Checkpoint {
+    /// As the user wrote it.
+    path: PathBuf,
+    file: HeldFile,
+    name: u64,
+    interval: Duration,
+    /// The job that the file holds, if there is a file.
+    job: Option<Fingerprint>,
+    resumed: u64,
+    failure: Option<Error>,
+}
+
+impl Checkpoint {
+    /// The time between saves, unless it is given another.
+    pub const DEFAULT_INTERVAL: Duration = Duration::from_secs(10);
+
+    /// Takes hold of a file, which need not exist, until this value is dropped.
+    ///
+    /// Work is resumed only by the job that did it. mithra knows a job by its kernels, built-in
+    /// aggregators, and range, `Columns` or `Lines`. **`name` must stand for the rest**: plain Rust,
+    /// what it captures, and the items of a slice or an iterator. It is a string, or any
+    /// serialisable value such as `("risk", 2, &settings)`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Refused`] if another run holds the file, and [`Error::Io`] if its folder cannot be
+    /// written.
+    pub fn open(path: impl AsRef<Path>, name: impl Serialize) -> Result<Self> {
+        let path = path.as_ref().to_owned();
+        let name =
+            digest(&name).map_err(|cause| Error::invalid("name", cause, "it must serialise"))?;
+        let file = HeldFile::hold(&path).map_err(|cause| failed("open", &path, cause))?;
+        let in_use = || Refusal::new(Defect::InUse, "another run is using it").at(place(&path));
+        let (file, interval) = (file.ok_or_else(in_use)?, Self::DEFAULT_INTERVAL);
+        Ok(Self { path, file, name, interval, job: None, resumed: 0, failure: None })
+    }
+
+    /// Sets the time between saves. They are further apart if the disk is slower than that, or if
+    /// encoding the state would take over a tenth of the run.
+    #[must_use]
+    pub fn every(self, interval: Duration) -> Self {
+        Self { interval, ..self }
+    }
+
+    /// Runs whatever the file lacks of `job`, to its end.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`resume`](Self::resume) and of [`Job::output`].
+    pub fn run<S, M, A, F, B>(&mut self, job: &Job<S, M, A, F>, backend: &B) -> Result<F::Output>
+    where
+        S: Input,
+        M: Map<S::Item, Code: RunsOn<B>>,
+        A: Aggregate<M::Value, Law: Admits<S::Order>, State: Serialize + DeserializeOwned>,
+        F: Finish<A::Output>,
+        B: Backend + ?Sized,
+    {
+        job.output(self.resume(job, backend, &Control::new())?.0)
+    }
+
+    /// Like [`Job::resume`], from the work in the file. It saves as it goes, and once more when the
+    /// run ends, fails or is cancelled.
+    ///
+    /// # Errors
+    ///
+    /// The job's. [`Error::Refused`] for a file that is truncated, corrupt, from another job or from
+    /// a newer release, which is left as it is. [`Error::Io`] if the file cannot be written at the
+    /// start, or after a cancel. Any other save that fails stops nothing: see
+    /// [`failure`](Self::failure).
+    pub fn resume<S, M, A, F, B>(
+        &mut self,
+        job: &Job<S, M, A, F>,
+        backend: &B,
+        control: &Control<'_>,
+    ) -> Result<(Partial<A::State>, Report)>
+    where
+        S: Input,
+        M: Map<S::Item, Code: RunsOn<B>>,
+        A: Aggregate<M::Value, Law: Admits<S::Order>, State: Serialize + DeserializeOwned>,
+        F: Finish<A::Output>,
+        B: Backend + ?Sized,
+    {
+        let mut trees = self.load_trees(job.fingerprint()?, 1)?;
+        let report = self.keep(&mut trees, |trees, saver| {
+            let snapshot = |partial: &Partial<A::State>| saver.offer(|| vec![partial]);
+            job.drive(&backend, 0..u64::MAX, &mut trees[0], control, Some(&snapshot))
+        })?;
+        if !report.complete {
+            self.check_saved()?;
+        }
+        Ok((trees.remove(0), report))
+    }
+
+    /// How much the file held when the last run took it up: a job's positions, or a simulation's
+    /// samples.
+    pub fn resumed(&self) -> u64 {
+        self.resumed
+    }
+
+    /// Why the latest save failed, if it did. The file then holds the last good one.
+    ///
+    /// A full disk does not stop a run, as that would lose more than going on does.
+    pub fn failure(&self) -> Option<&Error> {
+        self.failure.as_ref()
+    }
+
+    /// Ties the file to a job, and gives what it holds.
+    #[doc(hidden)]
+    pub fn load<T: DeserializeOwned>(&mut self, mut job: Fingerprint) -> Result<Option<T>> {
+        job.name ^= self.name;
+        let read = self.file.open().and_then(|file| file.map(format::unseal).transpose());
+        let stored = |payload: Result<Vec<u8>, Refusal>| {
+            let payload = payload?;
+            let (owner, body) = postcard::take_from_bytes::<Fingerprint>(&payload)
+                .map_err(|_| Refusal::new(Defect::Corrupt, "it is corrupt: it names no job"))?;
+            owner
+                .difference(&job)
+                .map_or_else(|| decode(body), |part| Err(Refusal::other_job(part)))
+        };
+        let body = read.map_err(|cause| failed("read", &self.path, cause))?.map(stored).transpose();
+        let body = body.map_err(|refusal| self.refused(refusal))?;
+        self.job = Some(job);
+        Ok(body)
+    }
+
+    /// [`load`](Self::load) for a job with this many trees.
+    #[doc(hidden)]
+    pub fn load_trees<S>(&mut self, job: Fingerprint, count: usize) -> Result<Vec<Partial<S>>>
+    where
+        S: DeserializeOwned,
+    {
+        let fresh = || Vec::from_iter((0..count).map(|_| Partial::new()));
+        let trees = self.load(job)?.unwrap_or_else(fresh);
+        if trees.len() != count {
+            return Err(self.refused(Refusal::other_job("number of replicates")));
+        }
+        self.resumed = trees.iter().fold(0, |done, tree| done.saturating_add(tree.done()));
+        Ok(trees)
+    }
+
+    /// Runs `work` on what was [loaded](Self::load), and saves before, meanwhile and after.
+    #[doc(hidden)]
+    pub fn keep<T: Serialize + DeserializeOwned, R>(
+        &mut self,
+        body: &mut T,
+        work: impl FnOnce(&mut T, &Saver<'_>) -> Result<R>,
+    ) -> Result<R> {
+        // A disk that is already full should cost no work.
+        self.write(&encode(body)?)?;
+        let (interval, mut proven) = (self.interval, false);
+        let mut write = |bytes: Result<Vec<u8>>| {
+            let save = |bytes: Vec<u8>| {
+                // Some types can be written and never read. One look at a real state finds most.
+                if !proven {
+                    postcard::from_bytes::<T>(&bytes).map_err(unstorable)?;
+                    proven = true;
+                }
+                self.write(&bytes)
+            };
+            self.failure = bytes.and_then(save).err();
+        };
+        let outcome = Saver::scope(interval, &mut write, |saver| work(body, saver));
+        write(encode(body));
+        outcome
+    }
+
+    /// For a run that was cancelled, and so has nothing to show but its last save.
+    #[doc(hidden)]
+    pub fn check_saved(&mut self) -> Result<()> {
+        self.failure.take().map_or(Ok(()), Err)
+    }
+
+    fn write(&self, body: &[u8]) -> Result<()> {
+        let job = self.job.expect("a file is loaded, and so checked, before it is written");
+        let bytes = format::seal(&[&encode(&job)?, body].concat());
+        self.file.replace(&bytes).map_err(|cause| failed("save", &self.path, cause))
+    }
+
+    fn refused(&self, Refusal(defect, reason): Refusal) -> Error {
+        let reason = format!("{reason}; to start afresh, delete it or name another file");
+        Error::refused(place(&self.path), defect, reason)
+    }
+}
+
+fn place(path: &Path) -> String {
+    format!("checkpoint {}", path.display())
+}
+
+fn failed(verb: &str, path: &Path, cause: std::io::Error) -> Error {
+    Error::io(format_args!("{verb} {}", place(path)), cause)
+}
+
+impl fmt::Debug for Checkpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Checkpoint")
+            .field("path", &self.path)
+            .field("interval", &self.interval)
+            .finish_non_exhaustive()
+    }
+}

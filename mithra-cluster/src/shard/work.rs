@@ -1,0 +1,133 @@
+//! What can be cut into shards.
+
+use std::ops::Range;
+
+use mithra_core::law::Splittable;
+use mithra_core::map::Code;
+use mithra_core::plumbing::Fingerprint;
+use mithra_core::source::Source;
+use mithra_core::{Aggregate, Backend, Control, Finish, Job, Map, Partial, Plan, Report, Result};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+/// Only mithra's own crates may implement it.
+pub trait Sealed {}
+
+/// A [`Job`] that can be cut into shards, or a Monte Carlo `FixedRun`. The trait is sealed.
+///
+/// The job's aggregator must have a law and a serialisable state, and its source may not be an
+/// iterator:
+///
+/// ```compile_fail,E0277
+/// # use mithra::{cluster::Program, prelude::*};
+/// Program::new("last", |&count: &u64| Ok(Job::over(0..count).fold(0, |last, n| *last = *n)));
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be cut into shards",
+    note = "give a `Job` over a range, a `Vec` or `Lines`, or a Monte Carlo `FixedRun`"
+)]
+pub trait Shardable: Sealed {
+    /// Its result.
+    type Output;
+    /// How its Φ is written, which decides the backends that can run it.
+    type Code: Code;
+    #[doc(hidden)]
+    type State: Serialize + DeserializeOwned;
+    #[doc(hidden)]
+    const KEYED: bool = false;
+
+    #[doc(hidden)]
+    fn job_fingerprint(&self) -> Result<Fingerprint>;
+
+    /// The positions of each of its trees. There is at least one tree.
+    #[doc(hidden)]
+    fn extents(&self) -> Vec<u64>;
+
+    #[doc(hidden)]
+    fn tree_plan(&self) -> Plan;
+
+    #[doc(hidden)]
+    fn run_tree(
+        &self,
+        part: (usize, Range<u64>),
+        backend: &dyn Backend,
+        control: &Control<'_>,
+    ) -> Result<Partial<Self::State>>;
+
+    #[doc(hidden)]
+    fn merge_tree(
+        &self,
+        tree: usize,
+        partial: &mut Partial<Self::State>,
+        other: Partial<Self::State>,
+    ) -> Result<()>;
+
+    /// One partial for each partition.
+    #[doc(hidden)]
+    fn deal(&self, partial: Partial<Self::State>, partitions: u32) -> Vec<Partial<Self::State>> {
+        let _ = partitions;
+        vec![partial]
+    }
+
+    /// Takes the trees of each partition in turn.
+    #[doc(hidden)]
+    fn conclude(
+        &self,
+        partials: Vec<Partial<Self::State>>,
+        report: &Report,
+    ) -> Result<Self::Output>;
+}
+
+impl<S, M, A, F> Sealed for Job<S, M, A, F> {}
+
+impl<S, M, A, F> Shardable for Job<S, M, A, F>
+where
+    S: Source,
+    M: Map<S::Item>,
+    A: Aggregate<M::Value, Law: Splittable, State: Serialize + DeserializeOwned>,
+    F: Finish<A::Output>,
+{
+    type Output = F::Output;
+    type Code = M::Code;
+    type State = A::State;
+    const KEYED: bool = A::KEYED;
+
+    fn job_fingerprint(&self) -> Result<Fingerprint> {
+        self.fingerprint()
+    }
+
+    fn extents(&self) -> Vec<u64> {
+        Vec::from_iter(self.extent())
+    }
+
+    fn tree_plan(&self) -> Plan {
+        self.plan()
+    }
+
+    fn run_tree(
+        &self,
+        (_, positions): (usize, Range<u64>),
+        backend: &dyn Backend,
+        control: &Control<'_>,
+    ) -> Result<Partial<A::State>> {
+        let mut partial = Partial::new();
+        self.drive(backend, positions, &mut partial, control, None).map(|_| partial)
+    }
+
+    fn merge_tree(
+        &self,
+        _: usize,
+        partial: &mut Partial<A::State>,
+        other: Partial<A::State>,
+    ) -> Result<()> {
+        self.merge(partial, other)
+    }
+
+    fn deal(&self, partial: Partial<A::State>, partitions: u32) -> Vec<Partial<A::State>> {
+        self.partition(partial, partitions)
+    }
+
+    fn conclude(&self, partials: Vec<Partial<A::State>>, _: &Report) -> Result<F::Output> {
+        self.output_of_partitions(partials)
+    }
+}

@@ -1,0 +1,126 @@
+//! What makes stored work belong to one job.
+//!
+//! Everything written to a [`Digest`] here is part of the stored formats, and so never changes.
+
+mod program;
+
+use std::hash::Hasher;
+
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::Xxh3Default;
+
+use crate::kernel::launch::Bound;
+pub(crate) use program::describe_operation;
+
+/// A 64-bit XXH3 of words and text that is the same on every machine.
+#[derive(Clone, Default)]
+pub struct Digest(Xxh3Default);
+
+impl Digest {
+    /// Adds a number.
+    pub fn word(&mut self, word: u64) -> &mut Self {
+        self.0.update(&word.to_le_bytes());
+        self
+    }
+
+    /// Adds a name or other bytes, with their length.
+    pub fn bytes(&mut self, bytes: impl AsRef<[u8]>) -> &mut Self {
+        self.word(bytes.as_ref().len() as u64).0.update(bytes.as_ref());
+        self
+    }
+
+    /// Adds the bits of some floats, with their count.
+    pub fn floats(&mut self, floats: impl ExactSizeIterator<Item = f64>) -> &mut Self {
+        self.word(floats.len() as u64);
+        floats.fold(self, |digest, float| digest.word(crate::math::canonical(float).to_bits()))
+    }
+}
+
+/// Lets a key's `Hash` choose its partition, whatever the machine's word size and byte order.
+impl Hasher for Digest {
+    inlined! {
+        fn finish(&self) -> u64 { self.0.digest() }
+        fn write(&mut self, bytes: &[u8]) { self.0.update(bytes) }
+        fn write_u16(&mut self, n: u16) { self.write(&n.to_le_bytes()) }
+        fn write_u32(&mut self, n: u32) { self.write(&n.to_le_bytes()) }
+        fn write_u64(&mut self, n: u64) { self.write(&n.to_le_bytes()) }
+        fn write_u128(&mut self, n: u128) { self.write(&n.to_le_bytes()) }
+        fn write_usize(&mut self, n: usize) { self.write_u64(n as u64) }
+        fn write_isize(&mut self, n: isize) { self.write_u64(n as i64 as u64) }
+    }
+}
+
+impl std::fmt::Debug for Digest {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Digest({:016x})", self.finish())
+    }
+}
+
+/// The kernels of a Φ, as they are gone through.
+#[derive(Debug, Default)]
+pub struct Kernels {
+    program: Digest,
+    precision: Digest,
+    seed: Digest,
+    parameters: Digest,
+}
+
+impl Kernels {
+    pub(crate) fn add(&mut self, kernel: &Bound) {
+        program::describe(kernel, &mut self.program, &mut self.parameters);
+        self.precision.bytes(kernel.precision.to_string());
+        self.seed.word(kernel.seed);
+    }
+}
+
+/// A digest of each part of a job, so that a refusal can say which part differs. The number of
+/// paths is in none of them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fingerprint {
+    stream_version: u32,
+    numerics_version: u32,
+    /// What the user calls the job, which stands for its plain Rust.
+    pub name: u64,
+    program: u64,
+    precision: u64,
+    seed: u64,
+    parameters: u64,
+    /// The source.
+    pub source: u64,
+    /// The aggregator and its leaf.
+    pub aggregator: u64,
+}
+
+impl Fingerprint {
+    /// That of a job with no name yet.
+    pub fn new(source: &Digest, kernels: &Kernels, aggregator: &Digest) -> Self {
+        Self {
+            stream_version: crate::random::STREAM_VERSION,
+            numerics_version: crate::math::NUMERICS_VERSION,
+            name: 0,
+            program: kernels.program.finish(),
+            precision: kernels.precision.finish(),
+            seed: kernels.seed.finish(),
+            parameters: kernels.parameters.finish(),
+            source: source.finish(),
+            aggregator: aggregator.finish(),
+        }
+    }
+
+    /// The first part that differs, in words. A difference in one may cause those after it.
+    pub fn difference(&self, other: &Self) -> Option<&'static str> {
+        [
+            (self.name != other.name, "name"),
+            (self.stream_version != other.stream_version, "version of the random stream"),
+            (self.numerics_version != other.numerics_version, "version of the maths functions"),
+            (self.program != other.program, "kernel or sampling method"),
+            (self.precision != other.precision, "precision"),
+            (self.seed != other.seed, "seed"),
+            (self.parameters != other.parameters, "parameters"),
+            (self.source != other.source, "input"),
+            (self.aggregator != other.aggregator, "aggregator"),
+        ]
+        .into_iter()
+        .find_map(|(differs, part)| differs.then_some(part))
+    }
+}

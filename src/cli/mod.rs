@@ -1,0 +1,109 @@
+//! A job as a command that runs here, or in shards under Spark, Hadoop Streaming or Slurm.
+//!
+//! It needs the feature `cli`, and `clap` 4 and `serde` in your own crate, each with `derive`.
+//!
+//! ```no_run
+//! use mithra::cluster::Program;
+//! use mithra::prelude::*;
+//!
+//! /// Estimates π.
+//! #[derive(clap::Args, serde::Serialize, serde::Deserialize)]
+//! struct Darts {
+//!     #[arg(long, default_value_t = 1_000_000)]
+//!     throws: u64,
+//! }
+//!
+//! fn main() -> std::process::ExitCode {
+//!     let program = Program::new("pi", |darts: &Darts| {
+//!         let hit = Kernel::trace(|k| Var::from((k.uniform().powi(2) + k.uniform().powi(2)).lt(1.0)))?;
+//!         Ok(Job::over(0..darts.throws).apply(hit).aggregate(Mean))
+//!     });
+//!     mithra::cli::main(&program, |hits, (), out| Ok(writeln!(out, "{:?}", hits.output.map(|p| 4.0 * p))?))
+//! }
+//! ```
+//!
+//! ```sh
+//! pi --throws 1000000000
+//! pi plan --shards 8 --throws 1000000000 | pi map | pi reduce
+//! pi spark --shards 8 --throws 1000000000
+//! ```
+
+mod backend;
+mod shell;
+mod status;
+mod verbs;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{ArgMatches, Args, Command, FromArgMatches, Subcommand};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::cluster::{Program, Reduced, Shardable};
+use crate::map::RunsOn;
+use crate::{BoxError, NativeBackend};
+pub use backend::BackendFlags;
+pub use shell::{count, run};
+use verbs::Verb;
+
+/// Runs `program` as the command line says: here if there is no verb, or as `plan`, `map`,
+/// `combine`, `reduce` or `spark`.
+///
+/// The job's flags are its parameters, `P`. `print` writes the result, and takes flags of its own,
+/// `S`, or `()` for none.
+pub fn main<P, S, W>(
+    program: &Program<'_, P, W>,
+    print: impl Fn(Reduced<P, W::Output>, S, &mut dyn Write) -> Result<(), BoxError>,
+) -> ExitCode
+where
+    P: Args + Serialize + DeserializeOwned,
+    S: Args,
+    W: Shardable<Code: RunsOn<dyn NativeBackend>>,
+{
+    main_with(program, &print, |parameters, show, flags: BackendFlags, out| {
+        print(program.run(parameters, &*flags.suiting::<W::Code>()?)?, show, out)?;
+        Ok(ExitCode::SUCCESS)
+    })
+}
+
+/// [`main`], with your own run for when there is no verb. That has more flags, `L`, which will
+/// mostly include [`BackendFlags`].
+pub fn main_with<P, S, L, W>(
+    program: &Program<'_, P, W>,
+    print: impl FnOnce(Reduced<P, W::Output>, S, &mut dyn Write) -> Result<(), BoxError>,
+    local: impl FnOnce(P, S, L, &mut dyn Write) -> Result<ExitCode, BoxError>,
+) -> ExitCode
+where
+    P: Args + Serialize + DeserializeOwned,
+    S: Args,
+    L: Args,
+    W: Shardable<Code: RunsOn<dyn NativeBackend>>,
+{
+    // The command is described by its parameters' doc comment, and not by that of any other flags.
+    let about = P::augment_args(Command::new("")).get_about().cloned().unwrap_or_default();
+    let command = L::augment_args(S::augment_args(P::augment_args(Command::new("program"))));
+    let matches = Verb::<P, S>::augment_subcommands(command)
+        .about(about)
+        .long_about(None)
+        .subcommand_value_name("VERB")
+        .subcommand_help_heading("Verbs, to run it in shards")
+        .disable_help_subcommand(true)
+        .args_conflicts_with_subcommands(true)
+        .subcommand_negates_reqs(true)
+        .args_override_self(true)
+        .get_matches();
+    run(|out| {
+        let Some((_, flags)) = matches.subcommand() else {
+            return local(parsed(&matches), parsed(&matches), parsed(&matches), out);
+        };
+        if let Some((reduced, show)) = parsed::<Verb<P, S>>(&matches).run(program, flags, out)? {
+            print(reduced, show, out)?;
+        }
+        Ok(ExitCode::SUCCESS)
+    })
+}
+
+fn parsed<T: FromArgMatches>(matches: &ArgMatches) -> T {
+    T::from_arg_matches(matches).unwrap_or_else(|error| error.exit())
+}

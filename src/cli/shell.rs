@@ -1,0 +1,50 @@
+//! How a command reads counts, and how it ends.
+
+use std::io::{self, BufWriter, Write};
+use std::process::ExitCode;
+
+use crate::{BoxError, Error, Result};
+
+/// Reads a positive whole number, written like `4000`, `4_000`, `4e3` or `2^12`.
+///
+/// # Errors
+///
+/// [`Error::Invalid`], which names `field`.
+pub fn count(field: &str, text: &str) -> Result<u64> {
+    let digits = text.trim().replace('_', "");
+    let scientific = || {
+        let number = digits.parse::<f64>().ok()?;
+        (number.fract() == 0.0 && number < u64::MAX as f64).then_some(number as u64)
+    };
+    let power = || {
+        let (base, exponent) = digits.split_once('^')?;
+        base.parse::<u64>().ok()?.checked_pow(exponent.parse().ok()?)
+    };
+    let rule =
+        "it must be a whole number from 1 to 2^64 - 1, written like 4000, 4_000, 4e3 or 2^12";
+    let count = digits.parse().ok().or_else(scientific).or_else(power).filter(|&count| count > 0);
+    count.ok_or_else(|| Error::invalid(field, if text.is_empty() { "empty" } else { text }, rule))
+}
+
+/// Runs a command's body on buffered standard output, and turns its error into a message and an
+/// exit status.
+pub fn run(body: impl FnOnce(&mut dyn Write) -> Result<ExitCode, BoxError>) -> ExitCode {
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    match body(&mut out).and_then(|status| Ok(out.flush().map(|()| status)?)) {
+        Ok(status) => status,
+        // A reader such as `head` has all that it wants.
+        Err(error) if is_broken_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn is_broken_pipe(error: &BoxError) -> bool {
+    let cause = match error.downcast_ref() {
+        Some(Error::Io { cause, .. }) => Some(cause),
+        _ => error.downcast_ref::<io::Error>(),
+    };
+    cause.is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+}

@@ -1,0 +1,47 @@
+"""The examples as commands, and the processes that they start."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+EXAMPLES = Path(os.environ["MITHRA_EXAMPLES"])
+EMULATOR = ROOT / "scripts" / "with-emulator"
+
+
+def run(*command, **options):
+    """What a command that must succeed prints."""
+    done = attempt(*command, **options)
+    assert done.returncode == 0, done.stderr[-3000:]
+    return done.stdout
+
+
+def attempt(*command, **options):
+    words = [str(word) for word in command]
+    return subprocess.run(words, capture_output=True, text=True, timeout=300, **options)
+
+
+def start(*command, **options):
+    words, pipe = [str(word) for word in command], subprocess.PIPE
+    return subprocess.Popen(words, stdout=pipe, stderr=pipe, text=True, **options)
+
+
+def bits(output, fields=("price", "stderr", "stddev", "paths", "warnings")):
+    result = json.loads(output)
+    return [result[field] for field in fields]
+
+
+def descendants(pid):
+    """Yields each process that `pid` started, however indirectly, with its command line."""
+    try:
+        tasks = list(Path(f"/proc/{pid}/task").iterdir())
+    except OSError:
+        return
+    for task in tasks:
+        try:
+            for child in map(int, (task / "children").read_text().split()):
+                yield child, Path(f"/proc/{child}/cmdline").read_text().split("\0")
+                yield from descendants(child)
+        except OSError:
+            continue  # It has just ended.

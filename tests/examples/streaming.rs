@@ -1,0 +1,156 @@
+//! The verbs under Hadoop Streaming's contract, simulated with `sort` and pipes.
+
+use tempfile::TempDir;
+
+use crate::program::{assert_refused, bits, script, stdout};
+
+fn run(folder: &TempDir, text: &str) -> String {
+    stdout(&mut script(folder, text))
+}
+
+/// Two files whose shards are cut within lines, characters and CRLFs.
+fn corpus() -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    let line = |n: u64| format!("wörd{} shared\t語{}\r\n", n * n % 101, n % 7);
+    std::fs::write(folder.path().join("a.txt"), String::from_iter((0..300).map(line))).unwrap();
+    std::fs::write(folder.path().join("b c.txt"), "\u{feff}shared wörd4\n\nlast").unwrap();
+    folder
+}
+
+#[test]
+fn pipeline_prints_the_local_bits_for_every_method() {
+    let folder = tempfile::tempdir().unwrap();
+    for flags in [
+        "",
+        "--sequence sobol --precision f32",
+        "--paper --kind put --strike 0.1e3",
+        "--volatility 0",
+    ] {
+        let flags = format!("--paths 1000003 --seed 5 {flags}");
+        let sharded = format!(
+            "black_scholes plan --shards 64 {flags} | black_scholes map --threads 2 | tee lines | black_scholes reduce --json"
+        );
+        assert_eq!(
+            bits(&run(&folder, &sharded)),
+            bits(&run(&folder, &format!("black_scholes --json {flags}")))
+        );
+        let lines = run(&folder, "cat lines");
+        assert!(lines.lines().count() == 64 && lines.lines().all(|line| line.len() < 4096));
+    }
+}
+
+#[test]
+fn offsets_repeated_tasks_and_combiners_change_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    // `NLineInputFormat` gives each mapper one line after its offset. Tasks 1 and 4 run twice.
+    let hadoop = r#"
+        black_scholes plan --shards 6 --paths 5e5 | grep -b '' | sed 's/:/	/' > plan
+        for task in 1 2 3 4 5 6 1 4; do sed -n ${task}p plan | black_scholes map >> mapped 2>> log; done
+        { head -3 mapped | sort | black_scholes combine | black_scholes combine
+          sed -n 3,5p mapped | sort -r | black_scholes combine
+          tail -3 mapped; } | sort | black_scholes reduce --json"#;
+    assert_eq!(
+        bits(&run(&folder, hadoop)),
+        bits(&run(&folder, "black_scholes --json --paths 5e5"))
+    );
+    let log = run(&folder, "cat log");
+    assert!(
+        log.lines().count() >= 8
+            && log.lines().all(|line| line.starts_with("reporter:status:shard ")),
+        "{log}"
+    );
+}
+
+#[test]
+fn owed_lines_finish_a_job_whose_task_was_lost() {
+    let folder = tempfile::tempdir().unwrap();
+    run(&folder, "black_scholes plan --shards 4 --paths 4096 | sed 3d | black_scholes map > done");
+    let reduce = "black_scholes reduce --owed owed < done";
+    assert_refused(&mut script(&folder, reduce), "shard 2 (positions 2048..3072): it is missing");
+    let mended =
+        run(&folder, "black_scholes map < owed | cat done - | black_scholes reduce --json");
+    assert_eq!(bits(&mended), bits(&run(&folder, "black_scholes --json --paths 4096")));
+}
+
+#[test]
+fn slurm_recipe_finishes_in_a_second_array() {
+    let folder = tempfile::tempdir().unwrap();
+    let manual = include_str!("../../docs/cluster.md");
+    let task = manual.lines().find(|line| line.contains("SLURM_ARRAY_TASK_ID")).unwrap();
+    let array = |job, tasks| {
+        format!(
+            "for n in {tasks}; do SLURM_ARRAY_JOB_ID={job} SLURM_ARRAY_TASK_ID=$n sh -c {task}; done"
+        )
+    };
+    run(
+        &folder,
+        "ln -s $(which black_scholes) .; black_scholes plan --shards 4 --paths 1e5 > plan.txt",
+    );
+    let reduce = "cat *.shard | black_scholes reduce --owed owed.txt --json";
+    assert_refused(&mut script(&folder, &format!("{}; {reduce}", array(7, "1 3"))), "missing");
+    let result = run(&folder, &format!("mv owed.txt plan.txt; {}; {reduce}", array(8, "1 2")));
+    assert_eq!(bits(&result), bits(&run(&folder, "black_scholes --json --paths 1e5")));
+}
+
+#[test]
+fn keyed_examples_print_the_local_output_through_one_reducer_or_many() {
+    let folder = corpus();
+    for program in ["word_count", "inverted_index"] {
+        let local = run(&folder, &format!("{program} a.txt 'b c.txt'"));
+        // Tasks start in folders of their own.
+        run(
+            &folder,
+            &format!(
+                "{program} plan --shards 37 --partitions 5 a.txt 'b c.txt' | (cd / && {program} map) | sort > lines"
+            ),
+        );
+        assert_eq!(run(&folder, &format!("{program} combine < lines | {program} reduce")), local);
+
+        // Of Hadoop's four reducers, one has two partitions, and a fifth would have none.
+        let reducer =
+            |n| format!("awk -F'\\t' '$1 % 4 == {n}' lines | {program} reduce --only present");
+        let parts = Vec::from_iter((0..5).map(|n| run(&folder, &reducer(n))));
+        assert!(parts.iter().all(|part| part.lines().count() < local.lines().count() * 2 / 3));
+        let mut all = Vec::from_iter(parts.iter().flat_map(|part| part.lines()));
+        all.sort();
+        assert_eq!(all, Vec::from_iter(local.lines()));
+    }
+    let query = "--query 'shared wörd4'";
+    let local = run(&folder, &format!("inverted_index {query} a.txt 'b c.txt'"));
+    assert_eq!(run(&folder, &format!("inverted_index reduce {query} < lines")), local);
+    assert_refused(
+        &mut script(&folder, &format!("inverted_index reduce --only 0 {query} < lines")),
+        "every partition",
+    );
+}
+
+#[test]
+fn misuse_is_named() {
+    let folder = corpus();
+    for (text, message) in [
+        ("black_scholes plan --shards 0", "shards is 0"),
+        ("black_scholes plan --shards 1e9", "it must be from 1 to 16777216"),
+        ("black_scholes plan --partitions 2", "a job without keys"),
+        ("black_scholes plan --volatility -1", "volatility is -1"),
+        ("black_scholes map --strike 90 < /dev/null", "--strike"),
+        ("black_scholes reduce < /dev/null", "no shard lines"),
+        ("word_count plan a.txt | black_scholes map", "the program \"word_count\""),
+        ("word_count plan a.txt > plan; echo more >> a.txt; word_count map < plan", "in its input"),
+        (
+            "PYSPARK_DRIVER_PYTHON=./none black_scholes spark",
+            "cannot run Spark's launcher with ./none",
+        ),
+    ] {
+        assert_refused(&mut script(&folder, text), message);
+    }
+}
+
+#[test]
+fn version_1_lines_of_the_reference_job_meet_new_ones() {
+    let folder = tempfile::tempdir().unwrap();
+    let mixed = "tail -2 $GOLDEN/v1/black_scholes.plan | black_scholes map | cat <(head -2 $GOLDEN/v1/black_scholes.shards) - | black_scholes reduce --json";
+    assert_eq!(
+        bits(&run(&folder, mixed)),
+        bits(&run(&folder, "black_scholes --json --paths 100003"))
+    );
+}
