@@ -19,7 +19,7 @@ def run(*command, **options):
 
 def attempt(*command, **options):
     words = [str(word) for word in command]
-    return subprocess.run(words, capture_output=True, text=True, timeout=300, **options)
+    return subprocess.run(words, capture_output=True, text=True, timeout=300, check=False, **options)
 
 
 def start(*command, **options):

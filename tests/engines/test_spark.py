@@ -52,7 +52,7 @@ class Spark(unittest.TestCase):
         parts = [path.read_text().splitlines() for path in self.folder.glob("counts/part-*")]
         self.assertEqual([1000 < len(part) < 2500 for part in parts], [True] * 3)
         local = run(WORD_COUNT, self.folder / "words.txt").splitlines()
-        self.assertEqual(sorted(sum(parts, [])), local)
+        self.assertEqual(sorted(line for part in parts for line in part), local)
 
     def test_failed_mapper_fails_the_job_with_its_message(self):
         (self.folder / "bad.txt").write_bytes(b"fine words\n" * 1000 + b"\xff\n")

@@ -51,9 +51,8 @@ def run_verb(program: str, arguments: list[str], lines: Iterable[str]) -> Iterat
         given.writelines(f"{line}\n" for line in lines)
         given.seek(0)
         command = [SparkFiles.get(program), *arguments]
-        done = subprocess.run(
-            command, stdin=given, stdout=made, stderr=subprocess.PIPE, env=task_environment()
-        )
+        pipe, env = subprocess.PIPE, task_environment()
+        done = subprocess.run(command, stdin=given, stdout=made, stderr=pipe, env=env, check=False)
         if done.returncode:
             said = done.stderr.decode(errors="replace").splitlines()
             reason = " ".join(line for line in said if not line.startswith("reporter:"))[-2000:]
@@ -170,7 +169,7 @@ def main() -> None:
                     progress.join()
         except KeyboardInterrupt:
             sys.exit(130)
-        except Exception as failure:
+        except Exception as failure:  # noqa: BLE001 - Spark and py4j share no base class.
             sys.exit(f"error: {reason_of(failure)}")
 
 
