@@ -7,7 +7,7 @@ use std::time::Instant;
 
 fn main() {
     let names: Vec<String> = std::env::args().skip(1).collect();
-    for workload in workloads::ALL.iter().filter(|w| names.iter().any(|name| name == w.name)) {
+    for workload in workloads::all().filter(|w| names.iter().any(|name| name == w.name)) {
         let run = (workload.prepare)();
         run();
         let started = Instant::now();

@@ -8,7 +8,7 @@ use criterion::{Criterion, SamplingMode, Throughput};
 
 fn main() {
     let mut criterion = Criterion::default().sample_size(10).configure_from_args();
-    for workload in workloads::ALL {
+    for workload in workloads::all() {
         let (group, name) = workload.name.split_once('/').unwrap();
         let run = LazyCell::new(workload.prepare);
         criterion

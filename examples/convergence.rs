@@ -1,7 +1,6 @@
 //! Plots the error of each sequence on a 64-date Asian call, where all of their dimensions count.
 
-#[path = "shared/convergence_plot.rs"]
-mod plot;
+mod shared;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -10,6 +9,7 @@ use clap::Parser;
 use mithra::cli;
 use mithra::finance::{Asian, BlackScholes, European, Kind, Pricing};
 use mithra::monte_carlo::Sequence;
+use shared::convergence_plot as plot;
 
 /// Plots error against paths for an Asian call, with each sequence and no other variance reduction.
 #[derive(Parser)]

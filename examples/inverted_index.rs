@@ -1,7 +1,6 @@
 //! Builds posting lists and answers a query. `Collect` keeps input order, so no list is ever sorted.
 
-#[path = "shared/files.rs"]
-mod files;
+mod shared;
 
 use std::io::Write;
 
@@ -17,7 +16,7 @@ type Index = Vec<(Text, Vec<Place>)>;
 #[derive(clap::Args, serde::Serialize, serde::Deserialize)]
 struct Corpus {
     #[command(flatten)]
-    files: files::Files,
+    files: shared::files::Files,
 }
 
 #[derive(clap::Args)]

@@ -1,7 +1,6 @@
 //! Counts the words of text files: one sum for each key.
 
-#[path = "shared/files.rs"]
-mod files;
+mod shared;
 
 use mithra::cluster::Program;
 use mithra::prelude::*;
@@ -10,7 +9,7 @@ use mithra::prelude::*;
 #[derive(clap::Args, serde::Serialize, serde::Deserialize)]
 struct Corpus {
     #[command(flatten)]
-    files: files::Files,
+    files: shared::files::Files,
 }
 
 fn main() -> std::process::ExitCode {

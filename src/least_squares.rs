@@ -35,7 +35,12 @@ pub(crate) fn solve(
     matrix: impl Fn(usize, usize) -> f64,
     right: impl Fn(usize) -> f64,
 ) -> Vec<f64> {
-    let (factor, _) = cholesky(len, matrix, 1e-10);
+    substitute(&cholesky(len, matrix, 1e-10).0, right)
+}
+
+/// Solves L Lᵀ x = `right`, given [`cholesky`]'s factor.
+pub(crate) fn substitute(factor: &[Vec<f64>], right: impl Fn(usize) -> f64) -> Vec<f64> {
+    let len = factor.len();
     let divided = |x: f64, i: usize| if factor[i][i] > 0.0 { x / factor[i][i] } else { 0.0 };
     let mut solution = vec![0.0; len];
     for i in 0..len {

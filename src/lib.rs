@@ -22,12 +22,14 @@
 //! ```
 //!
 //! On top of these, [`monte_carlo`] estimates any kernel's mean and derivatives, and [`finance`]
-//! prices options. [`cluster`] saves a run to a file, or spreads it over machines.
+//! prices options. [`Rounds`] iterates jobs over cached data, and [`mining`] uses it for k-means,
+//! MDS and GTM. [`cluster`] saves a run to a file, or spreads it over machines.
 //!
 //! | Feature | Adds |
 //! |---|---|
 //! | `cuda` | The backends `Cuda` and `Hybrid` |
 //! | `cli` | `cli`, which makes a job a command that runs under Spark, Hadoop or Slurm |
+//! | `mpi` | [`cluster::Ranks`] under `mpirun` |
 //! | `proptest` | `laws`, which tests the law that your own aggregator claims |
 
 mod auto;
@@ -37,11 +39,13 @@ pub mod finance;
 #[cfg(feature = "cuda")]
 mod hybrid;
 mod least_squares;
+pub mod mining;
 pub mod monte_carlo;
 
 pub use auto::{Auto, auto};
 #[cfg(feature = "cuda")]
 pub use hybrid::Hybrid;
+pub use mithra_cluster::{Iterated, Round, Rounds};
 #[cfg(feature = "proptest")]
 pub use mithra_core::laws;
 pub use mithra_core::{
@@ -54,10 +58,11 @@ pub use mithra_cpu::{Cpu, SimdLevel};
 #[cfg(feature = "cuda")]
 pub use mithra_cuda::Cuda;
 
-/// Work that outlives a process and outgrows a machine: checkpoints, shards and Spark.
+/// Work that outlives a process and outgrows a machine: checkpoints, shards, Spark and MPI.
 pub mod cluster {
     pub use mithra_cluster::{
-        Checkpoint, Gathered, MAX_LINE_BYTES, Partitions, Program, Reduced, Shardable, Spark,
+        Checkpoint, Gathered, MAX_LINE_BYTES, Part, Partitions, Program, Ranks, Reduced, Shardable,
+        Spark,
     };
 }
 
@@ -65,8 +70,8 @@ pub mod cluster {
 pub mod prelude {
     #[doc(no_inline)]
     pub use crate::aggregate::{
-        At, ByKey, Collect, Count, Covariance, Each, Fold, Histogram, Max, Mean, Min, Moments,
-        PlainSum, Project, Quantiles, Reduce, Sum, TopK, Traced,
+        At, ByKey, Collect, Count, Covariance, Each, ExactSums, Fold, Histogram, Max, Mean, Min,
+        Moments, PlainSum, Project, Quantiles, Reduce, Sum, TopK, Traced,
     };
     #[doc(no_inline)]
     pub use crate::random::Draws;
@@ -75,7 +80,7 @@ pub mod prelude {
     #[doc(no_inline)]
     pub use crate::{
         Aggregate, Associative, Backend, Commutative, Control, Cpu, Finish, Job, Kernel, Leaf, Map,
-        NativeBackend, NoLaw, Partial, Precision, Serial, Var,
+        NativeBackend, NoLaw, Partial, Precision, Rounds, Serial, Var,
     };
 }
 
@@ -98,3 +103,7 @@ struct Products;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/cluster.md")]
 struct Cluster;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/iteration.md")]
+struct Iteration;

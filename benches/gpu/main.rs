@@ -76,8 +76,16 @@ fn baseline(text: &str) -> Result<impl FnMut(u64) -> Result<f64, BoxError>, BoxE
             let option = [100.0, 100.0, 0.03, 0.2, (-0.05_f64).exp()].map(f64::to_bits);
             let (arguments, grid) =
                 ([&[0, seed, each][..], &option].concat(), ((launched / each / 256) as u32, 256));
-            let call =
-                Call { text, grid, arguments, addresses: 1, inputs: 0, results: 2, zeroed: 2 };
+            let call = Call {
+                text,
+                grid,
+                arguments,
+                addresses: 1,
+                resident: None,
+                inputs: 0,
+                results: 2,
+                zeroed: 2,
+            };
             // SAFETY: the kernel writes only its two sums.
             sum += f64::from_bits(unsafe { lane.run(call, |_| ()) }?[0]);
         }

@@ -1,8 +1,12 @@
 //! The jobs that are timed. Those of rayon stand beside ours, and do the same work.
 
+mod mining;
+
 use std::hint::black_box;
 
-use mithra::finance::{Asian, BlackScholes, European, Kind, Pricing};
+use mithra::finance::{
+    Asian, BlackScholes, European, Heston, Kind, Market, Payoff, Pricing, Variance,
+};
 use mithra::prelude::*;
 use rayon::prelude::*;
 
@@ -15,10 +19,16 @@ pub struct Workload {
 
 const PATHS: u64 = 1 << 27;
 const ASIAN_STEPS: u64 = 252 * 2_000_000;
+const HESTON_PATHS: u64 = 1 << 22;
+const NOTE_PATHS: u64 = 1 << 25;
 const INDICES: u64 = 200_000_000;
 const ROWS: u64 = 20_000_000;
 
-pub const ALL: &[Workload] = &[
+pub fn all() -> impl Iterator<Item = &'static Workload> {
+    ALL.iter().chain(mining::ALL)
+}
+
+const ALL: &[Workload] = &[
     Workload { name: "european/f64", items: PATHS, prepare: || european(Precision::F64, cpu()) },
     Workload { name: "european/f32", items: PATHS, prepare: || european(Precision::F32, cpu()) },
     Workload {
@@ -79,6 +89,14 @@ pub const ALL: &[Workload] = &[
     },
     Workload { name: "asian/price", items: ASIAN_STEPS, prepare: || asian(false) },
     Workload { name: "asian/greeks", items: ASIAN_STEPS, prepare: || asian(true) },
+    Workload {
+        name: "european/priced",
+        items: PATHS,
+        prepare: || timed(|| plainly(&call(100.0)).run(PATHS, &cpu()).unwrap()),
+    },
+    Workload { name: "heston", items: 32 * HESTON_PATHS, prepare: heston },
+    Workload { name: "autocallable", items: 12 * NOTE_PATHS, prepare: autocallable },
+    Workload { name: "small-job", items: 20_000, prepare: small_jobs },
     Workload { name: "trades/one", items: 100_000_000, prepare: || trades(1, cpu()) },
     Workload {
         name: "trades/10000",
@@ -97,14 +115,54 @@ fn timed<T>(run: impl Fn() -> T + 'static) -> Box<dyn Fn()> {
     Box::new(move || drop(black_box(run())))
 }
 
-fn european(precision: Precision, backend: Cpu) -> Box<dyn Fn()> {
+fn european_kernel() -> Kernel {
     let call = Kernel::trace(|k| {
         let (rate, vol) = (k.param("rate", 0.05), k.param("vol", 0.2));
         let terminal = k.param("spot", 100.0) * (rate - 0.5 * vol * vol + vol * k.normal()).exp();
         (-rate).exp() * (terminal - k.param("strike", 100.0)).max(0.0)
     });
-    let job = Job::over(0..PATHS).apply(call.unwrap().with_precision(precision)).aggregate(Moments);
+    call.unwrap()
+}
+
+fn european(precision: Precision, backend: Cpu) -> Box<dyn Fn()> {
+    let job =
+        Job::over(0..PATHS).apply(european_kernel().with_precision(precision)).aggregate(Moments);
     timed(move || job.run(&backend).unwrap())
+}
+
+/// Each is traced and run, and is one item.
+fn small_jobs() -> Box<dyn Fn()> {
+    let run =
+        || Job::over(0..1000).apply(european_kernel()).aggregate(Moments).run(&mithra::auto());
+    timed(move || (0..20_000).for_each(|_| _ = black_box(run().unwrap())))
+}
+
+fn heston() -> Box<dyn Fn()> {
+    let model = Heston::new(
+        100.0,
+        0.05,
+        Variance { v0: 0.04, kappa: 2.0, theta: 0.04, xi: 0.5, rho: -0.7 },
+    )
+    .unwrap();
+    timed(move || {
+        Pricing::new(model, &call(100.0))
+            .variance_reduction(false)
+            .run(HESTON_PATHS, &cpu())
+            .unwrap()
+    })
+}
+
+/// The note of `examples/autocallable.rs`.
+fn autocallable() -> Box<dyn Fn()> {
+    let payoff = |market: &Market<'_>| {
+        let ((alive, paid), end) =
+            market.walk(12, (Var::from(1.0), Var::from(0.0)), |(alive, paid), date| {
+                let called = date.price().ge(100.0).select(alive, 0.0);
+                (alive - called, paid + called * date.discount() * (100.0 + 8.0 * date.time()))
+            });
+        paid + alive * end.discount() * end.price().lt(70.0).select(end.price(), 100.0)
+    };
+    timed(move || plainly(&Payoff::new(3.0, payoff)).run(NOTE_PATHS, &cpu()).unwrap())
 }
 
 fn call(strike: f64) -> European {

@@ -1,12 +1,11 @@
 //! The command line.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
-use mithra::cli::{self, BackendFlags};
+use mithra::cli::{self, BackendFlags, CheckpointFlags};
 use mithra::finance::{BlackScholes, European, Kind};
 use mithra::monte_carlo::{Goal, Sequence};
-use mithra::{Error, Precision, Result};
+use mithra::{Precision, Result};
 
 /// Prices a European option by Monte Carlo, one normal draw a path.
 #[derive(Debug, clap::Args, serde::Serialize, serde::Deserialize)]
@@ -80,13 +79,8 @@ pub struct Local {
     /// Also plot error against paths for each sequence, up to 2^24 paths
     #[arg(long, value_name = "FILE.svg")]
     pub plot: Option<PathBuf>,
-    /// Save the finished paths here, and resume from this file if it exists
-    #[arg(long, value_name = "FILE")]
-    pub checkpoint: Option<PathBuf>,
-    /// The time between saves
-    #[arg(long, value_name = "SECONDS", default_value_t = 10.0)]
-    #[arg(requires = "checkpoint", allow_hyphen_values = true)]
-    checkpoint_every: f64,
+    #[command(flatten)]
+    pub saving: CheckpointFlags,
     #[command(flatten)]
     pub backend: BackendFlags,
 }
@@ -94,17 +88,5 @@ pub struct Local {
 impl Local {
     pub fn goal(&self, paths: u64) -> Result<Goal> {
         self.tolerance.map_or(Goal::paths(paths), |half| Goal::absolute(half).capped(paths)).check()
-    }
-
-    pub fn interval(&self) -> Result<Duration> {
-        let seconds = self.checkpoint_every;
-        if seconds > 0.0 && seconds.is_finite() {
-            return Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
-        }
-        Err(Error::invalid(
-            "checkpoint-every",
-            seconds,
-            "it must be a finite, positive number of seconds",
-        ))
     }
 }

@@ -2,8 +2,8 @@
 
 mod flags;
 mod outcome;
-#[path = "../shared/convergence_plot.rs"]
-mod plot;
+#[path = "../shared/mod.rs"]
+mod shared;
 mod watch;
 
 use std::io::Write;
@@ -16,6 +16,7 @@ use mithra::finance::{BlackScholes, European};
 use mithra::monte_carlo::{MonteCarlo, Sequence};
 use mithra::prelude::*;
 use outcome::Outcome;
+use shared::convergence_plot as plot;
 
 /// Φ: one path's discounted payoff, from one normal draw.
 fn payoff(model: &BlackScholes, option: &European) -> mithra::Result<Kernel> {
@@ -67,9 +68,7 @@ fn run_here(
     out: &mut dyn Write,
 ) -> Result<ExitCode, BoxError> {
     let (closed_form, goal) = (job.closed_form()?, flags.goal(job.paths)?);
-    let (interval, backend) = (flags.interval()?, flags.backend.backend()?);
-    let open = |path| Checkpoint::open(path, "black_scholes").map(|file| file.every(interval));
-    let mut checkpoint = flags.checkpoint.as_deref().map(open).transpose()?;
+    let (backend, mut checkpoint) = (flags.backend.backend()?, flags.saving.open("black_scholes")?);
 
     let mut simulation = method(&job)?.start(&backend)?;
     if let Some(checkpoint) = &mut checkpoint {

@@ -1,7 +1,10 @@
 //! Prices a CSV file of trades.
 
+mod header;
 mod output;
-mod sheet;
+mod row;
+#[path = "../shared/mod.rs"]
+mod shared;
 mod trade;
 
 use std::path::PathBuf;
@@ -9,11 +12,12 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::Parser;
+use header::Sheet;
 use mithra::cli;
 use mithra::finance::Pricing;
 use mithra::monte_carlo::{Estimate, Goal, Sequence};
 use mithra::prelude::*;
-use sheet::{Row, Sheet};
+use row::Row;
 use trade::Family;
 
 /// Up to this many paths, one trade cannot keep all cores busy, so each core takes its own.

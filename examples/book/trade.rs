@@ -5,7 +5,7 @@ use mithra::finance::*;
 use mithra::monte_carlo::Correlation;
 use mithra::{Backend, Error, Result};
 
-use crate::sheet::Row;
+use crate::row::Row;
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub enum Family {

@@ -1,14 +1,19 @@
-//! Work that outlives a process and outgrows a machine: checkpoints, shards and Spark.
+//! Work that outlives a process and outgrows a machine: checkpoints, shards, Spark, rounds and MPI.
 //!
 //! Depend on the `mithra` crate, which re-exports these as `mithra::cluster`.
 
 mod checkpoint;
+mod cuts;
 mod digest;
 mod encoding;
+mod ranks;
+mod rounds;
 mod shard;
 mod spark;
 
 pub use checkpoint::Checkpoint;
+pub use ranks::{Part, Ranks};
+pub use rounds::{Iterated, Round, Rounds};
 pub use shard::{Gathered, MAX_LINE_BYTES, Partitions, Program, Reduced, Shardable};
 pub use spark::Spark;
 

@@ -139,6 +139,16 @@ pub enum Error {
         cause: std::io::Error,
     },
 
+    /// Another rank of an MPI job failed.
+    #[error("rank {rank}: {message}")]
+    #[non_exhaustive]
+    Rank {
+        /// The lowest that did.
+        rank: usize,
+        /// Its error, or the message of its panic.
+        message: String,
+    },
+
     /// A backend could not do its work.
     #[error("backend {backend}: {cause}")]
     #[non_exhaustive]
@@ -178,6 +188,11 @@ impl Error {
     #[doc(hidden)]
     pub fn refused(place: impl Display, defect: Defect, reason: impl Into<String>) -> Self {
         Self::Refused { place: place.to_string(), defect, reason: reason.into() }
+    }
+
+    #[doc(hidden)]
+    pub fn rank(rank: usize, message: impl Display) -> Self {
+        Self::Rank { rank, message: message.to_string() }
     }
 
     /// An [`Error::Io`].

@@ -59,13 +59,15 @@ mod sealed {
 /// What mithra's own backends share. It is not public API, and changes in any release.
 #[doc(hidden)]
 pub mod plumbing {
+    pub use crate::aggregate::exact::grid::Grid;
     pub use crate::aggregate::spread::Spread;
     pub use crate::backend::schedule::{Crew, schedule};
     pub use crate::fingerprint::{Digest, Fingerprint, Kernels};
     pub use crate::job::Snapshot;
+    pub use crate::kernel::evaluate::compute;
     pub use crate::kernel::formula::Formula;
     pub use crate::kernel::ir::*;
-    pub use crate::kernel::launch::{Bound, Engine, Feed, Launch};
+    pub use crate::kernel::launch::{Bound, Copies, Engine, Feed, Launch};
     pub use crate::kernel::reducer::{Reducer, Rules};
     pub use crate::math::format::{Format, Table};
     pub use crate::math::lanes::{Bits, Float, Mask, Words, scale_in_halves};

@@ -71,7 +71,7 @@ impl Backend for Cpu {
     }
 
     fn execute(&self, task: &Task<'_>, positions: Range<u64>) -> Result<()> {
-        schedule(task, self, positions)
+        self.simd.enter(|| schedule(task, self, positions))
     }
 }
 
@@ -93,7 +93,7 @@ impl Crew for Cpu {
     }
 
     fn fork(&self, most: usize, work: &(dyn Fn(usize) + Sync)) {
-        self.threads.fork(most, work);
+        self.threads.fork(most, &|member| self.simd.enter(|| work(member)));
     }
 
     fn worker<'a>(&'a self, task: &'a Task<'a>, _: usize) -> Worker<'a> {

@@ -17,6 +17,7 @@ enum Choice {
 
 /// The flags `--backend` and `--threads`, to flatten into a command.
 #[derive(Clone, Debug, clap::Args)]
+#[group(skip)]
 #[command(about = None, long_about = None, next_help_heading = "Backend (it never changes the result)")]
 pub struct BackendFlags {
     /// Where to run

@@ -29,6 +29,7 @@
 //! ```
 
 mod backend;
+mod checkpoint;
 mod shell;
 mod status;
 mod verbs;
@@ -44,7 +45,8 @@ use crate::cluster::{Program, Reduced, Shardable};
 use crate::map::RunsOn;
 use crate::{BoxError, NativeBackend};
 pub use backend::BackendFlags;
-pub use shell::{count, run};
+pub use checkpoint::CheckpointFlags;
+pub use shell::{count, run, run_on_ranks};
 use verbs::Verb;
 
 /// Runs `program` as the command line says: here if there is no verb, or as `plan`, `map`,

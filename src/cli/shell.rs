@@ -3,6 +3,7 @@
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
+use crate::cluster::Ranks;
 use crate::{BoxError, Error, Result};
 
 /// Reads a positive whole number, written like `4000`, `4_000`, `4e3` or `2^12`.
@@ -39,6 +40,20 @@ pub fn run(body: impl FnOnce(&mut dyn Write) -> Result<ExitCode, BoxError>) -> E
             ExitCode::FAILURE
         }
     }
+}
+
+/// [`run`] for a command that may be under `mpirun`. Only the first rank's output is kept, and it
+/// alone reports an error, whichever rank had it.
+pub fn run_on_ranks(body: impl FnOnce(&Ranks, &mut dyn Write) -> Result<(), BoxError>) -> ExitCode {
+    run(|out| {
+        let mut first = true;
+        let outcome = Ranks::world(|ranks| {
+            first = ranks.is_first();
+            if first { body(ranks, out) } else { body(ranks, &mut io::sink()) }
+        });
+        // If another rank failed too, `mpirun` might end the first before it had said why.
+        (if first { outcome } else { Ok(()) }).map(|()| ExitCode::SUCCESS)
+    })
 }
 
 fn is_broken_pipe(error: &BoxError) -> bool {

@@ -62,6 +62,7 @@ pub(super) enum Verb<P: Args, S: Args> {
 }
 
 #[derive(Args)]
+#[group(skip)]
 pub(super) struct Planning<P: Args> {
     /// How many shards. A small job gets fewer
     #[arg(long, default_value = "64", allow_hyphen_values = true)]

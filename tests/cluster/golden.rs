@@ -12,7 +12,7 @@ fn golden(name: &str) -> PathBuf {
     [env!("CARGO_MANIFEST_DIR"), "tests", "golden", "v1", name].iter().collect()
 }
 
-fn check<W: Work>(program: &Program<'_, u64, W>, count: u64, partitions: u32) {
+fn check<W: Work>(program: &Program<'_, u64, W>, count: u64) {
     let read = |kind| lines(fs::read(golden(&format!("{}.{kind}", program.name()))).unwrap());
     let (plan, shards) = (read("plan"), read("shards"));
     assert_eq!(reduce(program, &shards).unwrap(), local(program, count));
@@ -22,12 +22,12 @@ fn check<W: Work>(program: &Program<'_, u64, W>, count: u64, partitions: u32) {
 
 #[test]
 fn version_1_lines_of_every_state_reduce_to_todays_bits() {
-    check(&Program::new("states", every_state), 515, 1);
+    check(&Program::new("states", every_state), 515);
 }
 
 #[test]
 fn version_1_keys_fall_in_the_same_partitions() {
-    check(&Program::new("keyed", keyed), 50, 3);
+    check(&Program::new("keyed", keyed), 50);
 }
 
 #[test]

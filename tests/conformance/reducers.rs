@@ -132,3 +132,58 @@ fn positions_past_two_to_the_32_are_reached_by_a_part() {
     let expected = part(&Serial);
     each_engine(|backend| assert_eq!(part(backend), expected));
 }
+
+#[test]
+fn exact_sums_match_integer_arithmetic_in_both_precisions() {
+    // Multiples of 2^-40 below 2^40, of 24 bits each so that singles hold them too.
+    let units =
+        |n: u64| i128::from((n.wrapping_mul(0x9E37_79B9_7F4A_7C15) as i64) >> 40) << (n % 56);
+    let value = |n: u64| units(n) as f64 / 2_f64.powi(40);
+    for (rows, width) in [(1, 1), (4133, 3), (1500, 19)] {
+        let column = |i: u64| {
+            Vec::from_iter(
+                (0..rows)
+                    .map(|row| if i == 0 { (row * row % 5) as f64 } else { value(row * 31 + i) }),
+            )
+        };
+        let stored = Vec::from_iter((0..=width).map(column));
+        let columns = Columns::new(&stored).unwrap().cached();
+        let sums = ExactSums::new(5, width as usize, 2_f64.powi(40))
+            .unwrap()
+            .with_resolution(2_f64.powi(-40))
+            .unwrap();
+        for precision in [Precision::F64, Precision::F32] {
+            let all =
+                Kernel::trace(|k| Vec::from_iter((0..stored.len()).map(|i| k.column(i)))).unwrap();
+            let job = Job::over(&columns).apply(all.with_precision(precision)).aggregate(&sums);
+            each(|backend| {
+                let found = job.run(backend).unwrap();
+                for (group, entry) in
+                    (0..5).flat_map(|group| (0..width).map(move |entry| (group, entry)))
+                {
+                    let members = (0..rows).filter(|row| row * row % 5 == group);
+                    assert_eq!(found.count(group as usize), Some(members.clone().count() as u64));
+                    let total: i128 = members.map(|row| units(row * 31 + entry + 1)).sum();
+                    assert_eq!(
+                        found.sum(group as usize, entry as usize),
+                        Some(total as f64 / 2_f64.powi(40))
+                    );
+                }
+            });
+        }
+    }
+}
+
+#[test]
+fn exact_sums_name_the_first_value_out_of_range() {
+    for bad in [[2.0, 0.0], [-1.0, 0.0], [0.5, 0.0], [f64::NAN, 0.0], [1.0, 1.5], [1.0, f64::NAN]] {
+        let kernel =
+            Kernel::trace(|k| bad.map(|number| k.index().ge(777.0).select(number, 1.0))).unwrap();
+        let job = Job::over(0..4096).apply(kernel).aggregate(ExactSums::new(2, 1, 1.0).unwrap());
+        each_engine(|backend| {
+            assert!(
+                job.run(backend).unwrap_err().to_string().starts_with("the value at position 777 ")
+            )
+        });
+    }
+}

@@ -6,6 +6,7 @@ mod driver;
 mod emulator;
 mod faults;
 mod plans;
+mod rounds;
 
 use mithra::prelude::*;
 

@@ -4,6 +4,8 @@ mod black_scholes;
 mod book;
 #[cfg(unix)]
 mod crashes;
+#[cfg(unix)]
+mod mining;
 mod program;
 #[path = "../reference/mod.rs"]
 mod reference;

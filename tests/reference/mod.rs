@@ -28,3 +28,9 @@ pub fn rows(name: &str) -> Vec<Row> {
     assert!(!rows.is_empty());
     rows
 }
+
+/// A table of points, whose columns are `x0`, `x1` and so on.
+pub fn points(name: &str) -> Vec<Vec<f64>> {
+    let point = |row: &Row| (0..row.0.len()).map(|i| row.number(&format!("x{i}"))).collect();
+    rows(&format!("{name}_points")).iter().map(point).collect()
+}

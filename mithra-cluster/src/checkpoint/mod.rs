@@ -137,10 +137,14 @@ impl Checkpoint {
         Ok((trees.remove(0), report))
     }
 
-    /// How much the file held when the last run took it up: a job's positions, or a simulation's
-    /// samples.
+    /// How much the file held when the last run took it up: a job's positions, a simulation's
+    /// samples, or an iteration's rounds.
     pub fn resumed(&self) -> u64 {
         self.resumed
+    }
+
+    pub(crate) fn note_resumed(&mut self, resumed: u64) {
+        self.resumed = resumed;
     }
 
     /// Why the latest save failed, if it did. The file then holds the last good one.
@@ -151,8 +155,7 @@ impl Checkpoint {
     }
 
     /// Ties the file to a job, and gives what it holds.
-    #[doc(hidden)]
-    pub fn load<T: DeserializeOwned>(&mut self, mut job: Fingerprint) -> Result<Option<T>> {
+    pub(crate) fn load<T: DeserializeOwned>(&mut self, mut job: Fingerprint) -> Result<Option<T>> {
         job.name ^= self.name;
         let read = self.file.open().and_then(|file| file.map(format::unseal).transpose());
         let stored = |payload: Result<Vec<u8>, Refusal>| {
@@ -169,7 +172,7 @@ impl Checkpoint {
         Ok(body)
     }
 
-    /// [`load`](Self::load) for a job with this many trees.
+    /// `load` for a job with this many trees.
     #[doc(hidden)]
     pub fn load_trees<S>(&mut self, job: Fingerprint, count: usize) -> Result<Vec<Partial<S>>>
     where
@@ -184,7 +187,7 @@ impl Checkpoint {
         Ok(trees)
     }
 
-    /// Runs `work` on what was [loaded](Self::load), and saves before, meanwhile and after.
+    /// Runs `work` on what was loaded, and saves before, meanwhile and after.
     #[doc(hidden)]
     pub fn keep<T: Serialize + DeserializeOwned, R>(
         &mut self,

@@ -8,8 +8,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::Shardable;
-use super::cuts::Cuts;
 use super::line::malformed;
+use crate::cuts::Cuts;
 use crate::digest::digest;
 use crate::encoding::{Refusal, decode, unstorable};
 

@@ -8,9 +8,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::cuts::Cuts;
 use super::line::{PlanLine, malformed};
 use super::{Program, Shardable};
+use crate::cuts::Cuts;
 use crate::encoding::{Refusal, decode, encode};
 
 const MOST_SHARDS: u32 = 1 << 24;

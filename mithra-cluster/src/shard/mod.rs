@@ -1,7 +1,6 @@
 //! A job as four verbs that speak Hadoop Streaming's line protocol.
 
 mod bundle;
-mod cuts;
 mod gathered;
 mod header;
 mod line;

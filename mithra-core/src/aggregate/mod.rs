@@ -12,6 +12,7 @@
 //! | [`TopK`] | Ordered | `Vec<`[`Ranked`]`>` | Associative |
 //! | [`Histogram`] | Numbers | [`Bins`] | Commutative |
 //! | [`Quantiles`] | Numbers | [`Sketch`] | Commutative |
+//! | [`ExactSums`] | A group's number, then numbers | [`Sums`] | Commutative |
 //! | [`Collect`] | Any | `Vec`, in input order | Associative |
 //! | [`Reduce`] | Any | `Option` of the same type | As stated |
 //! | [`Traced`] | `f64`, or arrays of them | `Option` of its state | As stated |
@@ -27,6 +28,7 @@ mod collect;
 mod count;
 mod covariance;
 mod each;
+pub(crate) mod exact;
 mod extreme;
 mod histogram;
 mod keyed;
@@ -55,6 +57,7 @@ pub use collect::Collect;
 pub use count::Count;
 pub use covariance::{Covariance, Covariances};
 pub use each::Each;
+pub use exact::{ExactSums, Sums};
 pub use extreme::{Max, Min, Ranked};
 pub use histogram::{Bins, Histogram};
 pub use keyed::{ByKey, Pair};

@@ -85,8 +85,7 @@ pub struct Fingerprint {
     precision: u64,
     seed: u64,
     parameters: u64,
-    /// The source.
-    pub source: u64,
+    source: u64,
     /// The aggregator and its leaf.
     pub aggregator: u64,
 }
@@ -107,6 +106,12 @@ impl Fingerprint {
         }
     }
 
+    /// That of an iteration, from the digests of its inputs and of its first model.
+    pub fn of_rounds(inputs: u64, initial: u64) -> Self {
+        let none = Digest::default();
+        Self { source: inputs, aggregator: initial, ..Self::new(&none, &Kernels::default(), &none) }
+    }
+
     /// The first part that differs, in words. A difference in one may cause those after it.
     pub fn difference(&self, other: &Self) -> Option<&'static str> {
         [
@@ -117,8 +122,8 @@ impl Fingerprint {
             (self.precision != other.precision, "precision"),
             (self.seed != other.seed, "seed"),
             (self.parameters != other.parameters, "parameters"),
-            (self.source != other.source, "input"),
-            (self.aggregator != other.aggregator, "aggregator"),
+            (self.source != other.source, "input or settings"),
+            (self.aggregator != other.aggregator, "aggregator or first model"),
         ]
         .into_iter()
         .find_map(|(differs, part)| differs.then_some(part))

@@ -26,6 +26,18 @@ fn pure<F: Scalar>(op: Op, values: &[F], tables: &[Arc<[f64]>]) -> F {
     }
 }
 
+/// Computes `ops` in turn into `values`, from index `first`. Their operands index `values` too.
+pub fn compute<F: Scalar>(ops: &[Op], values: &mut [F], first: usize, tables: &[Arc<[f64]>]) {
+    with_fma(
+        #[inline(always)]
+        || {
+            for (to, &op) in (first..).zip(ops) {
+                values[to] = pure(op, values, tables);
+            }
+        },
+    );
+}
+
 #[inline(always)]
 fn rounded<F: Scalar>(value: f64) -> F {
     F::default().constant(value)
@@ -130,7 +142,9 @@ impl<'a, F: Scalar> Evaluator<'a, F> {
         let path = self.feed.first_path + self.position;
         match self.kernel.program.nodes[id].op {
             Op::Index => F::nearest_to(path),
-            Op::Column(column) => rounded(self.feed.columns[column].get(self.position as usize)),
+            Op::Column(column) => rounded(
+                self.feed.columns[column].get((self.position - self.feed.first_row) as usize),
+            ),
             Op::Load(array, index) => {
                 let array = &self.arrays[array];
                 array[entry(self.values[index].into(), array.len())]

@@ -40,9 +40,9 @@ impl Formula {
                     slots[id] = input;
                     continue;
                 }
-                Op::Unary(op, a) => Op::Unary(op, slots[a]),
-                Op::Binary(op, from) => Op::Binary(op, from.map(|id| slots[id])),
-                Op::Ternary(op, from) => Op::Ternary(op, from.map(|id| slots[id])),
+                op @ (Op::Unary(..) | Op::Binary(..) | Op::Ternary(..)) => {
+                    op.with_operands(|id| slots[id])
+                }
                 _ => return Err(impure()),
             });
             slots[id] = inputs + fixed.len() + steps.len() - 1;

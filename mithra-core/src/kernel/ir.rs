@@ -154,6 +154,20 @@ impl Op {
             _ => &[],
         }
     }
+
+    /// The same operation on other values.
+    #[must_use]
+    pub fn with_operands(self, mut other: impl FnMut(Id) -> Id) -> Self {
+        match self {
+            Self::Table(table, a) => Self::Table(table, other(a)),
+            Self::Point(net, a) => Self::Point(net, other(a)),
+            Self::Load(array, a) => Self::Load(array, other(a)),
+            Self::Unary(op, a) => Self::Unary(op, other(a)),
+            Self::Binary(op, operands) => Self::Binary(op, operands.map(other)),
+            Self::Ternary(op, operands) => Self::Ternary(op, operands.map(other)),
+            _ => self,
+        }
+    }
 }
 
 /// The entry that `index` names among `len`: rounded toward zero and clamped, NaN giving 0.

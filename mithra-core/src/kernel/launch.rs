@@ -1,7 +1,8 @@
 //! What a job asks of whatever runs its kernel.
 
+use std::any::Any;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use super::Precision;
 use super::ir::Program;
@@ -29,9 +30,16 @@ pub struct Bound {
 pub struct Feed<'a> {
     /// The path index of position 0.
     pub first_path: u64,
-    /// The stored columns, indexed by position.
+    /// The stored columns.
     pub columns: &'a [Column<'a>],
+    /// The position of their first row.
+    pub first_row: u64,
+    /// Where a backend may keep copies of them, if they are cached.
+    pub copies: Option<&'a Copies>,
 }
+
+/// What backends have made of some columns. It is dropped with them.
+pub type Copies = Mutex<Vec<Box<dyn Any + Send>>>;
 
 impl Bound {
     pub(crate) fn check(&self, feed: Feed<'_>) -> Result<()> {

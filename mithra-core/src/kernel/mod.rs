@@ -178,7 +178,7 @@ impl<V: KernelValue> Kernel<V> {
     ///
     /// [`Error::Invalid`] if the kernel reads stored columns.
     pub fn evaluate(&self, path: u64) -> Result<V> {
-        self.evaluate_at(Feed { first_path: path, columns: &[] }, 0)
+        self.evaluate_at(Feed { first_path: path, ..Feed::default() }, 0)
     }
 
     /// What one row of stored columns gives, on any backend.

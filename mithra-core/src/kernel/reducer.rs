@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::formula::Formula;
+use crate::aggregate::exact::grid::Grid;
 
 /// A reduction of some of a kernel's outputs, in the job's tree. Floats come back as their bits.
 #[derive(Clone, Debug)]
@@ -25,6 +26,9 @@ pub enum Reducer {
     /// A list of three words for each bucket: its count and its two ends, in either order. Values
     /// that differ only in this many low bits share a bucket, and −0 counts as 0.
     Quantiles(usize, u32),
+    /// A list of integers, as [`Grid`] lays them out. This output is the group's number, and the
+    /// entries follow it.
+    Exact(usize, Grid),
 }
 
 /// A traced ⊕.

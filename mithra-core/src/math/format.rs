@@ -82,7 +82,7 @@ pub struct Format {
 impl Format {
     /// 2^mantissa, from where neighbouring numbers are one apart.
     #[inline(always)]
-    pub(crate) const fn integers(&self) -> f64 {
+    pub const fn integers(&self) -> f64 {
         (1u64 << self.mantissa) as f64
     }
 

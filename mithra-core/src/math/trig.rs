@@ -74,7 +74,7 @@ fn reduce_large<F: Float>(x: F) -> Reduced<F> {
 
 /// The rounded sum, and exactly what the rounding lost.
 #[inline(always)]
-fn two_sum<F: Float>(a: F, b: F) -> (F, F) {
+pub(crate) fn two_sum<F: Float>(a: F, b: F) -> (F, F) {
     let sum = a + b;
     let from_b = sum - a;
     (sum, (a - (sum - from_b)) + (b - from_b))

@@ -1,11 +1,12 @@
 //! Stored columns of numbers, which kernels can read.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::Source;
 use crate::error::{Error, Result};
 use crate::fingerprint::Digest;
-use crate::kernel::launch::Feed;
+use crate::kernel::launch::{Copies, Feed};
 
 /// One column of [`Columns`].
 #[derive(Clone, Copy, Debug)]
@@ -18,7 +19,9 @@ pub enum Column<'a> {
 }
 
 impl Column<'_> {
-    fn len(&self) -> usize {
+    /// The number of rows.
+    #[allow(clippy::len_without_is_empty, reason = "nothing asks")]
+    pub fn len(&self) -> usize {
         match self {
             Self::F64(values) => values.len(),
             Self::F32(values) => values.len(),
@@ -71,6 +74,10 @@ columns_from!(F64 f64, F32 f32);
 #[derive(Clone, Debug)]
 pub struct Columns<'a> {
     columns: Vec<Column<'a>>,
+    /// The rows that are here, and the number in the whole table.
+    rows: Range<u64>,
+    total: u64,
+    copies: Option<Arc<Copies>>,
 }
 
 impl<'a> Columns<'a> {
@@ -87,13 +94,38 @@ impl<'a> Columns<'a> {
                 columns[i].len(),
                 format!("it must be {}, that of column 0", columns[0].len()),
             )),
-            None => Ok(Self { columns }),
+            None => {
+                let total = columns.first().map_or(0, Column::len) as u64;
+                Ok(Self { columns, rows: 0..total, total, copies: None })
+            }
         }
+    }
+
+    /// Keeps the columns on each GPU from the first job that reads them until this value is
+    /// dropped, so that later jobs copy only their parameters. Columns that do not fit are streamed.
+    #[must_use]
+    pub fn cached(self) -> Self {
+        Self { copies: Some(Arc::default()), ..self }
+    }
+
+    /// Takes the columns for some rows of a table of `total`, the rest of which is on other machines.
+    /// A job can then run those rows alone, and they keep their places in the tree.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] unless `rows` lies within `0..total`, and is as long as the columns.
+    pub fn part(self, rows: Range<u64>, total: u64) -> Result<Self> {
+        let len = self.rows.end - self.rows.start;
+        if rows.end.checked_sub(rows.start) == Some(len) && rows.end <= total {
+            return Ok(Self { rows, total, ..self });
+        }
+        let rule = format!("it must lie within 0..{total}, and have the columns' {len} rows");
+        Err(Error::invalid("rows", format_args!("{rows:?}"), rule))
     }
 
     /// A row, if there is one at `index`.
     pub fn row(&self, index: usize) -> Option<Row<'_>> {
-        ((index as u64) < self.extent()).then_some(Row { columns: &self.columns, index })
+        self.rows.contains(&(index as u64)).then_some(Row { table: self, index })
     }
 }
 
@@ -102,13 +134,17 @@ impl<'a> Source for &'a Columns<'_> {
     const DENSE: bool = true;
 
     fn extent(&self) -> u64 {
-        self.columns.first().map_or(0, Column::len) as u64
+        self.total
+    }
+
+    fn held(&self) -> Range<u64> {
+        self.rows.clone()
     }
 
     #[inline]
     fn read(&self, positions: Range<u64>) -> impl Iterator<Item = (u64, Result<Row<'a>>)> {
-        let columns = &self.columns[..];
-        positions.map(move |position| (position, Ok(Row { columns, index: position as usize })))
+        let table = *self;
+        positions.map(move |position| (position, Ok(Row { table, index: position as usize })))
     }
 
     fn describe(&self, position: u64) -> String {
@@ -116,7 +152,8 @@ impl<'a> Source for &'a Columns<'_> {
     }
 
     fn feed(&self) -> Option<Feed<'_>> {
-        Some(Feed { first_path: 0, columns: &self.columns })
+        let (first_row, copies) = (self.rows.start, self.copies.as_deref());
+        Some(Feed { first_path: 0, columns: &self.columns, first_row, copies })
     }
 
     fn identify(&self, digest: &mut Digest) -> Result<()> {
@@ -130,7 +167,7 @@ impl<'a> Source for &'a Columns<'_> {
 /// One row of [`Columns`].
 #[derive(Clone, Copy, Debug)]
 pub struct Row<'a> {
-    columns: &'a [Column<'a>],
+    table: &'a Columns<'a>,
     index: usize,
 }
 
@@ -144,10 +181,11 @@ impl<'a> Row<'a> {
     /// The entry in `column`, if there is such a column.
     #[inline]
     pub fn get(self, column: usize) -> Option<f64> {
-        self.columns.get(column).map(|column| column.get(self.index))
+        let place = self.index - self.table.rows.start as usize;
+        self.table.columns.get(column).map(|column| column.get(place))
     }
 
     pub(crate) fn feed(self) -> Feed<'a> {
-        Feed { first_path: 0, columns: self.columns }
+        Feed { columns: &self.table.columns, first_row: self.table.rows.start, ..Feed::default() }
     }
 }

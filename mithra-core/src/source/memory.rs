@@ -27,7 +27,7 @@ impl Source for Range<u64> {
     }
 
     fn feed(&self) -> Option<Feed<'_>> {
-        Some(Feed { first_path: self.start, columns: &[] })
+        Some(Feed { first_path: self.start, ..Feed::default() })
     }
 
     /// The end is left out, so that stored work can be taken further.

@@ -18,7 +18,7 @@ mod text;
 
 use std::ops::Range;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::fingerprint::Digest;
 use crate::kernel::launch::Feed;
 use crate::law::Ordered;
@@ -70,6 +70,12 @@ pub trait Source: Sync {
     /// Whether every position holds an item, and reading never fails.
     #[doc(hidden)]
     const DENSE: bool = false;
+
+    /// The positions that can be read on this machine.
+    #[doc(hidden)]
+    fn held(&self) -> Range<u64> {
+        0..self.extent()
+    }
 
     /// The items, in the form in which engines read them.
     #[doc(hidden)]
@@ -143,6 +149,11 @@ impl<S: Source> Input for S {
         wanted: Range<u64>,
         mut run: impl FnMut(&S, Range<u64>) -> Result<bool>,
     ) -> Result<()> {
+        let held = self.held();
+        if wanted.start < held.start || held.end < wanted.end {
+            let rule = format!("this part of the source has only {held:?}");
+            return Err(Error::invalid("positions", format_args!("{wanted:?}"), rule));
+        }
         run(self, wanted).map(drop)
     }
 }

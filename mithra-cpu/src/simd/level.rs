@@ -1,15 +1,22 @@
 //! Choosing the SIMD level at run time.
 
+use std::cell::Cell;
 use std::fmt;
 use std::str::FromStr;
+use std::sync::LazyLock;
 
-use fearless_simd::Fallback;
+use fearless_simd::{Fallback, Simd};
 use mithra_core::plumbing::{Engine, Launch};
 use mithra_core::{Error, Result};
 
 use crate::tile;
 
 const VARIABLE: &str = "MITHRA_SIMD";
+
+thread_local! {
+    /// The level of the backend that this thread is working for.
+    static CURRENT: Cell<Option<SimdLevel>> = const { Cell::new(None) };
+}
 
 /// An instruction set that kernels run on, narrowest first. It never changes a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -40,6 +47,52 @@ impl SimdLevel {
             .map(|(level, _)| level)
             .filter(|level| level.is_available())
             .collect()
+    }
+
+    /// Inside a Φ or ⊕, the level of the [`Cpu`](crate::Cpu) that is running it. Anywhere else, the
+    /// one that `Cpu::new` would take.
+    pub fn current() -> Self {
+        static DEFAULT: LazyLock<SimdLevel> =
+            LazyLock::new(|| SimdLevel::from_environment().unwrap_or(SimdLevel::Scalar));
+        CURRENT.get().unwrap_or_else(|| *DEFAULT)
+    }
+
+    /// Runs plain Rust with this level's instructions, if the processor has them, so that the
+    /// compiler can vectorise its loops with no `target-cpu` flag. That changes no bits.
+    ///
+    /// It reaches only code that is inlined: mark the closure, and what it calls, `#[inline(always)]`.
+    ///
+    /// ```
+    /// let mut values = vec![9.0_f64; 1000];
+    /// mithra::SimdLevel::current().vectorize(#[inline(always)] || {
+    ///     for value in &mut values {
+    ///         *value = value.sqrt();
+    ///     }
+    /// });
+    /// assert_eq!(values[999], 3.0);
+    /// ```
+    #[inline(always)]
+    pub fn vectorize<R>(self, work: impl FnOnce() -> R) -> R {
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        match (self, fearless_simd::Level::new().as_avx2(), fearless_simd::Level::new().as_avx512())
+        {
+            (Self::Avx2, Some(level), _) => return level.vectorize(work),
+            (Self::Avx512, _, Some(level)) => return level.vectorize(work),
+            _ => {}
+        }
+        Fallback::new().vectorize(work)
+    }
+
+    /// Makes this the [current](Self::current) level while `work` runs.
+    pub(crate) fn enter<R>(self, work: impl FnOnce() -> R) -> R {
+        struct Restore(Option<SimdLevel>);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                CURRENT.set(self.0);
+            }
+        }
+        let _restore = Restore(CURRENT.replace(Some(self)));
+        work()
     }
 
     fn is_available(self) -> bool {

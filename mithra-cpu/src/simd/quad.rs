@@ -36,6 +36,7 @@ pub(crate) trait Quad: Float + 'static {
     const WIDE: usize;
 
     fn splat(level: Self::Level, value: f64) -> Self;
+    fn splat_lane(level: Self::Level, value: Self::Lane) -> Self;
     /// Reads `ITEMS` consecutive items.
     fn load(level: Self::Level, items: &[Self::Lane]) -> Self;
     fn row(&self, row: usize) -> &[Self::Lane];
@@ -45,7 +46,17 @@ pub(crate) trait Quad: Float + 'static {
     /// Quad i of the result has row i of each.
     fn transpose(quads: [Self; 4]) -> [Self; 4];
     /// The items, in order, as `WIDE` quads of doubles: this is the one numbered `part`.
-    fn widen(self, part: usize) -> Doubles<Self::Level>;
+    #[inline(always)]
+    fn widen(self, part: usize) -> Doubles<Self::Level> {
+        Doubles([
+            self.widen_row(part, 0),
+            self.widen_row(part, 1),
+            self.widen_row(part, 2),
+            self.widen_row(part, 3),
+        ])
+    }
+    /// One row of that.
+    fn widen_row(&self, part: usize, row: usize) -> <Self::Level as Simd>::f64s;
     /// The four draws of each block, from `WIDE` quads of Philox's two words.
     fn draws(blocks: &[[Longs<Self::Level>; 2]], distribution: Distribution) -> [Self; 4];
     /// The uniforms of `WIDE` quads of 64-bit fractions.
@@ -162,6 +173,7 @@ macro_rules! layout {
 
         inlined! {
             fn splat(level: S, value: f64) -> Self { Self([S::$vector::splat(level, value as $lane); 4]) }
+            fn splat_lane(level: S, value: $lane) -> Self { Self([S::$vector::splat(level, value); 4]) }
             fn load(level: S, items: &[$lane]) -> Self {
                 let [a, b, c, d] = rows!(i => S::$vector::from_slice(level, &items[i * Self::LANES..][..Self::LANES]));
                 let ((even, odd), (next_even, next_odd)) = (a.deinterleave(b), c.deinterleave(d));
@@ -188,8 +200,8 @@ impl<S: Level> Quad for Doubles<S> {
     }
 
     #[inline(always)]
-    fn widen(self, _: usize) -> Self {
-        self
+    fn widen_row(&self, _: usize, row: usize) -> S::f64s {
+        self.0[row]
     }
 
     #[inline(always)]
@@ -223,8 +235,8 @@ impl<S: Level> Quad for Singles<S> {
     }
 
     #[inline(always)]
-    fn widen(self, part: usize) -> Doubles<S> {
-        Doubles(rows!(i => if part == 0 { self.0[i].widen().0 } else { self.0[i].widen().1 }))
+    fn widen_row(&self, part: usize, row: usize) -> S::f64s {
+        if part == 0 { self.0[row].widen().0 } else { self.0[row].widen().1 }
     }
 
     #[inline(always)]

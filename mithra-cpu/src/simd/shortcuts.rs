@@ -7,6 +7,8 @@ use mithra_core::plumbing::Table;
 pub(crate) trait Level: Simd {
     /// Whether `scale_f64` and `scale_f32` are single instructions.
     const SCALES: bool = false;
+    /// The quads that a chain holds, 2 or 4: half of the processor's vector registers.
+    const HELD_QUADS: usize = 2;
 
     /// Runs one primitive on a quad. It is inlined only where that pays: otherwise the formulas
     /// take minutes to compile, and without optimisation they take megabytes of stack.
@@ -91,6 +93,7 @@ mod x86 {
 
     impl super::Level for Avx512 {
         const SCALES: bool = true;
+        const HELD_QUADS: usize = 4;
 
         intrinsics! { Avx512 token:
             fn widening_mul(a: u64x8<Avx512>, b: u64x8<Avx512>) -> u64x8<Avx512> {

@@ -1,13 +1,17 @@
 //! A program with its values placed in registers.
 
-use mithra_core::plumbing::{Binary, Site, Ternary, Unary};
+use std::ops::Range;
+
+use mithra_core::plumbing::{Op, Site, Unary};
+
+use super::chain::Link;
 
 /// Where a value is kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Place {
     /// A register: one number for each item of the tile.
     Register(usize),
-    /// One quad, for a value that all items share.
+    /// One number, for a value that all items share.
     Shared(usize),
     /// One of the four registers that hold a block of draws, as the step has it.
     Drawn(usize),
@@ -15,7 +19,9 @@ pub(super) enum Place {
 
 #[derive(Debug)]
 pub(super) enum Instruction {
-    /// Computes a value into a place.
+    /// Runs these of the code's links.
+    Chain(Range<usize>),
+    /// Computes a value into a register.
     Set(Place, Value),
     /// Draws inside a loop, into the four registers of a [`Place::Drawn`].
     DrawSteps(usize, Site),
@@ -25,16 +31,13 @@ pub(super) enum Instruction {
         index: Place,
         value: Place,
     },
-    Repeat {
-        steps: u32,
-        step: Place,
-        body: Vec<Instruction>,
-    },
+    /// A loop: its number among the code's loops, and its body.
+    Repeat(usize, Vec<Instruction>),
 }
 
+/// What is worth a loop of its own.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Value {
-    Copy(Place),
     Index,
     Column(usize),
     /// A draw outside any loop.
@@ -42,9 +45,7 @@ pub(super) enum Value {
     Table(usize, Place),
     Point(usize, Place),
     Load(Array, Place),
-    Unary(Unary, Place),
-    Binary(Binary, [Place; 2]),
-    Ternary(Ternary, [Place; 3]),
+    Function(Unary, Place),
 }
 
 /// Consecutive registers, one for each entry.
@@ -54,9 +55,21 @@ pub(super) struct Array {
     pub(super) len: usize,
 }
 
+/// The values of a loop that change with its step, and not with the item.
+#[derive(Debug)]
+pub(super) struct Steps {
+    pub(super) count: u32,
+    /// The shared place of the step's number. Those of `ops` follow it.
+    pub(super) first: usize,
+    /// Their operands are shared places.
+    pub(super) ops: Vec<Op>,
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Code {
     pub(super) instructions: Vec<Instruction>,
+    pub(super) links: Vec<Link<Place>>,
+    pub(super) loops: Vec<Steps>,
     /// All are registers.
     pub(super) outputs: Vec<Place>,
     pub(super) registers: usize,

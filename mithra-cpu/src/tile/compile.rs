@@ -3,10 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use mithra_core::plumbing::{Bound, Id, Loop, Op, Sharing, Statement, Varies};
+use mithra_core::plumbing::{Binary, Bound, Id, Loop, Op, Sharing, Statement, Ternary, Varies};
 
-use super::code::{Array, Code, Instruction, Place, Value};
+use super::chain::{Link, Verb};
+use super::code::{Array, Code, Instruction, Place, Steps, Value};
 use super::lifetimes::Lifetimes;
+use super::verbs::{Choice, choose};
 
 pub(super) fn compile(kernel: &Bound) -> Code {
     let program = &kernel.program;
@@ -18,6 +20,7 @@ pub(super) fn compile(kernel: &Bound) -> Code {
         taken: BinaryHeap::new(),
         free: Vec::new(),
         now: 0,
+        held: None,
         code: Code::default(),
     };
     let mut instructions = compiler.block(&program.body);
@@ -25,7 +28,7 @@ pub(super) fn compile(kernel: &Bound) -> Code {
         let mut place = compiler.place(id);
         if let Place::Shared(_) = place {
             let shared = std::mem::replace(&mut place, Place::Register(compiler.fresh(1)));
-            instructions.push(Instruction::Set(place, Value::Copy(shared)));
+            compiler.copy(place, shared, &mut instructions);
         }
         compiler.code.outputs.push(place);
     }
@@ -42,6 +45,8 @@ struct Compiler<'a> {
     free: Vec<usize>,
     /// The clock of [`Lifetimes`].
     now: usize,
+    /// The value that the last link holds, if the chain can go on from it.
+    held: Option<Id>,
     code: Code,
 }
 
@@ -77,33 +82,101 @@ impl Compiler<'_> {
     }
 
     fn block(&mut self, statements: &[Statement]) -> Vec<Instruction> {
-        let mut instructions = Vec::new();
-        for statement in statements {
+        let (mut instructions, mut gap) = (Vec::new(), None);
+        for (i, statement) in statements.iter().enumerate() {
             self.now += 1;
             match *statement {
-                Statement::Let(id) => instructions.push(self.define(id)),
+                Statement::Let(id) if self.kernel.program.nodes[id].varies == Varies::ByStep => {}
+                Statement::Let(id) => {
+                    let choice =
+                        gap.take().or_else(|| choose(self.kernel.program.nodes[id].op, self.held));
+                    gap = self.squared_gap(id, &statements[i + 1..]).filter(|_| choice.is_some());
+                    match choice {
+                        _ if gap.is_some() => {}
+                        Some(choice) => self.link(id, choice, &mut instructions),
+                        None => instructions.push(self.define(id)),
+                    }
+                }
                 Statement::Clear(array) => {
                     let len = self.kernel.program.arrays[array];
                     self.arrays[array] = Array { first: self.fresh(len), len };
                     instructions.push(Instruction::Clear(self.arrays[array]));
                 }
                 Statement::Store { array, index, value } => {
-                    let (index, value) = (self.place(index), self.place(value));
-                    instructions.push(Instruction::Store {
-                        array: self.arrays[array],
-                        index,
-                        value,
-                    });
+                    let (array, index, value) =
+                        (self.arrays[array], self.place(index), self.place(value));
+                    instructions.push(Instruction::Store { array, index, value });
                 }
                 Statement::Repeat(ref inner) => self.repeat(inner, &mut instructions),
             }
+            self.held.take_if(|_| !matches!(instructions.last(), Some(Instruction::Chain(_))));
         }
         instructions
     }
 
+    /// If `id` is a difference whose one use is next, to be squared and added: the verb for both.
+    fn squared_gap(&self, id: Id, following: &[Statement]) -> Option<Choice> {
+        let nodes = &self.kernel.program.nodes;
+        let (Op::Binary(Binary::Sub, [x, y]), &[Statement::Let(next), ..]) =
+            (nodes[id].op, following)
+        else {
+            return None;
+        };
+        let Op::Ternary(Ternary::MulAdd, [a, b, sum]) = nodes[next].op else { return None };
+        (a == id && b == id && sum != id && self.lifetimes.needed[id] == self.now + 1).then_some(
+            Choice { verb: Verb::AddSquaredGap, subject: sum, operands: [Some(x), Some(y)] },
+        )
+    }
+
+    /// The place to compute a value into. Each item reads its operands before it writes, so one of
+    /// theirs may be reused.
+    fn destination(&mut self, id: Id) -> Place {
+        if self.places[id].is_none() {
+            self.release(self.now);
+            self.places[id] = Some(self.register(self.lifetimes.needed[id]));
+        }
+        self.place(id)
+    }
+
+    fn link(
+        &mut self,
+        id: Id,
+        Choice { verb, subject, operands }: Choice,
+        instructions: &mut Vec<Instruction>,
+    ) {
+        let is_held = self.held == Some(subject);
+        if is_held
+            && self.lifetimes.needed[subject] <= self.now
+            && !operands.contains(&Some(subject))
+        {
+            self.code.links.last_mut().expect("a link holds it").store = None;
+        }
+        let (from, operands) =
+            (self.place(subject), operands.map(|x| self.place(x.unwrap_or(subject))));
+        let store = Some(self.destination(id));
+        self.push(Link { load: (!is_held).then_some(from), verb, operands, store }, instructions);
+        self.held = Some(id);
+    }
+
+    fn copy(&mut self, to: Place, from: Place, instructions: &mut Vec<Instruction>) {
+        self.push(
+            Link { load: Some(from), verb: Verb::Keep, operands: [from; 2], store: Some(to) },
+            instructions,
+        );
+    }
+
+    fn push(&mut self, link: Link<Place>, instructions: &mut Vec<Instruction>) {
+        let number = self.code.links.len();
+        match instructions.last_mut() {
+            Some(Instruction::Chain(links)) => links.end += 1,
+            _ => instructions.push(Instruction::Chain(number..number + 1)),
+        }
+        self.code.links.push(link);
+        self.held = None;
+    }
+
     fn define(&mut self, id: Id) -> Instruction {
-        let node = self.kernel.program.nodes[id];
-        let value = match node.op {
+        let value = match self.kernel.program.nodes[id].op {
             Op::Draw(site) if site.sharing == Sharing::Steps => {
                 let (number, first) = (self.code.drawn.len(), self.fresh(4));
                 self.code.drawn.push(first);
@@ -116,23 +189,33 @@ impl Compiler<'_> {
             Op::Table(table, index) => Value::Table(table, self.place(index)),
             Op::Point(net, dimension) => Value::Point(net, self.place(dimension)),
             Op::Load(array, index) => Value::Load(self.arrays[array], self.place(index)),
-            Op::Unary(op, a) => Value::Unary(op, self.place(a)),
-            Op::Binary(op, operands) => Value::Binary(op, operands.map(|id| self.place(id))),
-            Op::Ternary(op, operands) => Value::Ternary(op, operands.map(|id| self.place(id))),
-            Op::Literal(_) | Op::Param(_) | Op::Looped => {
-                unreachable!("no statement makes {:?}", node.op)
-            }
+            Op::Unary(op, a) => Value::Function(op, self.place(a)),
+            op => unreachable!("{op:?} is in a chain, or is made by no statement"),
         };
-        if node.varies == Varies::ByItem && self.places[id].is_none() {
-            // Each item reads its operands before it writes, so one of theirs may be reused.
-            self.release(self.now);
-            self.places[id] = Some(self.register(self.lifetimes.needed[id]));
-        }
-        Instruction::Set(self.place(id), value)
+        Instruction::Set(self.destination(id), value)
+    }
+
+    /// Gives a loop's step, and what changes with it alone, consecutive shared places.
+    fn steps(&mut self, inner: &Loop) -> Steps {
+        let nodes = &self.kernel.program.nodes;
+        let by_step = |statement: &Statement| match *statement {
+            Statement::Let(id) if nodes[id].varies == Varies::ByStep => Some(id),
+            _ => None,
+        };
+        let (ids, first) =
+            (Vec::from_iter(inner.body.iter().filter_map(by_step)), self.code.shared.len());
+        [inner.step].iter().chain(&ids).for_each(|&id| _ = self.place(id));
+        let mut number = |id| match self.place(id) {
+            Place::Shared(number) => number,
+            _ => unreachable!("what is the same for all items is made of such values"),
+        };
+        let ops = ids.iter().map(|&id| nodes[id].op.with_operands(&mut number)).collect();
+        Steps { count: inner.steps, first, ops }
     }
 
     fn repeat(&mut self, inner: &Loop, instructions: &mut Vec<Instruction>) {
         let began = self.now;
+        self.held = None;
         self.release(began - 1);
         for carried in &inner.carried {
             let Lifetimes { born, needed, .. } = &self.lifetimes;
@@ -142,13 +225,16 @@ impl Compiler<'_> {
                 && self.places[carried.next].is_none()
                 && self.is_computed_by_item(carried.next);
             let place = self.register(self.lifetimes.needed[carried.last]);
-            instructions.push(Instruction::Set(place, Value::Copy(self.place(carried.initial))));
+            let initial = self.place(carried.initial);
+            self.copy(place, initial, instructions);
             self.places[carried.current] = Some(place);
             if in_place {
                 self.places[carried.next] = Some(place);
             }
         }
 
+        let (number, steps) = (self.code.loops.len(), self.steps(inner));
+        self.code.loops.push(steps);
         let mut body = self.block(&inner.body);
         self.now += 1;
         let state: Vec<Place> =
@@ -159,20 +245,13 @@ impl Compiler<'_> {
             if next != place && state.contains(&next) {
                 // All of the state moves at once, so what another move overwrites is saved first.
                 let saved = self.register(self.now);
-                body.push(Instruction::Set(
-                    saved,
-                    Value::Copy(std::mem::replace(&mut next, saved)),
-                ));
+                self.copy(saved, std::mem::replace(&mut next, saved), &mut body);
             }
-            moves.extend((next != place).then_some(Instruction::Set(place, Value::Copy(next))));
+            moves.extend((next != place).then_some((place, next)));
             self.places[carried.last] = Some(place);
         }
-        body.append(&mut moves);
-        instructions.push(Instruction::Repeat {
-            steps: inner.steps,
-            step: self.place(inner.step),
-            body,
-        });
+        moves.into_iter().for_each(|(place, next)| self.copy(place, next, &mut body));
+        instructions.push(Instruction::Repeat(number, body));
     }
 
     fn is_computed_by_item(&self, id: Id) -> bool {

@@ -1,10 +1,10 @@
 //! Runs the instructions on one tile.
 
 use fearless_simd::Simd;
-use mithra_core::plumbing::{Binary, Float, Launch, Scalar, Ternary, Unary, scramble_keys};
+use mithra_core::plumbing::{Float, Launch, Scalar, Unary, compute, scramble_keys};
 use mithra_core::source::Column;
 
-use super::code::{Array, Code, Instruction, Place, Value};
+use super::code::{Array, Code, Instruction, Place, Steps, Value};
 use super::compile::compile;
 use super::memory::Memory;
 use super::points;
@@ -13,6 +13,8 @@ use crate::simd::Quad;
 
 /// The most items in a quad.
 const LONGEST_QUAD: usize = 64;
+/// The shared values that are remembered for a loop. Later steps compute theirs for every tile.
+const MOST_KNOWN: usize = 1 << 18;
 
 pub(super) struct Machine<'a, Q: Quad> {
     code: Code,
@@ -25,6 +27,8 @@ struct Tile<'a, Q: Quad> {
     start: u64,
     memory: Memory<Q>,
     generator: Generator<Q>,
+    /// For each loop, the shared values of its steps, as the first tile found them.
+    known: Vec<Vec<Q::Lane>>,
 }
 
 impl<'a, Q: Quad> Machine<'a, Q> {
@@ -32,7 +36,8 @@ impl<'a, Q: Quad> Machine<'a, Q> {
         let code = compile(launch.kernel);
         let (memory, generator) =
             (Memory::new(level, &code), Generator::new(level, launch.kernel.seed));
-        Self { code, tile: Tile { launch, start: 0, memory, generator } }
+        let known = vec![Vec::new(); code.loops.len()];
+        Self { code, tile: Tile { launch, start: 0, memory, generator, known } }
     }
 
     /// The most items in a tile: a power of two.
@@ -56,11 +61,12 @@ impl<'a, Q: Quad> Machine<'a, Q> {
     }
 }
 
-/// Runs an operation in a loop of its own, so that nothing is decided for each quad.
+/// Runs a function in a loop of its own, so that nothing is decided for each quad.
 macro_rules! dispatch {
-    ($memory:expr, $to:expr, $from:expr, $op:expr, $kind:ident($($name:ident)*), $operands:tt => $arguments:tt) => {
+    ($memory:expr, $to:expr, $from:expr, $op:expr, $($name:ident)*) => {
         match $op {
-            $($kind::$name => $memory.compute($to, $from, #[inline(always)] |$operands| $kind::$name.apply $arguments),)*
+            $(Unary::$name => $memory.compute($to, $from, #[inline(always)] |a| Unary::$name.apply(a)),)*
+            op => unreachable!("{op:?} is in a chain"),
         }
     };
 }
@@ -74,6 +80,7 @@ impl<Q: Quad> Tile<'_, Q> {
     fn execute(&mut self, code: &Code, instructions: &[Instruction], step: u32) {
         for instruction in instructions {
             match *instruction {
+                Instruction::Chain(ref links) => self.memory.run_chain(links.clone()),
                 Instruction::Set(to, value) => self.set(to, value),
                 Instruction::DrawSteps(number, site) => {
                     let (first, path) = (code.drawn[number], self.first_path());
@@ -82,7 +89,7 @@ impl<Q: Quad> Tile<'_, Q> {
                         let registers = self.memory.registers_mut(Array { first, len: 4 });
                         self.generator.draw_steps(site, (path, step / 4), registers, len);
                     }
-                    self.memory.drawn[number] = first + step as usize % 4;
+                    self.memory.turn(code, number, first + step as usize % 4);
                 }
                 Instruction::Clear(Array { first, len }) => {
                     (first..first + len)
@@ -91,25 +98,44 @@ impl<Q: Quad> Tile<'_, Q> {
                 Instruction::Store { array, index, value } => {
                     self.memory.store(array, index, value)
                 }
-                Instruction::Repeat { steps, step: place, ref body } => {
-                    for i in 0..steps {
-                        self.memory.fill(place, i.into());
-                        self.execute(code, body, step * steps + i);
+                Instruction::Repeat(number, ref body) => {
+                    let steps = &code.loops[number];
+                    for i in 0..steps.count {
+                        let inner = step * steps.count + i;
+                        self.begin_step(steps, number, i, inner as usize);
+                        self.execute(code, body, inner);
                     }
                 }
             }
         }
     }
 
+    /// Sets the shared values of step `i` of a loop, whose body has run `runs` times in this tile.
+    fn begin_step(&mut self, steps: &Steps, number: usize, i: u32, runs: usize) {
+        let (known, shared) = (&mut self.known[number], &mut self.memory.shared);
+        shared[steps.first] = Q::Lane::nearest_to(i.into());
+        let (first, len) = (steps.first + 1, steps.ops.len());
+        match known.get(runs * len..(runs + 1) * len) {
+            Some([]) => {}
+            Some(values) => shared[first..first + len].copy_from_slice(values),
+            None => {
+                compute(&steps.ops, shared, first, &self.launch.kernel.tables);
+                if known.len() == runs * len && known.len() < MOST_KNOWN {
+                    known.extend_from_slice(&shared[first..first + len]);
+                }
+            }
+        }
+    }
+
     fn set(&mut self, to: Place, value: Value) {
-        let (path, start) = (self.first_path(), self.start as usize);
+        let (path, start) =
+            (self.first_path(), self.start as i64 - self.launch.feed.first_row as i64);
         let memory = &mut self.memory;
         match value {
-            Value::Copy(from) => memory.copy(to, from),
             Value::Index => number(memory.level, memory.get_mut(to), path),
             Value::Column(column) => match self.launch.feed.columns[column] {
-                Column::F64(values) => read(memory.level, memory.get_mut(to), &values[start..]),
-                Column::F32(values) => read(memory.level, memory.get_mut(to), &values[start..]),
+                Column::F64(values) => read(memory.level, memory.get_mut(to), values, start),
+                Column::F32(values) => read(memory.level, memory.get_mut(to), values, start),
                 _ => unreachable!("this crate's version is tied to that of the core"),
             },
             Value::Draw(site) => self.generator.draw_paths(site, path, memory.get_mut(to)),
@@ -125,14 +151,8 @@ impl<Q: Quad> Tile<'_, Q> {
                 points::fill(memory.level, memory.get_mut(to), (net, dimension), path, keys);
             }
             Value::Load(array, index) => memory.load(to, array, index),
-            Value::Unary(op, from) => {
-                dispatch!(memory, to, [from], op, Unary(Neg Abs Sqrt Floor Exp Ln Sin Cos NormalCdf InverseNormal Frozen Not), [a] => (a));
-            }
-            Value::Binary(op, from) => {
-                dispatch!(memory, to, from, op, Binary(Add Sub Mul Div Max Min Less AtMost Equal And Or), [a, b] => (a, b));
-            }
-            Value::Ternary(op, from) => {
-                dispatch!(memory, to, from, op, Ternary(MulAdd MulSub NegMulAdd Select), [a, b, c] => (a, b, c));
+            Value::Function(op, from) => {
+                dispatch!(memory, to, from, op, Exp Ln Sin Cos NormalCdf InverseNormal)
             }
         }
     }
@@ -168,12 +188,12 @@ fn counting<Q: Quad>(level: Q::Level, first: u64) -> Q {
     Q::load(level, &items)
 }
 
-/// Gives each item its entry of a column, or 0 past the end.
-fn read<Q: Quad, T: Copy + Into<f64>>(level: Q::Level, quads: &mut [Q], values: &[T]) {
+/// Gives each item its entry of a column, or 0 outside it. The first item's row is `start`.
+fn read<Q: Quad, T: Copy + Into<f64>>(level: Q::Level, quads: &mut [Q], values: &[T], start: i64) {
     #[inline(always)]
-    fn rounded<Q: Quad, T: Copy + Into<f64>>(level: Q::Level, values: &[T]) -> Q {
+    fn rounded<Q: Quad, T: Copy + Into<f64>>(level: Q::Level, values: &[T], skip: usize) -> Q {
         let mut items = [Q::Lane::default(); LONGEST_QUAD];
-        for (item, &value) in items.iter_mut().zip(values) {
+        for (item, &value) in items.iter_mut().skip(skip).zip(values) {
             *item = item.constant(value.into());
         }
         Q::load(level, &items)
@@ -183,10 +203,11 @@ fn read<Q: Quad, T: Copy + Into<f64>>(level: Q::Level, quads: &mut [Q], values: 
         #[inline(always)]
         || {
             for (i, quad) in quads.iter_mut().enumerate() {
-                let rest = values.get(i * Q::ITEMS..).unwrap_or_default();
+                let row = start + (i * Q::ITEMS) as i64;
+                let rest = values.get(row.max(0) as usize..).unwrap_or_default();
                 *quad = match rest.get(..Q::ITEMS) {
-                    Some(whole) => rounded(level, whole),
-                    None => rounded(level, rest),
+                    Some(whole) if row >= 0 => rounded(level, whole, 0),
+                    _ => rounded(level, rest, row.min(0).unsigned_abs() as usize),
                 };
             }
         },

@@ -1,10 +1,12 @@
 //! The tile executor: it interprets a kernel over a few hundred items at a time.
 //!
 //! Each instruction is a precompiled SIMD loop over registers that fit the level-1 cache, so the
-//! cost of interpreting is shared by the whole tile.
+//! cost of interpreting is shared by the whole tile. A run of light arithmetic is one instruction.
 
+mod chain;
 mod code;
 mod compile;
+mod exact;
 mod lifetimes;
 mod machine;
 mod memory;
@@ -12,6 +14,7 @@ mod points;
 mod random;
 mod reduce;
 mod traced;
+mod verbs;
 
 use std::ops::Range;
 

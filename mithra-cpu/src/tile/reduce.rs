@@ -9,6 +9,7 @@ use fearless_simd::Simd;
 use mithra_core::plumbing::{Float, Reducer, Spread};
 
 use super::GROUP;
+use super::exact::ExactTally;
 use super::machine::Machine;
 use super::traced::TracedTally;
 use crate::simd::{Doubles, Level, Quad};
@@ -32,6 +33,7 @@ pub(super) fn tally<'a, Q: Quad>(
         Reducer::Traced(outputs, rules) => {
             Box::new(TracedTally::new(level, outputs.clone(), rules))
         }
+        Reducer::Exact(output, grid) => Box::new(ExactTally::new(level, *output, grid)),
         _ => return None,
     })
 }

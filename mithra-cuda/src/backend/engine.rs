@@ -1,14 +1,15 @@
 //! Runs a worker's ranges on a device, in launches of bounded size.
 
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use mithra_core::plumbing::{Engine, Launch, first_node};
 use mithra_core::{Error, Result};
 
+use super::columns::{self, Kept};
 use super::launch::Layout;
 use super::post::Post;
-use crate::driver::Lane;
+use crate::driver::{Failure, Lane};
 use crate::ptx::{Module, WARP};
 
 /// A run's two kernels, each emitted when it is first wanted.
@@ -29,25 +30,34 @@ impl<'a> DeviceEngine<'a> {
         Self { post, launch, modules, lane: None }
     }
 
-    fn most_items(&self, module: &Module) -> u64 {
-        self.post.most_items().min(Layout::most_items(self.launch, module))
+    fn most_items(&self, module: &Module, kept: bool) -> u64 {
+        self.post.most_items().min(Layout::most_items(self.launch, module, kept))
+    }
+
+    fn failed(&self, items: u64, failure: Failure) -> Error {
+        if failure.is_out_of_memory() {
+            columns::evict(self.launch.feed, self.post.gpu);
+        }
+        self.post.fail(items, failure.clone());
+        Error::backend(super::NAME, failure)
+    }
+
+    /// A lane, and the device's copy of the columns. The lane is put back if all goes well.
+    fn open(&mut self) -> Result<(Lane, Option<Arc<Kept>>)> {
+        let lane = self.lane.take().map_or_else(|| self.post.gpu.lane(), Ok);
+        let with_columns = |mut lane| {
+            columns::kept(self.launch.feed, self.post.gpu, &mut lane).map(|kept| (lane, kept))
+        };
+        // Smaller launches are no cure for a device that will not open, unless another lane's
+        // failure is the cause: then that one is recorded too, and counts for more.
+        lane.and_then(with_columns).map_err(|failure| self.failed(0, failure))
     }
 
     #[allow(unsafe_code, reason = "a kernel's accesses are not checked")]
-    fn run<T>(&mut self, layout: &Layout<'_>, read: impl FnOnce(&[u64]) -> T) -> Result<T> {
-        let failed = |items, failure: crate::driver::Failure| {
-            self.post.fail(items, failure.clone());
-            Error::backend(super::NAME, failure)
-        };
-        let lane = self.lane.take().map_or_else(|| self.post.gpu.lane(), Ok);
-        // Smaller launches are no cure for a device that will not open, unless another lane's
-        // failure is the cause: then that one is recorded too, and counts for more.
-        let mut lane = lane.map_err(|failure| failed(0, failure))?;
-        // SAFETY: the kernel is ours, and the layout sizes the buffer for all that it touches.
+    fn run<'l>(&self, lane: &'l mut Lane, layout: &Layout<'_>) -> Result<&'l [u64]> {
+        // SAFETY: the kernel is ours, and the layout sizes the buffers for all that it touches.
         let results = unsafe { lane.run(layout.call(), |inputs| layout.fill(inputs)) };
-        let value = read(results.map_err(|failure| failed(layout.items(), failure))?);
-        self.lane = Some(lane);
-        Ok(value)
+        results.map_err(|failure| self.failed(layout.items(), failure))
     }
 }
 
@@ -62,14 +72,16 @@ impl Engine for DeviceEngine<'_> {
 
     fn outputs(&mut self, mut rest: Range<u64>, outputs: &mut Vec<f64>) -> Result<()> {
         let module = self.modules.mapping.get_or_init(|| Module::mapping(self.launch));
+        let (mut lane, kept) = self.open()?;
         while !rest.is_empty() {
-            let end = rest.start + self.most_items(module).min(rest.end - rest.start);
-            let layout = Layout::mapping(self.launch, module, rest.start..end);
-            self.run(&layout, |results| {
-                outputs.extend(results.iter().copied().map(f64::from_bits))
-            })?;
+            let end =
+                rest.start + self.most_items(module, kept.is_some()).min(rest.end - rest.start);
+            let layout =
+                Layout::mapping(self.launch, module, rest.start..end).reading(kept.as_deref());
+            outputs.extend(self.run(&mut lane, &layout)?.iter().copied().map(f64::from_bits));
             rest.start = end;
         }
+        self.lane = Some(lane);
         Ok(())
     }
 
@@ -78,19 +90,22 @@ impl Engine for DeviceEngine<'_> {
         else {
             return Ok(false);
         };
+        let (mut lane, kept) = self.open()?;
         while !rest.is_empty() {
-            let items = first_node(&rest).min(self.most_items(module));
+            let items = first_node(&rest).min(self.most_items(module, kept.is_some()));
             if items < WARP * module.unit {
-                return Ok(false);
+                break;
             }
             let node = rest.start..rest.start + items;
             let layout = Layout::reducing(self.launch, module, node, self.post.gpu.multiprocessors);
-            if !self.run(&layout, |results| layout.read_pieces(results, words))? {
-                return Ok(false);
+            let layout = layout.reading(kept.as_deref());
+            if !layout.read_pieces(self.run(&mut lane, &layout)?, words) {
+                break;
             }
             rest.start += items;
         }
-        Ok(true)
+        self.lane = Some(lane);
+        Ok(rest.is_empty())
     }
 }
 

@@ -1,12 +1,13 @@
 //! One launch's grid and buffer.
 //!
-//! The buffer holds the module's data, its spill, the columns, the lists, and then the results.
+//! The buffer holds the module's data, its spill, any columns that the device does not keep, the
+//! lists, and then the results.
 
 use std::ops::Range;
 
 use mithra_core::plumbing::Launch;
-use mithra_core::source::Column;
 
+use super::columns::{self, Kept};
 use crate::driver::Call;
 use crate::ptx::{BLOCK, Header, LONGEST_RUN, Module, Part, WARP};
 
@@ -26,13 +27,15 @@ pub(super) struct Layout<'a> {
     threads: u64,
     run: u64,
     results: usize,
+    kept: Option<&'a Kept>,
 }
 
 impl<'a> Layout<'a> {
     /// The most items that a launch of this module can have: a power of two.
-    pub(super) fn most_items(launch: &Launch<'_>, module: &Module) -> u64 {
+    pub(super) fn most_items(launch: &Launch<'_>, module: &Module, kept: bool) -> u64 {
         let outputs = if module.reduces { 0 } else { launch.kernel.program.outputs.len() };
-        let chunk = CHUNK_WORDS.checked_div(module.columns.len() + outputs);
+        let chunk =
+            CHUNK_WORDS.checked_div(if kept { outputs } else { module.columns.len() + outputs });
         chunk.map_or(MOST_BLOCKS * BLOCK * LONGEST_RUN * module.unit, |items| {
             1 << items.max(1).ilog2()
         })
@@ -54,6 +57,7 @@ impl<'a> Layout<'a> {
             threads,
             run: 1,
             results,
+            kept: None,
         }
     }
 
@@ -73,7 +77,12 @@ impl<'a> Layout<'a> {
         let blocks = units / run / threads;
         let words = |part: &Part| if let &Part::State(words) = part { words } else { 0 };
         let results = blocks as usize * module.parts.iter().map(words).sum::<usize>();
-        Self { launch, module, positions: node, blocks, threads, run, results }
+        Self { launch, module, positions: node, blocks, threads, run, results, kept: None }
+    }
+
+    /// Reads the columns from the device's own copy, if there is one.
+    pub(super) fn reading(self, kept: Option<&'a Kept>) -> Self {
+        Self { kept, ..self }
     }
 
     pub(super) fn items(&self) -> u64 {
@@ -96,20 +105,38 @@ impl<'a> Layout<'a> {
         self.module.parts.iter().map(|part| self.list_words(part)).sum()
     }
 
-    /// Each column that is read, with the words that it takes.
-    fn columns(&self) -> impl Iterator<Item = (Column<'a>, usize)> {
-        let pairs = self.items().div_ceil(2) as usize;
-        self.module.columns.iter().map(move |&number| match self.launch.feed.columns[number] {
-            column @ Column::F32(_) => (column, pairs),
-            column => (column, 2 * pairs),
-        })
+    /// The launch's rows of the columns that are here.
+    fn rows(&self) -> Range<usize> {
+        let row = |position| (position - self.launch.feed.first_row) as usize;
+        row(self.positions.start)..row(self.positions.end)
+    }
+
+    /// The module's arguments and its spill, with each column's offset, and the words of the
+    /// columns that go with the launch.
+    fn words(&self) -> (Vec<u64>, Vec<u64>, usize) {
+        let (mut words, mut staged) =
+            ([&self.module.arguments[..], &self.module.spill].concat(), 0);
+        for &(number, slot) in &self.module.columns {
+            let column = self.launch.feed.columns[number];
+            words[slot] = match self.kept {
+                Some(kept) => {
+                    8 * kept.starts[number] + self.rows().start * columns::entry_bytes(column)
+                }
+                None => {
+                    let end = staged + columns::words(column, self.rows().len());
+                    8 * std::mem::replace(&mut staged, end)
+                }
+            } as u64;
+        }
+        let spill = words.split_off(self.module.arguments.len());
+        (words, spill, staged)
     }
 
     pub(super) fn call(&self) -> Call<'a> {
-        let Module { text, data, spill, .. } = self.module;
+        let (Module { text, data, .. }, (mut arguments, spill, staged)) =
+            (self.module, self.words());
         let columns = data.len() + spill.len();
-        let inputs = columns + self.columns().map(|(_, words)| words).sum::<usize>();
-        let mut arguments = self.module.arguments.clone();
+        let inputs = columns + staged;
         for (field, value) in [
             (Header::Data, 0),
             (Header::Spill, data.len() as u64),
@@ -128,6 +155,7 @@ impl<'a> Layout<'a> {
             grid: (self.blocks as u32, self.threads as u32),
             arguments,
             addresses: Header::ADDRESSES,
+            resident: self.kept.map(|kept| (Header::Columns as usize, &kept.buffer)),
             inputs,
             results: self.lists() + self.results,
             zeroed: self.lists(),
@@ -136,23 +164,12 @@ impl<'a> Layout<'a> {
 
     pub(super) fn fill(&self, mut inputs: &mut [u64]) {
         let mut next = |words: usize| inputs.split_off_mut(..words).expect("the call has room");
-        for words in [&self.module.data, &self.module.spill] {
+        for words in [&self.module.data, &self.words().1] {
             next(words.len()).copy_from_slice(words);
         }
-        let rows = self.positions.start as usize..self.positions.end as usize;
-        for (column, words) in self.columns() {
-            let words = next(words).iter_mut();
-            match column {
-                Column::F64(values) => {
-                    words.zip(&values[rows.clone()]).for_each(|(word, x)| *word = x.to_bits())
-                }
-                Column::F32(values) => {
-                    words.zip(values[rows.clone()].chunks(2)).for_each(|(word, pair)| {
-                        *word = pair.iter().rfold(0, |word, x| word << 32 | u64::from(x.to_bits()));
-                    })
-                }
-                _ => unreachable!("this crate's version is tied to that of the core"),
-            }
+        for &(number, _) in self.module.columns.iter().filter(|_| self.kept.is_none()) {
+            let column = self.launch.feed.columns[number];
+            columns::pack(column, self.rows(), next(columns::words(column, self.rows().len())));
         }
     }
 

@@ -1,5 +1,6 @@
 //! The backend: who runs on which device, and what happens when one fails.
 
+mod columns;
 mod engine;
 mod launch;
 mod post;
@@ -93,7 +94,8 @@ pub fn gains_from_gpu(task: &Task<'_>, positions: u64) -> Result<(), String> {
     if cost.saturating_mul(positions) < WORTH_OPENING {
         Err("the job is too small to gain from one".into())
     } else if cost < WORTH_COPYING
-        && (launch.kernel.program.columns > 0 || !Module::can_reduce(launch))
+        && (launch.kernel.program.columns > 0 && launch.feed.copies.is_none()
+            || !Module::can_reduce(launch))
     {
         Err("copying its values would take longer than computing them".into())
     } else {

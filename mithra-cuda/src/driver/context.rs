@@ -64,6 +64,15 @@ impl Context {
         ContextStack::push(&self.inner).during("selecting the GPU")?;
         Ok(Entered(self, PhantomData))
     }
+
+    /// Drops something of this context's, which needs it to be current.
+    pub(super) fn free<T>(&self, owned: T) {
+        match self.enter() {
+            Ok(_entered) => drop(owned),
+            // It goes with the context.
+            Err(_) => std::mem::forget(owned),
+        }
+    }
 }
 
 impl Entered<'_> {

@@ -1,6 +1,7 @@
 //! One thread's stream and buffers. Several lanes on a device overlap its copies with its compute.
 
 use std::ffi::c_void;
+use std::ops::Range;
 use std::ptr::{null_mut, without_provenance_mut};
 use std::sync::Arc;
 
@@ -8,6 +9,7 @@ use cust::memory::{AsyncCopyDestination, DeviceBuffer, LockedBuffer};
 use cust::stream::{Stream, StreamFlags};
 use cust::sys;
 
+use super::Resident;
 use super::context::Context;
 use super::failure::{During, Failure};
 
@@ -22,6 +24,8 @@ pub struct Call<'a> {
     pub arguments: Vec<u64>,
     /// How many of those, from the first, are offsets in the buffer, to be turned into addresses.
     pub addresses: usize,
+    /// One of those that is instead the address of other memory.
+    pub resident: Option<(usize, &'a Resident)>,
     /// The words that are copied to the device.
     pub inputs: usize,
     /// The words that are copied back.
@@ -36,8 +40,10 @@ pub struct Lane {
     context: Arc<Context>,
     /// Absent only while it is dropped.
     stream: Option<Stream>,
-    buffers: Option<(DeviceBuffer<u64>, LockedBuffer<u64>)>,
+    buffers: Option<Buffers>,
 }
+
+type Buffers = (DeviceBuffer<u64>, LockedBuffer<u64>);
 
 impl Lane {
     pub(super) fn new(context: Arc<Context>) -> Result<Self, Failure> {
@@ -50,6 +56,32 @@ impl Lane {
 
     pub(super) fn is_in(&self, context: &Arc<Context>) -> bool {
         Arc::ptr_eq(&self.context, context)
+    }
+
+    /// Whether its kernels can read this memory.
+    pub fn can_read(&self, resident: &Resident) -> bool {
+        self.is_in(&resident.context)
+    }
+
+    /// Memory on its device, with nothing in it yet.
+    pub fn reserve(&self, words: usize) -> Result<Resident, Failure> {
+        Resident::new(self.context.clone(), words)
+    }
+
+    /// Has `fill` write some words of `resident`, and waits until they are there.
+    pub fn upload(
+        &mut self,
+        resident: &Resident,
+        words: Range<usize>,
+        fill: impl FnOnce(&mut [u64]),
+    ) -> Result<(), Failure> {
+        let _entered = self.context.enter()?;
+        let staged = &mut with_room(&mut self.buffers, words.len())?.1[..words.len()];
+        let stream = self.stream.as_ref().expect("it is not being dropped");
+        fill(staged);
+        // SAFETY: both buffers outlive the copy, since the stream is synchronised even if it fails.
+        let queued = unsafe { resident.buffer().index(words).async_copy_from(&*staged, stream) };
+        queued.and(stream.synchronize()).during("copying to the GPU")
     }
 
     /// Has `fill` write the inputs, runs the kernel, and waits for the results.
@@ -65,15 +97,15 @@ impl Lane {
         let entered = self.context.enter()?;
         let module = entered.module(call.text)?;
         let words = (call.inputs + call.results).max(1);
-        let (device, host) = match self.buffers.take().filter(|(device, _)| device.len() >= words) {
-            Some(buffers) => self.buffers.insert(buffers),
-            None => self.buffers.insert(allocate(words)?),
-        };
+        let (device, host) = with_room(&mut self.buffers, words)?;
         let stream = self.stream.as_ref().expect("it is not being dropped");
         let (inputs, results) = host[..call.inputs + call.results].split_at_mut(call.inputs);
         fill(inputs);
         for offset in &mut call.arguments[..call.addresses] {
             *offset = device.as_device_ptr().as_raw() + 8 * *offset;
+        }
+        if let Some((argument, resident)) = call.resident {
+            call.arguments[argument] = resident.buffer().as_device_ptr().as_raw();
         }
         // This form of the arguments lets the driver check their size.
         let (mut size, (blocks, threads)) = (size_of_val(&call.arguments[..]), call.grid);
@@ -127,19 +159,18 @@ impl Lane {
     }
 }
 
-fn allocate(words: usize) -> Result<(DeviceBuffer<u64>, LockedBuffer<u64>), Failure> {
+/// The buffers, replaced if they have fewer words.
+fn with_room(buffers: &mut Option<Buffers>, words: usize) -> Result<&mut Buffers, Failure> {
+    if let Some(enough) = buffers.take().filter(|(device, _)| device.len() >= words) {
+        return Ok(buffers.insert(enough));
+    }
     // SAFETY: the host reads only what a launch has written and copied back.
     let device = unsafe { DeviceBuffer::uninitialized(words) }.during("allocating on the GPU")?;
-    Ok((device, LockedBuffer::new(&0, words).during("pinning host memory")?))
+    Ok(buffers.insert((device, LockedBuffer::new(&0, words).during("pinning host memory")?)))
 }
 
 impl Drop for Lane {
     fn drop(&mut self) {
-        let owned = (self.buffers.take(), self.stream.take());
-        match self.context.enter() {
-            Ok(_entered) => drop(owned),
-            // They go with the context.
-            Err(_) => std::mem::forget(owned),
-        }
+        self.context.free((self.buffers.take(), self.stream.take()));
     }
 }

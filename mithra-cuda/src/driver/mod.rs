@@ -6,6 +6,7 @@ mod context;
 mod failure;
 mod lane;
 mod loader;
+mod resident;
 
 use std::fmt;
 use std::sync::atomic::AtomicU64;
@@ -18,6 +19,7 @@ use failure::During;
 pub use failure::Failure;
 pub use lane::{Call, Lane};
 pub(crate) use loader::library;
+pub use resident::Resident;
 
 /// The least compute capability that runs our PTX.
 const OLDEST: i32 = 7;

@@ -14,7 +14,7 @@ const MOST_ARGUMENTS: usize = 480;
 
 /// A word that the host supplies: an argument, or past those a word of the spill.
 #[derive(Clone, Copy)]
-pub(super) struct Slot(usize);
+pub(super) struct Slot(pub(super) usize);
 
 #[derive(Default)]
 pub(super) struct Code {

@@ -1,7 +1,7 @@
 //! Φ: the kernel's program, for one thread's items.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use mithra_core::Precision;
 use mithra_core::plumbing::{
@@ -25,7 +25,7 @@ pub(super) struct Items<'a> {
     constants: RefCell<HashMap<Id, Slot>>,
     tables: RefCell<HashMap<usize, [Slot; 2]>>,
     nets: RefCell<HashMap<usize, Net>>,
-    columns: RefCell<Vec<usize>>,
+    columns: RefCell<BTreeMap<usize, Slot>>,
 }
 
 impl<'a> Items<'a> {
@@ -35,8 +35,8 @@ impl<'a> Items<'a> {
         Self { code, launch, generator, constants, tables, nets, columns }
     }
 
-    pub(super) fn columns(&self) -> Vec<usize> {
-        self.columns.take()
+    pub(super) fn columns(&self) -> Vec<(usize, usize)> {
+        self.columns.take().into_iter().map(|(column, Slot(slot))| (column, slot)).collect()
     }
 
     /// The outputs of `count` items from `row` of the launch: one, or the four that share draws.
@@ -91,22 +91,12 @@ impl<'a> Items<'a> {
     }
 
     fn column_entry<R: Real>(&self, column: usize, row: Value<'a, U32>) -> Value<'a, R> {
-        let (code, mut used) = (self.code, self.columns.borrow_mut());
-        if !used.contains(&column) {
-            used.push(column);
-        }
-        let bytes = |column: &usize| {
-            if let Column::F32(_) = self.launch.feed.columns[*column] { 4 } else { 8 }
-        };
-        let before = used.iter().take_while(|&&other| other != column).map(bytes).sum();
-        let rows = code.header(Header::Items).plus(code.int(1)).shr(1).shl(1);
-        let address = code
-            .address(Header::Columns)
-            .plus(rows.scaled(before))
-            .plus(row.scaled(bytes(&column)));
-        match bytes(&column) {
-            4 => code.load::<F32>("global.nc", address, 0).rounded(),
-            _ => code.load::<F64>("global.nc", address, 0).rounded(),
+        let code = self.code;
+        let offset = *self.columns.borrow_mut().entry(column).or_insert_with(|| code.slot(0));
+        let first = code.address(Header::Columns).plus(code.read(offset));
+        match self.launch.feed.columns[column] {
+            Column::F32(_) => code.load::<F32>("global.nc", first.plus(row.scaled(4)), 0).rounded(),
+            _ => code.load::<F64>("global.nc", first.plus(row.scaled(8)), 0).rounded(),
         }
     }
 }

@@ -1,6 +1,6 @@
-//! Histograms and quantiles. Their counts are integers, so atomics in any order give the same bits.
+//! Histograms, quantiles and exact sums. They are integers, so atomics in any order give the same bits.
 
-use mithra_core::plumbing::{Bits, Float, Mask, Reducer};
+use mithra_core::plumbing::{Bits, Float, Grid, Mask, Reducer};
 
 use super::code::{Code, Slot};
 use super::rules::Double;
@@ -22,6 +22,14 @@ enum List<'a> {
     Histogram(Histogram<'a>),
     /// With the number of low bits that a bucket ignores.
     Quantiles(u32),
+    Exact(Exact),
+}
+
+struct Exact {
+    width: usize,
+    /// The number of groups as a float, the greatest magnitude, and the index of the last word.
+    limits: [Slot; 3],
+    shifts: Vec<Slot>,
 }
 
 struct Histogram<'a> {
@@ -38,6 +46,7 @@ impl<'a> Lists<'a> {
         match reducer {
             Reducer::Histogram(_, edges) => Some(Part::Counters(edges.len() + 2)),
             Reducer::Quantiles(..) => Some(Part::Buckets),
+            Reducer::Exact(_, grid) => Some(Part::Counters(grid.words())),
             _ => None,
         }
     }
@@ -56,6 +65,11 @@ impl<'a> Lists<'a> {
                     let words = code.header(Header::Buckets).plus(code.int(1)).shl(2);
                     (output, List::Quantiles(ignored), words)
                 }
+                Reducer::Exact(output, ref grid) => {
+                    let exact = Exact::new(code, grid);
+                    let words = code.read::<U32>(exact.limits[2]).plus(code.int(1));
+                    (output, List::Exact(exact), words)
+                }
                 _ => continue,
             };
             lists.push((output, address, list));
@@ -70,6 +84,7 @@ impl<'a> Lists<'a> {
             match list {
                 List::Histogram(histogram) => histogram.add(address, outputs[output]),
                 &List::Quantiles(ignored) => add_to_bucket(address, outputs[output], ignored),
+                List::Exact(exact) => exact.add(address, &outputs[output..]),
             }
         }
     }
@@ -163,6 +178,38 @@ impl<'a> Histogram<'a> {
         });
         let [below, above, nan] = [0, 1, 2].map(|i| code.int(self.bins + i));
         inside.pick(bin, x.less(low).pick(below, high.less(x).pick(above, nan)))
+    }
+}
+
+impl Exact {
+    fn new(code: &Code, grid: &Grid) -> Self {
+        let limits =
+            [(grid.groups as f64).to_bits(), grid.largest.to_bits(), grid.words() as u64 - 1];
+        let shifts = grid.shifts.iter().map(|shift| code.slot(shift.to_bits())).collect();
+        Self { width: grid.width, limits: limits.map(|word| code.slot(word)), shifts }
+    }
+
+    /// `value` is the group's number and then the entries.
+    fn add<'a>(&self, address: Value<'a, U64>, value: &[Double<'a>]) {
+        let (code, number, entries) = (address.code, value[0], &value[1..=self.width]);
+        let [groups, largest] = [0, 1].map(|i| code.read::<F64>(self.limits[i]));
+        let in_range = Mask::and(number.constant(0.0).at_most(number), number.less(groups));
+        let named = Mask::and(in_range, number.floor().equal(number));
+        let fits = entries.iter().fold(named, |fits, x| Mask::and(fits, x.abs().at_most(largest)));
+
+        let stride = code.int((1 + self.shifts.len() * self.width) as u64);
+        let first = fits
+            .pick(number.entry(code.int(u32::MAX.into())).times(stride), code.read(self.limits[2]));
+        let address = address.plus(first.scaled(8));
+        count_once(first, address, 0);
+        code.when(fits, || {
+            for (entry, mut rest) in entries.iter().copied().enumerate() {
+                for (limb, &shift) in self.shifts.iter().enumerate() {
+                    let offset = 8 * (1 + limb * self.width + entry);
+                    atomic("add", address, offset, Grid::split(&mut rest, code.read(shift)));
+                }
+            }
+        });
     }
 }
 

@@ -35,7 +35,7 @@ pub enum Header {
     Data,
     /// The address of [`Module::spill`].
     Spill,
-    /// The address of the columns, one after another, each padded to an even number of rows.
+    /// The address that the columns' offsets are from.
     Columns,
     /// The address of the lists, which start as zeros.
     Lists,
@@ -80,8 +80,9 @@ pub struct Module {
     pub spill: Vec<u64>,
     /// Tables and bin edges.
     pub data: Vec<u64>,
-    /// The source's columns that it reads, in the order in which it wants them.
-    pub columns: Vec<usize>,
+    /// The source's columns that it reads. Each has a word of the arguments, or after them of the
+    /// spill, for the offset in bytes of the launch's first row.
+    pub columns: Vec<(usize, usize)>,
     /// Whether it leaves states, and not outputs.
     pub reduces: bool,
     /// The consecutive items that a thread takes at a time.

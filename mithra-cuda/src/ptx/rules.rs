@@ -25,7 +25,7 @@ pub(super) fn words(reducer: &Reducer) -> usize {
         Reducer::Spread(_) => 3,
         Reducer::Covariance(outputs) => outputs.len() * (outputs.len() + 5) / 2,
         Reducer::Traced(_, rules) => rules.merge.outputs.len(),
-        Reducer::Histogram(..) | Reducer::Quantiles(..) => 0,
+        Reducer::Histogram(..) | Reducer::Quantiles(..) | Reducer::Exact(..) => 0,
     }
 }
 
@@ -53,7 +53,7 @@ impl<'a> Rule<'a> {
             Reducer::Traced(range, rules) => {
                 self.formula(&rules.lift, 0, &[&outputs[range.clone()]])
             }
-            Reducer::Histogram(..) | Reducer::Quantiles(..) => Vec::new(),
+            Reducer::Histogram(..) | Reducer::Quantiles(..) | Reducer::Exact(..) => Vec::new(),
         };
         state.resize(words(self.reducer), self.code.float(0.0));
         state
@@ -92,7 +92,7 @@ impl<'a> Rule<'a> {
             Reducer::Max(_) => keeping(right[0].at_most(left[0])),
             Reducer::Covariance(range) => covariance(range.len(), left, right, share, count),
             Reducer::Traced(_, rules) => self.formula(&rules.merge, 1, &[left, right]),
-            Reducer::Histogram(..) | Reducer::Quantiles(..) => Vec::new(),
+            Reducer::Histogram(..) | Reducer::Quantiles(..) | Reducer::Exact(..) => Vec::new(),
         }
     }
 }

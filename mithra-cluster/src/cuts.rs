@@ -8,16 +8,16 @@ const UNITS: u64 = 16;
 
 /// A job's trees, laid end to end and cut into shards.
 #[derive(Debug)]
-pub(super) struct Cuts {
+pub(crate) struct Cuts {
     /// Where each tree starts, and where the last ends.
     starts: Vec<u64>,
     unit: u64,
-    pub(super) shards: u32,
+    pub(crate) shards: u32,
 }
 
 impl Cuts {
     /// Into `shards` shards, or into one for each leaf if those are fewer.
-    pub(super) fn new(extents: &[u64], leaf: u64, shards: u32) -> Self {
+    pub(crate) fn new(extents: &[u64], leaf: u64, shards: u32) -> Self {
         let mut starts = vec![0];
         extents.iter().for_each(|extent| starts.push(starts[starts.len() - 1] + extent));
         let total = starts[extents.len()];
@@ -29,20 +29,20 @@ impl Cuts {
         }
     }
 
-    pub(super) fn trees(&self) -> usize {
+    pub(crate) fn trees(&self) -> usize {
         self.starts.len() - 1
     }
 
-    pub(super) fn total(&self) -> u64 {
+    pub(crate) fn total(&self) -> u64 {
         self.starts[self.trees()]
     }
 
-    pub(super) fn range(&self, shard: u32) -> Range<u64> {
+    pub(crate) fn range(&self, shard: u32) -> Range<u64> {
         self.cut(shard)..self.cut(shard + 1)
     }
 
     /// The trees that `range` reaches into, each with its own positions.
-    pub(super) fn parts(&self, range: Range<u64>) -> impl Iterator<Item = (usize, Range<u64>)> {
+    pub(crate) fn parts(&self, range: Range<u64>) -> impl Iterator<Item = (usize, Range<u64>)> {
         let trees = (self.tree_at(range.start)..self.trees()).map(|tree| (tree, self.starts[tree]));
         trees.take_while(move |&(_, start)| start < range.end).map(move |(tree, start)| {
             (tree, range.start.saturating_sub(start)..range.end.min(self.starts[tree + 1]) - start)

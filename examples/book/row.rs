@@ -3,23 +3,17 @@
 use csv::StringRecord;
 use mithra::{Error, Result};
 
-use super::Sheet;
-use super::number::{self, Reading};
+use crate::header::Sheet;
+use crate::shared::sheet::number::{self, Reading};
+use crate::shared::sheet::trim;
 
 /// What is wrong when a row's cells do not line up with the header.
 const CELLS: &str = "the number of cells";
 
 pub struct Row<'a> {
-    pub(super) sheet: &'a Sheet,
-    pub(super) line: u64,
-    pub(super) cells: &'a StringRecord,
-}
-
-/// Drops padding, seen and unseen.
-pub(super) fn trim(cell: &str) -> &str {
-    cell.trim_matches(|c: char| {
-        c.is_whitespace() || matches!(c, '\0' | '\u{1A}' | '\u{200B}' | '\u{FEFF}')
-    })
+    pub sheet: &'a Sheet,
+    pub line: u64,
+    pub cells: &'a StringRecord,
 }
 
 impl Row<'_> {

@@ -1,6 +1,6 @@
 //! Numbers, as people write them.
 
-pub(super) enum Reading {
+pub enum Reading {
     /// With the decimal mark that it shows or implies, if any.
     Plain(f64, Option<char>),
     /// Like `1,250`, whose one mark may start the decimals or group the thousands.
@@ -8,7 +8,7 @@ pub(super) enum Reading {
 }
 
 /// Reads forms such as `1e-3`, `20%`, `-0,5`, `1,250.50`, `1 250,5`, `$100` and `(5)`.
-pub(super) fn read(text: &str) -> Option<Reading> {
+pub fn read(text: &str) -> Option<Reading> {
     let text = text.replace(['\u{2212}', '\u{2013}'], "-").replace(['$', '€', '£', '¥'], "");
     let text = text.trim().trim_start_matches('\'');
     let (negated, text) = match text

@@ -1,0 +1,99 @@
+//! Aligns every pair of the sequences in a FASTA file.
+
+mod fasta;
+#[path = "../shared/mod.rs"]
+mod shared;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+use mithra::Leaf;
+use mithra::mining::Scoring;
+use shared::output::{Destination, number_cell, text_cell};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Matrix {
+    Blosum62,
+}
+
+/// Prints the Smith-Waterman-Gotoh score of each pair, as `a<TAB>b<TAB>score`.
+#[derive(Parser)]
+#[command(name = "align", args_override_self = true)]
+struct Flags {
+    /// The sequences. The file may be gzipped
+    #[arg(value_name = "A.fasta")]
+    file: PathBuf,
+    /// The score of two equal bases of DNA
+    #[arg(long = "match", value_name = "SCORE", default_value_t = 5, allow_hyphen_values = true)]
+    matched: i32,
+    /// The score of two that differ, or of an unsure one such as N
+    #[arg(long, value_name = "SCORE", default_value_t = -4, allow_hyphen_values = true)]
+    mismatch: i32,
+    /// Score protein by this matrix
+    #[arg(long, value_enum, ignore_case = true, conflicts_with_all = ["matched", "mismatch"])]
+    matrix: Option<Matrix>,
+    /// The cost of a gap's first residue [default: 10, or 12 for protein]
+    #[arg(long, value_name = "COST", allow_hyphen_values = true)]
+    gap_open: Option<i32>,
+    /// The cost of each further one [default: 1]
+    #[arg(long, value_name = "COST", allow_hyphen_values = true)]
+    gap_extend: Option<i32>,
+    /// Write the dissimilarities here for `mds`, and print no pairs unless with --json
+    #[arg(long, value_name = "D.csv")]
+    output: Option<PathBuf>,
+    /// Print one JSON object a pair
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    backend: mithra::cli::BackendFlags,
+}
+
+fn main() -> ExitCode {
+    let flags = Flags::parse();
+    mithra::cli::run_on_ranks(|ranks, out| {
+        let scoring = match flags.matrix {
+            Some(Matrix::Blosum62) => Scoring::blosum62(),
+            None => Scoring::dna(flags.matched, flags.mismatch)?,
+        };
+        let (open, extend) = scoring.gaps();
+        let open = flags.gap_open.unwrap_or(open);
+        let scoring = scoring.with_gaps(open, flags.gap_extend.unwrap_or(extend.min(open)))?;
+        let (backend, output) = (
+            flags.backend.native()?,
+            Destination::open(flags.output.as_deref(), &[&flags.file], ranks)?,
+        );
+        let (names, sequences) = fasta::read(&flags.file, scoring)?;
+        let mut show = shared::progress::show("hundredths", 100, ranks);
+        let scores =
+            sequences.align_with(&backend, ranks, move |share| show((100.0 * share) as u64))?;
+
+        if let Some(mut output) = output {
+            let part = ranks.part(names.len() as u64, Leaf::ITEM);
+            let header =
+                ["name".into()].into_iter().chain(names.iter().map(|name| text_cell(name)));
+            output.write_csv(&part, header.collect(), |place| {
+                let a = part.range().start as usize + place;
+                let cells = (0..names.len())
+                    .filter_map(|b| scores.dissimilarity(a, b))
+                    .map(|x| number_cell(&x));
+                [text_cell(&names[a])].into_iter().chain(cells).collect()
+            })?;
+        }
+        if ranks.is_first() && (flags.json || flags.output.is_none()) {
+            let quoted = Vec::from_iter(
+                names.iter().map(|name| serde_json::Value::from(name.as_str()).to_string()),
+            );
+            for (a, b) in (0..names.len()).flat_map(|a| (a + 1..names.len()).map(move |b| (a, b))) {
+                let score = scores.get(a, b).unwrap_or(0);
+                match flags.json {
+                    true => {
+                        writeln!(out, r#"{{"a":{},"b":{},"score":{score}}}"#, quoted[a], quoted[b])
+                    }
+                    false => writeln!(out, "{}\t{}\t{score}", names[a], names[b]),
+                }?;
+            }
+        }
+        Ok(())
+    })
+}

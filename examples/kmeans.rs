@@ -1,0 +1,81 @@
+//! Clusters the points of a CSV file: a job in rounds, on cores, GPUs or MPI ranks.
+
+mod shared;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+use mithra::Precision;
+use mithra::mining::KMeans;
+use shared::fitting::{self, Fitting};
+
+/// Finds clusters by Lloyd's k-means.
+#[derive(Parser)]
+#[command(name = "kmeans", args_override_self = true)]
+struct Flags {
+    /// A point in each row, with or without a header or a column of labels
+    #[arg(value_name = "POINTS.csv")]
+    points: PathBuf,
+    /// The number of clusters, which k-means++ starts
+    #[arg(long, required_unless_present = "initial_rows", allow_hyphen_values = true)]
+    k: Option<usize>,
+    /// Start a centre at each of these points instead, counted from 0
+    #[arg(long, value_name = "ROWS", value_delimiter = ',', allow_hyphen_values = true)]
+    initial_rows: Option<Vec<u64>>,
+    /// The seed of k-means++
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
+    /// Stop after this many rounds, converged or not
+    #[arg(long, default_value_t = KMeans::DEFAULT_ROUNDS, allow_hyphen_values = true)]
+    max_rounds: u64,
+    /// The format that the points are held and measured in: f64 or f32
+    #[arg(long, default_value_t = Precision::F64)]
+    precision: Precision,
+    #[command(flatten)]
+    fitting: fitting::Flags,
+}
+
+fn main() -> ExitCode {
+    let flags = Flags::parse();
+    mithra::cli::run_on_ranks(|ranks, out| {
+        let backend = flags.fitting.backend.backend()?;
+        let mut run = Fitting::start("kmeans", &flags.fitting, &[&flags.points], ranks)?;
+        let (points, labels) = run.read_points(&flags.points, flags.precision)?;
+        let kmeans = match (&flags.initial_rows, flags.k) {
+            (Some(rows), Some(k)) if k != rows.len() => {
+                return Err(format!(
+                    "k is {k}; it must be {}, the number of initial rows",
+                    rows.len()
+                )
+                .into());
+            }
+            (Some(rows), _) => KMeans::starting_at(points.select(rows.iter().copied())?),
+            (None, k) => KMeans::new(k.unwrap_or(0)).seed(flags.seed),
+        };
+        let found =
+            run.fit(flags.max_rounds, |rounds| kmeans.fit_with(&points, &backend, rounds))?;
+
+        let (part, clusters) = (
+            points.part(),
+            if run.wants_rows() { found.assign(&points, &backend)? } else { Vec::new() },
+        );
+        run.write(part, &labels, &["cluster".into()], |place| vec![clusters[place].to_string()])?;
+        let flattened = run.wants_plot() && points.dimensions() > 3;
+        let axes = flattened.then(|| points.principal_axes(2, &mithra::auto())).transpose()?;
+        run.plot(
+            if flattened { "k-means, on the first two principal axes" } else { "k-means" },
+            part,
+            |place| {
+                let point = points.get(part.range().start + place as u64).unwrap_or_default();
+                (
+                    axes.as_ref().map_or(point.clone(), |axes| axes.project(&point)),
+                    format!("cluster {}", clusters[place]),
+                )
+            },
+        )?;
+
+        let result = serde_json::json!({ "inertia": found.inertia, "sizes": found.sizes, "centres": found.centres });
+        run.print(out, result, found.rounds, found.converged)
+    })
+}

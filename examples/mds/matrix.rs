@@ -1,0 +1,66 @@
+//! Reads dissimilarities and starting positions.
+
+use std::path::Path;
+
+use mithra::cluster::Ranks;
+use mithra::mining::Dissimilarities;
+use mithra::{BoxError, Error, Leaf};
+
+use crate::shared::table::{Labels, Table};
+
+/// This rank's rows, their labels, and how the file was understood.
+pub fn dissimilarities(
+    path: &Path,
+    label: Option<&str>,
+    ranks: &Ranks,
+) -> Result<(Dissimilarities, Labels, String), BoxError> {
+    let mut table = Table::open(path, label)?;
+    let (size, mut labels) = (table.width() as u64, Labels::of(&table));
+    let part = ranks.part(size, Leaf::ITEM);
+
+    // Counting the rows first finds a matrix that is not square, and a header of plain numbers. A
+    // pipe can be read only once.
+    let rows = if path.is_file() { Table::open(path, label)?.count() as u64 } else { size };
+    if rows != size && !(rows == size + 1 && is_numbering(&mut table)?) {
+        return Err(table.refuse(format!(
+            "it has {size} columns of numbers and {rows} rows; it must be square"
+        )));
+    }
+    let rows = (0..part.range().end).map_while(|number| {
+        let mut read = |table: &Table, row| {
+            labels.push(table.label(&row));
+            table.numbers(&row)
+        };
+        let row = table.next()?;
+        Some((number >= part.range().start).then(|| read(&table, row?)))
+    });
+    match Dissimilarities::from_part(part.clone(), rows.flatten()) {
+        Ok(_) if part.range().end == size && table.next().is_some() => {
+            Err(table.refuse("it has more rows than columns"))
+        }
+        Err(error) if matches!(error.downcast_ref(), Some(Error::Invalid { .. })) => {
+            Err(table.refuse(error))
+        }
+        matrix => Ok((
+            matrix?,
+            labels,
+            format!("{size} by {size} dissimilarities, with {}", table.describe()),
+        )),
+    }
+}
+
+/// Takes the first row, and says whether it is rising whole numbers.
+fn is_numbering(table: &mut Table) -> Result<bool, BoxError> {
+    let Some(row) = table.next().transpose()? else { return Ok(false) };
+    let names = table.numbers(&row)?;
+    Ok(names.iter().all(|name| name.fract() == 0.0) && names.is_sorted_by(|a, b| a < b))
+}
+
+/// Every row, on every rank.
+pub fn positions(path: &Path) -> Result<Vec<Vec<f64>>, BoxError> {
+    let (mut table, mut rows) = (Table::open(path, None)?, Vec::new());
+    while let Some(row) = table.next() {
+        rows.push(table.numbers(&row?)?);
+    }
+    Ok(rows)
+}

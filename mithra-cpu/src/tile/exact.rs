@@ -1,0 +1,137 @@
+//! Exact sums by group. A tile's outputs are turned into rows, and each row is added as vectors.
+
+use fearless_simd::prelude::*;
+use mithra_core::plumbing::{Float, Grid};
+
+use super::machine::Machine;
+use super::reduce::Tally;
+use crate::simd::{Doubles, Level, Quad};
+
+/// The most lanes of doubles at any level.
+const MOST_LANES: usize = 8;
+
+pub(super) struct ExactTally<'a, S: Level> {
+    level: S,
+    /// The output that names the group. The entries follow it.
+    output: usize,
+    grid: &'a Grid,
+    counts: Vec<u64>,
+    /// By vector of entries, limb and group. Each holds its limb's shift once for each value too.
+    sums: Vec<S::u64s>,
+    refused: bool,
+    /// For each item of the tile, in the order of its lanes: its group, and a vector of its entries.
+    groups: Vec<u32>,
+    rows: Vec<S::f64s>,
+}
+
+impl<'a, S: Level> ExactTally<'a, S> {
+    pub(super) fn new(level: S, output: usize, grid: &'a Grid) -> Self {
+        let len = grid.width.div_ceil(S::f64s::LEN) * grid.shifts.len() * grid.groups;
+        let (counts, sums) = (vec![0; grid.groups], vec![S::u64s::splat(level, 0); len]);
+        Self {
+            level,
+            output,
+            grid,
+            counts,
+            sums,
+            refused: false,
+            groups: Vec::new(),
+            rows: Vec::new(),
+        }
+    }
+
+    #[inline(always)]
+    fn find_groups<Q: Quad<Level = S>>(&mut self, numbers: &[Q]) {
+        self.groups.resize(numbers.len() * Q::ITEMS, 0);
+        let (last, mut named) = ((self.grid.groups - 1) as f64, true);
+        for (i, groups) in self.groups.chunks_exact_mut(Doubles::<S>::ITEMS).enumerate() {
+            let given = numbers[i / Q::WIDE].widen(i % Q::WIDE);
+            let zero = given.constant(0.0);
+            let fit =
+                Doubles::select(zero.at_most(given), given.lowered_to(given.constant(last)), zero);
+            // Adding this leaves an integer in the low bits.
+            let shifted = fit + given.constant(f64::FORMAT.integers());
+            for (row, groups) in groups.chunks_exact_mut(S::f64s::LEN).enumerate() {
+                named &= (shifted.0[row] - f64::FORMAT.integers()).simd_eq(given.0[row]).all_true();
+                for (group, &bits) in groups.iter_mut().zip(shifted.to_bits().0[row].as_slice()) {
+                    *group = bits as u32;
+                }
+            }
+        }
+        self.refused |= !named;
+        self.groups.iter().for_each(|&group| self.counts[group as usize] += 1);
+    }
+
+    /// Fills `rows` from a vector's worth of outputs.
+    #[inline(always)]
+    fn transpose<Q: Quad<Level = S>>(&mut self, columns: [&[Q]; MOST_LANES]) {
+        let (lanes, zero) = (S::f64s::LEN, S::f64s::splat(self.level, 0.0));
+        self.rows.resize(self.groups.len(), zero);
+        let mut fit = zero.simd_eq(zero);
+        for (i, rows) in self.rows.chunks_exact_mut(lanes).enumerate() {
+            let (double, mut square) = (i / 4, [zero; MOST_LANES]);
+            for lane in 0..lanes {
+                square[lane] = columns[lane][double / Q::WIDE].widen_row(double % Q::WIDE, i % 4);
+                fit &= square[lane].abs().simd_le(self.grid.largest);
+            }
+            for _ in 0..lanes.ilog2() {
+                let before = square;
+                for pair in 0..lanes / 2 {
+                    (square[2 * pair], square[2 * pair + 1]) =
+                        before[pair].interleave(before[pair + lanes / 2]);
+                }
+            }
+            rows.copy_from_slice(&square[..lanes]);
+        }
+        self.refused |= !fit.all_true();
+    }
+}
+
+impl<Q: Quad> Tally<Q> for ExactTally<'_, Q::Level> {
+    fn add(&mut self, machine: &Machine<'_, Q>) {
+        let (lanes, Grid { groups, width, shifts, .. }) = (Doubles::<Q::Level>::LANES, self.grid);
+        self.level.vectorize(
+            #[inline(always)]
+            || {
+                self.find_groups(machine.output(self.output));
+                for vector in 0..width.div_ceil(lanes) {
+                    // Lanes past the last entry repeat it, and are never read.
+                    let column = |lane| {
+                        machine.output(self.output + (*width).min(1 + vector * lanes + lane))
+                    };
+                    self.transpose(std::array::from_fn(column));
+                    for (limb, &shift) in shifts.iter().enumerate() {
+                        let sums =
+                            &mut self.sums[(vector * shifts.len() + limb) * groups..][..*groups];
+                        // This is `Grid::split`, less the subtraction that `finish` makes once.
+                        for (rest, &group) in self.rows.iter_mut().zip(&self.groups) {
+                            let shifted = *rest + shift;
+                            *rest -= shifted - shift;
+                            sums[group as usize] += shifted.bitcast::<<Q::Level as Simd>::u64s>();
+                        }
+                    }
+                }
+            },
+        );
+    }
+
+    fn finish(&mut self, words: &mut Vec<u64>) {
+        let (lanes, Grid { groups, width, shifts, .. }) = (Doubles::<Q::Level>::LANES, self.grid);
+        words.push(self.grid.words() as u64);
+        for (group, &count) in self.counts.iter().enumerate() {
+            words.push(count);
+            for (limb, shift) in shifts.iter().enumerate() {
+                let sum = |entry: usize| {
+                    self.sums[(entry / lanes * shifts.len() + limb) * groups + group][entry % lanes]
+                };
+                words.extend(
+                    (0..*width)
+                        .map(|entry| sum(entry).wrapping_sub(count.wrapping_mul(shift.to_bits()))),
+                );
+            }
+        }
+        words.push(std::mem::take(&mut self.refused).into());
+        self.counts.fill(0);
+        self.sums.fill(SimdBase::splat(self.level, 0));
+    }
+}

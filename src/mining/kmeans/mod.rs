@@ -1,0 +1,231 @@
+//! Lloyd's k-means, as one traced kernel and an exact sum.
+
+mod seeding;
+
+use serde::{Deserialize, Serialize};
+
+use super::points::Survey;
+use super::{Points, check_rows, transposed};
+use crate::aggregate::{Collect, ExactSums, TopK};
+use crate::source::Columns;
+use crate::{Backend, Error, Job, Kernel, Precision, Result, Rounds, Tracer, Var};
+
+type Centres = Vec<Vec<f64>>;
+
+/// Up to here a cluster's number is exact in `f32`, and a kernel's loop may run.
+const MOST_CLUSTERS: u64 = 1 << 24;
+
+/// k-means by Lloyd's algorithm, in the precision of the points. On a GPU they stay on the device.
+///
+/// A round moves each centre to the mean of the points nearest to it, the lower-numbered centre
+/// winning a tie. It has converged when no centre moves. A centre with no points moves to the point
+/// that is farthest from its own.
+#[derive(Clone, Debug)]
+#[must_use = "it does nothing until it is fitted"]
+pub struct KMeans {
+    k: usize,
+    seed: u64,
+    initial: Option<Centres>,
+}
+
+/// What [`KMeans`] finds.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Clustering {
+    /// Each cluster's centre.
+    pub centres: Vec<Vec<f64>>,
+    /// The points nearest to each. Some are 0 if there are fewer distinct points than clusters.
+    pub sizes: Vec<u64>,
+    /// The sum of the squared distances from the points to their centres.
+    pub inertia: f64,
+    /// The rounds, the last of which moved nothing if it converged.
+    pub rounds: u64,
+    /// Whether it converged before the cap on the rounds.
+    pub converged: bool,
+}
+
+impl KMeans {
+    /// The cap on the rounds of [`fit`](Self::fit).
+    pub const DEFAULT_ROUNDS: u64 = 300;
+
+    /// `k` clusters, started by greedy k-means++.
+    pub fn new(k: usize) -> Self {
+        Self { k, seed: 0, initial: None }
+    }
+
+    /// A cluster for each of these centres. [`Points::select`] takes them from rows.
+    pub fn starting_at(centres: Vec<Vec<f64>>) -> Self {
+        Self { k: centres.len(), seed: 0, initial: Some(centres) }
+    }
+
+    /// Sets the seed of k-means++, which is otherwise 0.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Finds the clusters.
+    ///
+    /// # Errors
+    ///
+    /// As for [`fit_with`](Self::fit_with).
+    pub fn fit(&self, points: &Points, backend: &dyn Backend) -> Result<Clustering> {
+        self.fit_with(points, backend, Rounds::at_most(Self::DEFAULT_ROUNDS))
+    }
+
+    /// [`fit`](Self::fit), with your own cap, progress and checkpoint.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] for more clusters than points, or centres that do not suit them; the
+    /// backend's; and those of [`Rounds::run`].
+    pub fn fit_with(
+        &self,
+        points: &Points,
+        backend: &dyn Backend,
+        rounds: Rounds<'_>,
+    ) -> Result<Clustering> {
+        if !(1..=points.count().min(MOST_CLUSTERS)).contains(&(self.k as u64)) {
+            let rule = format!(
+                "it must be from 1 to {}, the number of points, and at most 2^24",
+                points.count()
+            );
+            return Err(Error::invalid("k", self.k, rule));
+        }
+        let data = Data { points, columns: points.columns()?, backend };
+        let initial = match &self.initial {
+            Some(centres) => data.checked(centres)?,
+            None => seeding::choose(&data, self.k, self.seed)?,
+        };
+        let rounds = rounds.among(points.part().ranks()).depending_on((
+            "k-means",
+            points.survey.digest,
+            points.precision(),
+        ));
+        let found = rounds.run(initial, |centres| data.round(centres), |old, new| old == new)?;
+        let (sizes, inertia) = data.measure(&found.model)?;
+        Ok(Clustering {
+            centres: found.model,
+            sizes,
+            inertia,
+            rounds: found.rounds,
+            converged: found.converged,
+        })
+    }
+}
+
+impl Clustering {
+    /// The number of the nearest centre to each point, whether it was fitted or is new.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] for points of another dimension, and the backend's.
+    pub fn assign(&self, points: &Points, backend: &dyn Backend) -> Result<Vec<u32>> {
+        points.check_dimensions(self.centres.first().map_or(0, Vec::len))?;
+        let data = Data { points, columns: points.columns()?, backend };
+        let centres = data.checked(&self.centres)?;
+        let label = Kernel::trace(|k| nearest(k, &centres).0)?.with_precision(points.precision());
+        let job =
+            Job::over(&data.columns).apply(label).map(|label| label as u32).aggregate(Collect);
+        points.part().run_here(&job, backend)
+    }
+}
+
+/// Φ: the number of the centre nearest to the item, and the squared distance to it.
+fn nearest(k: &Tracer, centres: &[Vec<f64>]) -> (Var, Var) {
+    let table = |(i, column): (usize, Vec<f64>)| (k.column(i), k.table(&i.to_string(), &column));
+    let coordinates = Vec::from_iter(transposed(centres).into_iter().enumerate().map(table));
+    let none = (Var::from(0.0), Var::from(f64::INFINITY));
+    k.repeat(centres.len() as u32, none, |(label, least), centre| {
+        let square = coordinates.iter().fold(Var::from(0.0), |sum, (own, table)| {
+            let gap = *own - table.get(centre);
+            gap.mul_add(gap, sum)
+        });
+        (square.lt(least).select(centre, label), least.min(square))
+    })
+}
+
+/// The points, as every round finds them.
+struct Data<'a> {
+    points: &'a Points,
+    columns: Columns<'a>,
+    backend: &'a dyn Backend,
+}
+
+impl Data<'_> {
+    /// `x` as the kernels will have it.
+    fn rounded(&self, x: f64) -> f64 {
+        if self.points.precision() == Precision::F32 { f64::from(x as f32) } else { x }
+    }
+
+    fn checked(&self, centres: &[Vec<f64>]) -> Result<Centres> {
+        check_rows("centres", centres, centres.len(), self.points.dimensions())?;
+        let (_, most) = Survey::limits(self.points.precision());
+        if let Some(x) = centres.iter().flatten().find(|x| x.abs() > most) {
+            let rule = format!(
+                "for points in {} it must be from -{most:e} to {most:e}",
+                self.points.precision()
+            );
+            return Err(Error::invalid("a centre's coordinate", format_args!("{x:e}"), rule));
+        }
+        Ok(centres.iter().map(|centre| centre.iter().map(|&x| self.rounded(x)).collect()).collect())
+    }
+
+    fn round(&self, centres: &[Vec<f64>]) -> Result<Centres> {
+        let (dimensions, Survey { largest, resolution, .. }) =
+            (self.points.dimensions(), self.points.survey);
+        let labelled = Kernel::trace(|k| {
+            Vec::from_iter(
+                [nearest(k, centres).0].into_iter().chain((0..dimensions).map(|i| k.column(i))),
+            )
+        })?;
+        let sums =
+            ExactSums::new(centres.len(), dimensions, largest)?.with_resolution(resolution)?;
+        let job = Job::over(&self.columns).apply(labelled.with_precision(self.points.precision()));
+        let sums = self.points.part().run(&job.aggregate(sums), self.backend)?;
+
+        let mean = |cluster| {
+            (0..dimensions).map(|i| sums.mean(cluster, i).map(|x| self.rounded(x))).collect()
+        };
+        let means = Vec::<Option<Vec<f64>>>::from_iter((0..centres.len()).map(mean));
+        let mut spare = match means.iter().filter(|mean| mean.is_none()).count() {
+            0 => Vec::new().into_iter(),
+            empty => self.farthest(centres, empty)?.into_iter(),
+        };
+        Ok(means
+            .into_iter()
+            .zip(centres)
+            .map(|(mean, old)| mean.or_else(|| spare.next()).unwrap_or_else(|| old.clone()))
+            .collect())
+    }
+
+    /// Up to `count` points that are farthest from their centres, and not at them.
+    fn farthest(&self, centres: &[Vec<f64>], count: usize) -> Result<Centres> {
+        let square =
+            Kernel::trace(|k| nearest(k, centres).1)?.with_precision(self.points.precision());
+        let job = Job::over(&self.columns).apply(square).aggregate(TopK(count));
+        let farthest = self.points.part().run(&job, self.backend)?;
+        self.points
+            .select(farthest.iter().filter(|point| point.value > 0.0).map(|point| point.position))
+    }
+
+    /// The clusters' sizes, and the inertia.
+    fn measure(&self, centres: &[Vec<f64>]) -> Result<(Vec<u64>, f64)> {
+        let Survey { largest, resolution, .. } = self.points.survey;
+        let largest = centres.iter().flatten().fold(largest, |largest, x| largest.max(x.abs()));
+        let (most, least) =
+            (8.0 * largest * largest * self.points.dimensions() as f64, resolution.min(largest));
+        let sums = ExactSums::new(centres.len(), 1, most)?
+            .with_resolution(least * least * f64::EPSILON * f64::EPSILON)?;
+        let both = Kernel::trace(|k| <[Var; 2]>::from(nearest(k, centres)))?
+            .with_precision(self.points.precision());
+        let sums = self
+            .points
+            .part()
+            .run(&Job::over(&self.columns).apply(both).aggregate(sums), self.backend)?;
+        let clusters = || 0..centres.len();
+        Ok((
+            clusters().filter_map(|i| sums.count(i)).collect(),
+            clusters().filter_map(|i| sums.sum(i, 0)).sum(),
+        ))
+    }
+}

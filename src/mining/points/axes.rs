@@ -1,0 +1,74 @@
+//! Principal components.
+
+use super::{Points, coordinates};
+use crate::aggregate::Covariance;
+use crate::mining::eigen;
+use crate::mining::lanes::dot;
+use crate::{Error, Job, NativeBackend, Result};
+
+const PASSES: usize = 200;
+
+/// The directions in which some points vary most. See [`Points::principal_axes`].
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct PrincipalAxes {
+    /// The mean of the points.
+    pub mean: Vec<f64>,
+    /// Unit vectors, greatest variance first. One along which nothing varies is all zeros.
+    pub axes: Vec<Vec<f64>>,
+    /// The variance along each.
+    pub variances: Vec<f64>,
+    /// The sum of the variances of all the coordinates.
+    pub total_variance: f64,
+}
+
+impl PrincipalAxes {
+    /// How far a point lies from the mean along each axis.
+    pub fn project(&self, point: &[f64]) -> Vec<f64> {
+        let along = |axis: &Vec<f64>| {
+            point.iter().zip(&self.mean).zip(axis).map(|((x, mean), axis)| (x - mean) * axis).sum()
+        };
+        self.axes.iter().map(along).collect()
+    }
+}
+
+impl Points {
+    /// The first `count` principal axes. It is collective.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] for over 4,096 axes or coordinates; the backend's; and those of
+    /// [`Part::run`](crate::cluster::Part::run).
+    pub fn principal_axes(
+        &self,
+        count: usize,
+        backend: &dyn NativeBackend,
+    ) -> Result<PrincipalAxes> {
+        let (dimensions, columns) = (self.dimensions(), self.columns()?);
+        if dimensions.max(count) > 1 << 12 {
+            return Err(Error::invalid(
+                "the number of axes or coordinates",
+                dimensions.max(count),
+                "it must be at most 4096",
+            ));
+        }
+        let job = Job::over(&columns).map(|row| coordinates(row, dimensions)).aggregate(Covariance);
+        let found = self.part.run(&job, backend)?;
+        let row =
+            |i| Vec::from_iter((0..dimensions).map(|j| found.covariance(i, j).unwrap_or(0.0)));
+        let matrix = Vec::from_iter((0..dimensions).map(row));
+        let times = |vector: &Vec<f64>| matrix.iter().map(|row| dot(row, vector)).collect();
+        let pairs = eigen::leading(dimensions, count, PASSES, |vectors| {
+            Ok(vectors.iter().map(times).collect())
+        })?;
+        let (variances, axes) =
+            pairs.into_iter().map(|(value, axis)| (value.max(0.0), axis)).unzip();
+        let mean = (0..dimensions).filter_map(|i| found.mean(i)).collect();
+        Ok(PrincipalAxes {
+            mean,
+            axes,
+            variances,
+            total_variance: (0..dimensions).map(|i| matrix[i][i]).sum(),
+        })
+    }
+}

@@ -1,0 +1,230 @@
+//! Points that stay in memory while models come and go.
+
+mod axes;
+mod survey;
+
+use std::fmt;
+
+use crate::cluster::{Part, Ranks};
+use crate::random::Draws;
+use crate::source::{Column, Columns, Row};
+use crate::{Error, Leaf, Precision, Result};
+pub use axes::PrincipalAxes;
+pub(super) use survey::Survey;
+
+/// `f64` or `f32`. The trait is sealed.
+pub trait Coordinate: Copy + sealed::Sealed {}
+impl Coordinate for f64 {}
+impl Coordinate for f32 {}
+
+mod sealed {
+    #[derive(Clone, Debug)]
+    pub enum Stored {
+        F64(Vec<Vec<f64>>),
+        F32(Vec<Vec<f32>>),
+    }
+
+    pub trait Sealed: Sized {
+        fn store(columns: Vec<Vec<Self>>) -> Stored;
+    }
+
+    impl Sealed for f64 {
+        fn store(columns: Vec<Vec<f64>>) -> Stored {
+            Stored::F64(columns)
+        }
+    }
+
+    impl Sealed for f32 {
+        fn store(columns: Vec<Vec<f32>>) -> Stored {
+            Stored::F32(columns)
+        }
+    }
+}
+use sealed::Stored;
+
+/// Points of one dimension, in `f64` or `f32`: all of them, or one rank's part.
+///
+/// For a part, a fit is collective, and what is given for each point is for this rank's alone.
+#[derive(Clone)]
+pub struct Points {
+    stored: Stored,
+    part: Part,
+    pub(super) survey: Survey,
+}
+
+impl Points {
+    /// The leaf to give [`Ranks::part`] for points.
+    pub const LEAF: Leaf = Leaf::of(256);
+
+    /// Copies points, each a row of coordinates.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] for rows of different lengths, and as for [`from_columns`](Self::from_columns).
+    pub fn from_rows<T: Coordinate>(rows: impl IntoIterator<Item: AsRef<[T]>>) -> Result<Self> {
+        let mut columns = Vec::new();
+        for (i, row) in rows.into_iter().enumerate() {
+            if i == 0 {
+                columns.resize(row.as_ref().len(), Vec::new());
+            } else if row.as_ref().len() != columns.len() {
+                let rule = format!("it must be {}, that of point 0", columns.len());
+                return Err(Error::invalid(
+                    format!("the length of point {i}"),
+                    row.as_ref().len(),
+                    rule,
+                ));
+            }
+            columns.iter_mut().zip(row.as_ref()).for_each(|(column, &x)| column.push(x));
+        }
+        Self::from_columns(columns)
+    }
+
+    /// Takes a column for each coordinate, with no copy.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] for no points, columns of different lengths, a coordinate that is not
+    /// finite, or a scale whose squares would overflow or vanish.
+    pub fn from_columns<T: Coordinate>(columns: Vec<Vec<T>>) -> Result<Self> {
+        let len = columns.first().map_or(0, Vec::len);
+        Self::from_part(Ranks::alone().part(len as u64, Self::LEAF), columns)
+    }
+
+    /// Takes the columns of this rank's rows. It is collective.
+    ///
+    /// # Errors
+    ///
+    /// As for [`from_columns`](Self::from_columns), and if they are not as long as the part.
+    pub fn from_part<T: Coordinate>(part: Part, columns: Vec<Vec<T>>) -> Result<Self> {
+        if part.total() == 0 || columns.is_empty() {
+            return Err(Error::invalid(
+                "the number of points, or of their coordinates",
+                0,
+                "it must be at least 1",
+            ));
+        }
+        let mut points = Self { stored: T::store(columns), part, survey: Survey::default() };
+        points.columns()?;
+        points.survey = Survey::of(&points)?;
+        Ok(points)
+    }
+
+    /// The number of points, on all the ranks together.
+    pub fn count(&self) -> u64 {
+        self.part.total()
+    }
+
+    /// The number of coordinates in each.
+    pub fn dimensions(&self) -> usize {
+        match &self.stored {
+            Stored::F64(columns) => columns.len(),
+            Stored::F32(columns) => columns.len(),
+        }
+    }
+
+    /// The format that they are kept in.
+    pub fn precision(&self) -> Precision {
+        if let Stored::F32(_) = self.stored { Precision::F32 } else { Precision::F64 }
+    }
+
+    /// The rows that are on this rank.
+    pub fn part(&self) -> &Part {
+        &self.part
+    }
+
+    /// The point in a row, counted from 0, if it is on this rank.
+    pub fn get(&self, row: u64) -> Option<Vec<f64>> {
+        let range = self.part.range();
+        range
+            .contains(&row)
+            .then(|| self.each_column().map(|c| c.get((row - range.start) as usize)).collect())
+    }
+
+    /// The points in some rows, from whichever ranks have them. It is collective.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] for a row that there is not, and those of [`Ranks::gather`].
+    pub fn select(&self, rows: impl IntoIterator<Item = u64>) -> Result<Vec<Vec<f64>>> {
+        let (mut own, mut len) = (Vec::new(), 0);
+        for row in rows {
+            if row >= self.count() {
+                let rule = format!(
+                    "it must be below {}, the number of points, as rows count from 0",
+                    self.count()
+                );
+                return Err(Error::invalid("row", row, rule));
+            }
+            own.extend(self.get(row).map(|point| (len, point)));
+            len += 1;
+        }
+        let mut points = vec![Vec::new(); len];
+        self.part
+            .ranks()
+            .gather(own)?
+            .into_iter()
+            .flatten()
+            .for_each(|(place, point)| points[place] = point);
+        Ok(points)
+    }
+
+    /// `size` of the points, in `f64`: one at random from each of as many even stretches of the rows.
+    /// It is collective.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] for none, or more than there are; and those of [`Ranks::gather`].
+    pub fn sample(&self, size: u64, seed: u64) -> Result<Self> {
+        if !(1..=self.count()).contains(&size) {
+            let rule = format!("it must be from 1 to {}, the number of points", self.count());
+            return Err(Error::invalid("the sample's size", size, rule));
+        }
+        let start = |i: u64| (u128::from(i) * u128::from(self.count()) / u128::from(size)) as u64;
+        let row = |i| {
+            start(i) + (Draws::new(seed, i).uniform() * (start(i + 1) - start(i)) as f64) as u64
+        };
+        let (rows, part) =
+            (self.select((0..size).map(row))?, self.part.ranks().part(size, Self::LEAF));
+        let column = |i: usize| part.range().map(|row| rows[row as usize][i]).collect();
+        let columns = (0..self.dimensions()).map(column).collect();
+        Self::from_part::<f64>(part, columns)
+    }
+
+    fn each_column(&self) -> impl Iterator<Item = Column<'_>> {
+        (0..self.dimensions()).map(|i| match &self.stored {
+            Stored::F64(columns) => Column::from(&columns[i]),
+            Stored::F32(columns) => Column::from(&columns[i]),
+        })
+    }
+
+    /// The source of jobs over all the points.
+    pub(super) fn columns(&self) -> Result<Columns<'_>> {
+        Ok(Columns::new(self.each_column())?.part(self.part.range(), self.count())?.cached())
+    }
+
+    /// Refuses points that a model of other dimensions cannot place.
+    pub(super) fn check_dimensions(&self, wanted: usize) -> Result<()> {
+        match self.dimensions() {
+            own if own == wanted => Ok(()),
+            own => Err(Error::invalid(
+                "the points' number of coordinates",
+                own,
+                format!("it must be the model's {wanted}"),
+            )),
+        }
+    }
+}
+
+/// A row's coordinates.
+pub(super) fn coordinates(row: Row<'_>, dimensions: usize) -> Vec<f64> {
+    (0..dimensions).map(|column| row.get(column).unwrap_or(f64::NAN)).collect()
+}
+
+impl fmt::Debug for Points {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Points")
+            .field("dimensions", &self.dimensions())
+            .field("part", &self.part)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,199 @@
+//! `kmeans`, `mds`, `gtm` and `align`, on files as people save them.
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::program::{assert_refused, script, stdout};
+use crate::reference;
+
+fn folder() -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    run(&folder, "cp $GOLDEN/../reference/iris_points.csv iris.csv");
+    folder
+}
+
+fn run(folder: &TempDir, text: &str) -> String {
+    stdout(&mut script(folder, text))
+}
+
+fn result(folder: &TempDir, command: &str) -> Value {
+    serde_json::from_str(&run(folder, &format!("{command} --json"))).unwrap()
+}
+
+fn save(folder: &TempDir, name: &str, bytes: impl AsRef<[u8]>) {
+    std::fs::write(folder.path().join(name), bytes).unwrap();
+}
+
+#[test]
+fn kmeans_gives_the_reference_clusters_and_reports_a_cap() {
+    let (folder, case) = (folder(), reference::rows("kmeans").remove(1));
+    let command =
+        format!("kmeans iris.csv --initial-rows {}", case.text("initial_rows").replace(' ', ","));
+    let found = result(&folder, &format!("{command} --output out.csv"));
+    assert_eq!(
+        (&found["iterations"], &found["sizes"], &found["converged"]),
+        (&json!(6), &json!([50, 62, 38]), &json!(true))
+    );
+    assert!((found["inertia"].as_f64().unwrap() - case.number("inertia")).abs() < 1e-10);
+    assert_eq!(run(&folder, "xargs < out.csv"), format!("cluster {}\n", case.text("labels")));
+
+    let capped = result(&folder, &format!("{command} --max-rounds 2 --checkpoint fit"));
+    assert_eq!((&capped["iterations"], &capped["converged"]), (&json!(2), &json!(false)));
+    let resumed = result(&folder, &format!("{command} --checkpoint fit --threads 3"));
+    assert_eq!(
+        (&resumed["resumed_iterations"], &resumed["centres"]),
+        (&json!(2), &found["centres"])
+    );
+    assert_refused(
+        &mut script(&folder, &format!("sed -i 9d iris.csv; {command} --checkpoint fit")),
+        "another job",
+    );
+}
+
+#[test]
+fn point_files_as_people_save_them_give_the_clean_files_bits() {
+    let folder = folder();
+    let clean = result(&folder, "kmeans iris.csv --k 3")["centres"].clone();
+    for saved in [
+        "tail -n +2 iris.csv",
+        "tail -n +2 iris.csv | sed 's/$/,setosa/'",
+        "sed '1s/^/Id,/; 2,$s/^/7,/; s/$/\r/' iris.csv",
+        "sed 's/,/;/g; s/\\./,/g' iris.csv",
+        "echo '# a b c d'; tail -n +2 iris.csv | sed 's/,/   /g; s/^/ /'",
+        "echo ,0,1,2,3; tail -n +2 iris.csv | nl -v0 -w1 -s,",
+        "echo 0,1,2,3; tail -n +2 iris.csv",
+        "printf 'Irises\\n\\n'; sed 's/[^,]*/ \"&\" /g; s/$/,/' iris.csv; echo ,,,",
+        "sed 's/,/\\t/g' iris.csv | iconv -t UTF-16",
+        "head -50 iris.csv; head -1 iris.csv; tail -n +51 iris.csv | tr '\\n' '\\r'",
+    ] {
+        assert_eq!(
+            result(&folder, &format!("({saved}) | kmeans /dev/stdin --k 3"))["centres"],
+            clean,
+            "{saved}"
+        );
+    }
+}
+
+#[test]
+fn bad_point_files_name_the_place() {
+    let folder = folder();
+    for (edit, message) in [
+        ("4s/,[^,]*$//", "line 4: the number of cells is 3"),
+        ("2s/$/,1/", "line 2: the number of cells is 5"),
+        ("9s/^[^,]*//", "line 9, column \"x0\": the cell is empty"),
+        ("2s/3.5/NaN/", "line 2, column \"x1\": the cell is \"NaN\""),
+        ("1d; 2s/3.5/3.5x/", "line 1, column 2"),
+        ("2,$d", "no numbers"),
+        ("4,$d", "k is 3; it must be from 1 to 2"),
+    ] {
+        assert_refused(
+            &mut script(&folder, &format!("sed '{edit}' iris.csv > bad.csv; kmeans bad.csv --k 3")),
+            message,
+        );
+    }
+    assert_refused(
+        &mut script(
+            &folder,
+            "(cat iris.csv; yes 1,2,3,4 | head -99999; echo 1,2,3) > long.csv; gtm long.csv",
+        ),
+        "line 100151:",
+    );
+    assert_refused(&mut script(&folder, "gtm iris.csv --output ./iris.csv"), "is an input");
+    assert_refused(
+        &mut script(&folder, "seq 3000000 > many.csv; mds many.csv"),
+        "interpolation, as with --sample",
+    );
+}
+
+#[test]
+fn mds_takes_exactly_the_reference_steps_with_any_header() {
+    let (folder, step) = (folder(), reference::rows("smacof").remove(2));
+    let rows = Vec::from_iter(
+        reference::rows("smacof_input")
+            .into_iter()
+            .filter(|row| row.text("case") == step.text("case")),
+    );
+    let table = |column| {
+        String::from_iter(rows.iter().map(|row| row.text(column).replace(' ', ",") + "\n"))
+    };
+    save(&folder, "x.csv", table("initial_position"));
+    let command =
+        format!("mds --dissimilarities d.csv --initial x.csv --steps {}", step.text("steps"));
+    for header in ["", "a,b,c,d,e,f,g,h,i,j\n", "0,1,2,3,4,5,6,7,8,9\n", "1,2,3,4,5,6,7,8,9,10\n"] {
+        save(&folder, "d.csv", header.to_owned() + &table("dissimilarities"));
+        let found = result(&folder, &command);
+        assert!(
+            (found["raw_stress"].as_f64().unwrap() / step.number("raw_stress") - 1.0).abs() < 1e-11,
+            "{header}"
+        );
+    }
+    for (matrix, message) in [
+        ("0,1\n2,0\n", "symmetric"),
+        ("0,-1\n-1,0\n", "row 0, column 1"),
+        ("0,1,2\n1,0,2\n", "square"),
+    ] {
+        save(&folder, "d.csv", matrix);
+        assert_refused(&mut script(&folder, "mds --dissimilarities d.csv"), message);
+    }
+}
+
+#[test]
+fn labels_stay_text_in_tables_and_plots() {
+    let folder = folder();
+    run(
+        &folder,
+        "sed '1s/$/,kind/; 2,70s/$/,=1+1/; 71,$s/$/,\"<b>\\&,\\x01\"/' iris.csv > labelled.csv",
+    );
+    for command in ["gtm", "gtm --sample 40", "mds --dimensions 3", "mds --sample 40"] {
+        run(&folder, &format!("{command} labelled.csv --output out.csv --plot out.svg"));
+        let (table, plot) = (run(&folder, "cat out.csv"), run(&folder, "cat out.svg"));
+        assert!(
+            table.lines().count() == 151
+                && table.contains("\n'=1+1,")
+                && table.contains("\n\"<b>&,"),
+            "{table}"
+        );
+        assert!(
+            plot.matches("<circle").count() == 152
+                && plot.contains("&lt;b&gt;&amp;")
+                && !plot.contains('\u{1}')
+        );
+    }
+}
+
+#[test]
+fn fasta_as_people_save_it_gives_each_pair_once() {
+    let folder = folder();
+    save(&folder, "a.fasta", ">one first\nACGTACGT\nNNAC\n>\"two\"\nacgtacgt\n\n>three\nCCCC");
+    let expected = "{\"a\":\"one\",\"b\":\"\\\"two\\\"\",\"score\":32}\n{\"a\":\"one\",\"b\":\"three\",\"score\":4}\n{\"a\":\"\\\"two\\\"\",\"b\":\"three\",\"score\":4}\n";
+    for saved in
+        ["cat", "gzip", "sed 's/$/\r/'", "tr '\\n' '\\r'", "iconv -t UTF-16", "cat <(echo) -"]
+    {
+        let command = format!(
+            "({saved}) < a.fasta > b; align b --match 4 --mismatch -5 --gap-open 8 --gap-extend 2 --json"
+        );
+        assert_eq!(run(&folder, &command), expected, "{saved}");
+    }
+    for (text, message) in [
+        (">a\nACGT\n>b\nACJT", "record 2 (\"b\"): residue 3 is 'J'"),
+        (">a\nA\n>b", "no residues"),
+        (">a\nA\n>a\nC", "that name"),
+        ("ACGT", "not FASTA"),
+    ] {
+        save(&folder, "bad", text);
+        assert_refused(&mut script(&folder, "align bad"), message);
+    }
+}
+
+#[test]
+fn documented_pipeline_finds_the_families() {
+    let (folder, manual) = (folder(), include_str!("../../docs/iteration.md"));
+    let commands = manual.split("```").find(|block| block.contains("families >")).unwrap();
+    run(&folder, commands.strip_prefix("sh").unwrap());
+    // Each family's letter goes with one cluster, and each cluster with one family.
+    let pairs = run(
+        &folder,
+        "tail -n +2 clusters.csv | sed 's/_[0-9]*//' | sort -u | tee pairs | wc -l; cut -d, -f2 pairs | sort -u | wc -l",
+    );
+    assert_eq!(Vec::from_iter(pairs.split_whitespace()), ["4", "4"]);
+}

@@ -1,0 +1,123 @@
+//! k-means against scikit-learn, and on data that breaks others.
+
+use mithra::cluster::Ranks;
+use mithra::mining::{KMeans, Points};
+use mithra::prelude::*;
+
+use crate::{assert_close, assert_refused, assert_same_everywhere, blobs, cpu, reference};
+
+fn line(values: &[f64]) -> Points {
+    Points::from_columns(vec![values.to_vec()]).unwrap()
+}
+
+#[test]
+fn every_reference_case_matches_in_both_precisions() {
+    for case in reference::rows("kmeans") {
+        let rows = reference::points(case.text("dataset"));
+        let singles =
+            Points::from_rows(rows.iter().map(|row| Vec::from_iter(row.iter().map(|&x| x as f32))));
+        let centres = reference::rows("kmeans_centres")
+            .into_iter()
+            .filter(|row| row.text("case") == case.text("case"));
+        let centres = Vec::from_iter(centres.flat_map(|row| row.list("centre")));
+        for (points, tolerance) in
+            [(Points::from_rows(&rows).unwrap(), 1e-11), (singles.unwrap(), 1e-6)]
+        {
+            let initial =
+                points.select(case.list("initial_rows").iter().map(|&row| row as u64)).unwrap();
+            let found = KMeans::starting_at(initial).fit(&points, &cpu()).unwrap();
+            assert_eq!((found.rounds as f64, found.converged), (case.number("iterations"), true));
+            assert_eq!(
+                Vec::from_iter(found.sizes.iter().map(|&size| size as f64)),
+                case.list("sizes")
+            );
+            assert_eq!(
+                Vec::from_iter(found.assign(&points, &cpu()).unwrap().into_iter().map(f64::from)),
+                case.list("labels")
+            );
+            assert_close(&[found.inertia], &[case.number("inertia")], tolerance);
+            assert_close(&found.centres.concat(), &centres, tolerance);
+        }
+    }
+}
+
+#[test]
+fn empty_cluster_takes_the_farthest_point() {
+    let points = line(&[0.0, 0.0, 10.0]);
+    let found = KMeans::starting_at(points.select(0..2).unwrap()).fit(&points, &cpu()).unwrap();
+    assert_eq!(
+        (found.centres.concat(), found.inertia, found.converged),
+        (vec![0.0, 10.0], 0.0, true)
+    );
+    assert_eq!(found.assign(&line(&[4.0, 5.0, 6.0]), &Serial).unwrap(), [0, 0, 1]);
+}
+
+#[test]
+fn duplicates_constant_columns_and_a_wild_outlier_are_valid() {
+    let same = KMeans::new(3).fit(&Points::from_rows([[0.1, 7.0]; 3]).unwrap(), &cpu()).unwrap();
+    assert_eq!((same.sizes, same.inertia, same.converged), (vec![3, 0, 0], 0.0, true));
+    assert_eq!(KMeans::new(1).fit(&line(&[0.0; 5]), &cpu()).unwrap().centres, [[0.0]]);
+
+    let mut wild = KMeans::new(3).fit(&line(&[1e-3, 3e-3, 1.0, 1.5, 1e30]), &cpu()).unwrap();
+    wild.centres.sort_by(|a, b| a[0].total_cmp(&b[0]));
+    assert_eq!(wild.centres.concat(), [2e-3, 1.25, 1e30]);
+    assert_close(&[wild.inertia], &[0.125_002], 1e-14);
+}
+
+#[test]
+fn seeding_finds_every_well_separated_group_from_a_pool() {
+    // Two centres in one group leave two groups with one, which more than doubles the inertia.
+    let points = blobs(&Ranks::alone(), (20_000, 20, 2), |x| x).unwrap();
+    let starts = (0..10).map(|seed| {
+        KMeans::new(20).seed(seed).fit_with(&points, &cpu(), Rounds::at_most(0)).unwrap().centres[0]
+            .clone()
+    });
+    assert!(starts.collect::<Vec<_>>().windows(2).all(|pair| pair[0] != pair[1]));
+    let perfect = (0..10).filter(|&seed| {
+        KMeans::new(20).seed(seed).fit(&points, &cpu()).unwrap().inertia < 2.1 * 20_000.0
+    });
+    // scikit-learn's greedy k-means++ finds them all in 93 of 100 runs on such points.
+    assert!(perfect.count() >= 7);
+}
+
+#[test]
+fn bits_are_the_same_everywhere() {
+    assert_same_everywhere(|ranks, backend| {
+        KMeans::new(7).fit_with(&blobs(ranks, (3001, 3, 11), |x| x)?, backend, Rounds::at_most(6))
+    });
+    assert_same_everywhere(|ranks, backend| {
+        KMeans::new(4).fit_with(
+            &blobs(ranks, (1001, 3, 3), |x| x as f32)?,
+            backend,
+            Rounds::at_most(6),
+        )
+    });
+    assert_same_everywhere(|ranks, backend| {
+        KMeans::starting_at(vec![vec![0.0]; 4]).fit(&blobs(ranks, (600, 4, 1), |x| x)?, backend)
+    });
+}
+
+#[test]
+fn bad_input_names_the_place() {
+    assert_refused(Points::from_rows([&[1.0, 2.0][..], &[3.0]]), "the length of point 1 is 1");
+    assert_refused(
+        Points::from_rows([[1.0, 2.0], [3.0, f64::NAN]]),
+        "coordinate 1 of point 1 is NaN",
+    );
+    assert_refused(Points::from_rows([[1e30_f32]]), "in f32 it must be from");
+    assert_refused(Points::from_rows([[1e-30_f32]]), "scale the points up");
+    assert_refused(Points::from_rows::<f64>([[0.0; 2]; 0]), "at least 1");
+    let points = line(&[1.0, 2.0]);
+    assert_refused(KMeans::new(3).fit(&points, &Serial), "k is 3; it must be from 1 to 2");
+    assert_refused(KMeans::new(0).fit(&points, &Serial), "k is 0");
+    assert_refused(points.select([2]), "row is 2");
+    assert_refused(
+        KMeans::starting_at(vec![vec![1.0, 2.0]]).fit(&points, &Serial),
+        "row 0 of the centres",
+    );
+    let plane = Points::from_rows([[1.0, 2.0]]).unwrap();
+    assert_refused(
+        KMeans::new(1).fit(&points, &Serial).unwrap().assign(&plane, &Serial),
+        "coordinates is 2",
+    );
+}
