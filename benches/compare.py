@@ -1,14 +1,17 @@
 #!/usr/bin/env python3
 """Measures mithra against its peers in interleaved pairs, and prints a Markdown table.
 
-The first run builds the peers into target/peers. Run nothing else meanwhile. Linux on x86-64 only.
+The first run builds the peers into target/peers. Run nothing else meanwhile. It needs Linux on
+x86-64, Open MPI, and for Dr.Jit LLVM 17 or later, whose library DRJIT_LIBLLVM_PATH may name.
 """
 
 import argparse
 import random
+import statistics
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from harness import CORES, PEERS, ROOT, Pair, Timer, build, compare, peak, processor, timer
@@ -25,28 +28,33 @@ def mkl_baseline(*workload: object) -> Timer:
     return lambda: fastest() / 1.3
 
 
-def pairs(programs: dict[str, str]) -> Iterator[Pair]:
+def python(script: str, *arguments: object) -> Timer:
+    return timer(PEERS / "venv/bin/python", ROOT / "benches/peers" / script, *arguments)
+
+
+def monte_carlo(programs: dict[str, str]) -> Iterator[Pair]:
     def european(*flags: object, **env: str) -> Timer:
         return timer(programs["black_scholes"], "--json", "--paths", PATHS, *flags, **env)
 
-    def once(name: str) -> Timer:
-        return timer(programs["once"], name)
+    def once(name: str, **env: str) -> Timer:
+        return timer(programs["once"], name, **env)
 
-    rand = timer(PEERS / "bin" / "rayon_rand", "european", "f64", PATHS, CORES)
-    single, avx2 = european("--precision", "f32"), european(MITHRA_SIMD="avx2")
-    yield Pair(
-        "European f64",
-        PATHS,
-        european(),
-        "MKL baseline",
-        mkl_baseline("european", "f64", PATHS),
-        0.9,
-    )
-    yield Pair("European f64", PATHS, european(), "rayon with rand", rand, 3)
-    yield Pair(
-        "European f32", PATHS, single, "MKL baseline", mkl_baseline("european", "f32", PATHS), 0.7
-    )
-    yield Pair("European f64, AVX2 only", PATHS, avx2, "rayon with rand", rand, None)
+    steps, price = 252 * 2_000_000, once("asian/price")
+    for work, items, peer, ours in (
+        ("European f64", PATHS, ("european", "f64", PATHS), european),
+        (
+            "European f32",
+            PATHS,
+            ("european", "f32", PATHS),
+            partial(european, "--precision", "f32"),
+        ),
+        ("Asian, 252 dates", steps, ("asian", "f64", 2_000_000), partial(once, "asian/price")),
+    ):
+        rand = timer(PEERS / "bin" / "rayon_rand", *peer, CORES)
+        yield Pair(work, items, ours(), "MKL baseline", mkl_baseline(*peer), 1)
+        yield Pair(
+            f"{work}, AVX2 only", items, ours(MITHRA_SIMD="avx2"), "rayon with rand", rand, 3
+        )
     two, one = european("--threads", 2), european("--threads", 1)
     yield Pair("European f64, two threads", PATHS, two, "one thread", one, 1.8)
     mkl = (PEERS / "bin" / "mkl", "european", "f64", PATHS, CORES)
@@ -54,18 +62,17 @@ def pairs(programs: dict[str, str]) -> Iterator[Pair]:
     yield Pair(
         "European on Sobol", PATHS, european("--sequence", "sobol"), "MKL's Sobol", sobol, 0.8
     )
-    price, steps = once("asian/price"), 252 * 2_000_000
-    yield Pair(
-        "Asian, 252 dates",
-        steps,
-        price,
-        "MKL baseline",
-        mkl_baseline("asian", "f64", 2_000_000),
-        0.8,
-    )
+    for work, name, dates, paths in (
+        ("Heston, 32 steps", "heston", 32, 1 << 22),
+        ("Autocallable, 12 dates", "autocallable", 12, 1 << 25),
+    ):
+        yield Pair(work, dates * paths, once(name), "Dr.Jit", python("paths.py", name, paths), 1.5)
     yield Pair("Asian with five Greeks", steps, once("asian/greeks"), "its price", price, 1 / 4)
     many, one = once("trades/10000"), once("trades/one")
     yield Pair("10,000 trades of 10,000 paths", 10**8, many, "one trade", one, 1 / 3)
+
+
+def plain_rust(once: Callable[[str], Timer]) -> Iterator[Pair]:
     for name, work, items in (
         ("sum-roots", "Sum of square roots", 200_000_000),
         ("sum-filtered", "Sum of square roots, filtered", 200_000_000),
@@ -75,9 +82,53 @@ def pairs(programs: dict[str, str]) -> Iterator[Pair]:
         target = None if name == "sum-filtered" else 1 / 1.2
         yield Pair(work, items, once(f"{name}/mithra"), "rayon", once(f"{name}/rayon"), target)
     for keys in 100, 1_000_000:
-        polars = timer(PEERS / "venv/bin/python", ROOT / "benches/peers/group_by.py", keys)
         work = f"Sum and mean by key, {keys:,} keys"
-        yield Pair(work, 20_000_000, once(f"by-key/{keys}"), "Polars", polars, 1)
+        yield Pair(
+            work, 20_000_000, once(f"by-key/{keys}"), "Polars", python("group_by.py", keys), 1
+        )
+
+
+def mining(once: Callable[[str], Timer]) -> Iterator[Pair]:
+    for work, items, ours, peer_name, peer, target in (
+        ("k-means f64", 20_000_000, "kmeans/f64", "scikit-learn", "float64", 1.5),
+        ("k-means f32", 20_000_000, "kmeans/f32", "scikit-learn", "float32", 1.5),
+        ("SMACOF", 50 * 2000**2, "smacof", "scikit-learn", "smacof", 5),
+        ("Alignment, 2,016 pairs of 500", 2016 * 500**2, "align/short", "parasail", "short", 1),
+        ("Alignment, one pair of 20,000", 20_000**2, "align/long", "parasail", "long", 1),
+    ):
+        yield Pair(work, items, once(ours), peer_name, python("mining.py", peer), target)
+    for work, items, whole, tenth in (
+        ("k-means", 20_000_000, "kmeans/f64", "kmeans/tenth"),
+        ("GTM", 1_000_000, "gtm/whole", "gtm/tenth"),
+        ("MDS interpolation", 50_000, "interpolate/whole", "interpolate/tenth"),
+    ):
+        yield Pair(
+            f"{work}, ten times the points",
+            items,
+            once(whole),
+            "a tenth, ten times",
+            scaled(once(tenth), 10),
+            10 / 12,
+        )
+
+
+def scaled(seconds: Timer, factor: float) -> Timer:
+    return lambda: factor * seconds()
+
+
+def latency(programs: dict[str, str], rounds: int) -> Iterator[str]:
+    yield "\n| Work | Time | Target |\n|---|---|---|"
+    ranks = ("mpirun", "--allow-run-as-root", "--oversubscribe", "-n", 2, programs["rounds"])
+    for work, seconds, target in (
+        (
+            "A job of 1,000 paths, traced and run",
+            scaled(timer(programs["once"], "small-job"), 1 / 20_000),
+            50,
+        ),
+        ("An empty round", timer(programs["rounds"]), 100),
+        ("An empty round on two MPI ranks", timer(*ranks), 100),
+    ):
+        yield f"| {work} | {1e6 * statistics.median(seconds() for _ in range(rounds)):.1f} µs | {target} µs |"
 
 
 def cost(*command: object) -> str:
@@ -103,22 +154,43 @@ def memory(programs: dict[str, str]) -> Iterator[str]:
     with tempfile.TemporaryDirectory() as folder:
         write_words(text := Path(folder) / "words.txt")
         yield f"| Word count, 1 GB of 50,000 words | {cost(programs['word_count'], text)} |"
+        rng = random.Random(0)
+        with text.open("w") as file:
+            for _ in range(1_000_000):
+                print(*(f"{rng.random():.6f}" for _ in range(16)), sep=",", file=file)
+        for precision, size in ("f64", 128), ("f32", 64):
+            command = (
+                programs["kmeans"],
+                text,
+                "--k",
+                64,
+                "--max-rounds",
+                20,
+                "--precision",
+                precision,
+            )
+            yield f"| k-means from CSV, {size} MB of {precision} points | {cost(*command)} |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("filter", nargs="?", default="", help="only rows with this text; or memory")
+    parser.add_argument(
+        "filter", nargs="?", default="", help="only rows with this text; or latency, or memory"
+    )
     parser.add_argument("--rounds", type=int, default=5, help="pairs of runs for each row")
     flags = parser.parse_args()
     subprocess.run([ROOT / "benches" / "peers" / "setup.sh", PEERS], check=True)
-    programs = build("--examples", "--bench=once")
+    programs = build("--examples", "--bench=once", "--bench=rounds", "--features=mpi")
     print(f"{processor()}, {CORES} cores. Speeds are millions of items a second.\n")
     print(
         "| Work | mithra | Peer | Its speed | Ratio: median (range) | Target |\n" + "|---" * 6 + "|"
     )
-    for pair in pairs(programs):
+    once = partial(timer, programs["once"])
+    for pair in (*monte_carlo(programs), *plain_rust(once), *mining(once)):
         if flags.filter in pair.work:
             print(compare(pair, flags.rounds), flush=True)
+    if flags.filter in "latency":
+        print(*latency(programs, flags.rounds), sep="\n")
     if flags.filter in "memory":
         print(*memory(programs), sep="\n")
 

@@ -39,7 +39,9 @@ def align(pairs: int, length: int) -> float:
     return min(
         seconds(lambda: [parasail.sw_striped_profile_16(profile, t, 10, 1) for t in targets]),
         seconds(lambda: [parasail.sw_scan_profile_16(profile, t, 10, 1) for t in targets]),
-        seconds(lambda: [parasail.sw_striped_16(query, t, 10, 1, parasail.dnafull) for t in targets]),
+        seconds(
+            lambda: [parasail.sw_striped_16(query, t, 10, 1, parasail.dnafull) for t in targets]
+        ),
     )
 
 

@@ -20,7 +20,7 @@ SPOT, RATE, TINY = 100.0, 0.05, 1e-30
 
 
 def repeat(count: Any, body: Callable[..., Any], *state: Any) -> Any:
-    step = lambda i, *rest: (i + 1, *body(i, *rest))  # noqa: E731
+    step = lambda i, *rest: (i + 1, *body(i, *rest))
     return dr.while_loop((UInt32(0), *state), lambda i, *_: i < count, step)[1:]
 
 

@@ -90,7 +90,7 @@ const ALL: &[Workload] = &[
     Workload { name: "asian/price", items: ASIAN_STEPS, prepare: || asian(false) },
     Workload { name: "asian/greeks", items: ASIAN_STEPS, prepare: || asian(true) },
     Workload {
-        name: "european/priced",
+        name: "european/with-diagnostics",
         items: PATHS,
         prepare: || timed(|| plainly(&call(100.0)).run(PATHS, &cpu()).unwrap()),
     },

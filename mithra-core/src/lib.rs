@@ -34,6 +34,7 @@ pub mod law;
 pub mod laws;
 pub mod map;
 pub mod math;
+mod prefetch;
 pub mod random;
 pub mod source;
 mod tree;
@@ -69,8 +70,10 @@ pub mod plumbing {
     pub use crate::kernel::ir::*;
     pub use crate::kernel::launch::{Bound, Copies, Engine, Feed, Launch};
     pub use crate::kernel::reducer::{Reducer, Rules};
+    pub use crate::math::exp::exp_mostly_moderate;
     pub use crate::math::format::{Format, Table};
     pub use crate::math::lanes::{Bits, Float, Mask, Words, scale_in_halves};
+    pub use crate::prefetch::prefetch;
     pub use crate::random::net::{fraction, scramble_keys};
     pub use crate::random::philox::{RoundKeys, philox};
     pub use crate::random::site::{Distribution, Scalar, Sharing, Site};

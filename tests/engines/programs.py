@@ -19,7 +19,9 @@ def run(*command, **options):
 
 def attempt(*command, **options):
     words = [str(word) for word in command]
-    return subprocess.run(words, capture_output=True, text=True, timeout=300, check=False, **options)
+    return subprocess.run(
+        words, capture_output=True, text=True, timeout=300, check=False, **options
+    )
 
 
 def start(*command, **options):

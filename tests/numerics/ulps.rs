@@ -161,3 +161,18 @@ fn special_arguments_give_what_the_standard_library_gives() {
     );
     assert!(math::ln(-1.0_f64).is_nan() && math::ln(1.0) == 0.0);
 }
+
+#[test]
+fn exp_has_the_same_bits_at_every_level_across_its_whole_range() {
+    // Steps of 2^-9 pass every threshold of both precisions, and both ends of the normal numbers.
+    let sweep = Kernel::trace(|k| (k.index() / 512.0 - 768.0).exp()).unwrap();
+    for precision in [Precision::F64, Precision::F32] {
+        let job = Job::over(0..1536 * 512)
+            .apply(sweep.clone().with_precision(precision))
+            .aggregate(Collect);
+        let expected = job.run(&Serial).unwrap();
+        for level in mithra::SimdLevel::available() {
+            assert!(job.run(&Cpu::new().unwrap().with_simd(level)).unwrap() == expected, "{level}");
+        }
+    }
+}

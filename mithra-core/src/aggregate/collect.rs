@@ -22,6 +22,7 @@ impl<V: Clone + Send> Aggregate<V> for Collect {
     type State = Vec<V>;
     type Law = Associative;
     type Output = Vec<V>;
+    const MAY_BE_ITEMWISE: bool = false;
 
     inlined! {
         fn empty(&self) -> Vec<V> { Vec::new() }

@@ -23,6 +23,7 @@ impl<V> Aggregate<V> for Count {
     type State = u64;
     type Law = Commutative;
     type Output = u64;
+    const MAY_BE_ITEMWISE: bool = false;
 
     inlined! {
         fn empty(&self) -> u64 { 0 }

@@ -133,6 +133,7 @@ impl<V: Vector<Entry: Number>> Aggregate<V> for Covariance {
     type State = Covariances;
     type Law = Associative;
     type Output = Covariances;
+    const MAY_BE_ITEMWISE: bool = false;
 
     fn empty(&self) -> Covariances {
         Covariances {

@@ -44,6 +44,7 @@ macro_rules! extreme {
             type State = Option<Ranked<V>>;
             type Law = Associative;
             type Output = Option<Ranked<V>>;
+            const MAY_BE_ITEMWISE: bool = false;
 
             inlined! {
                 fn empty(&self) -> Self::State { None }

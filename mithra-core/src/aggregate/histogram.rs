@@ -119,6 +119,7 @@ impl<V: Number> Aggregate<V> for Histogram {
     type State = Counters;
     type Law = Commutative;
     type Output = Bins;
+    const MAY_BE_ITEMWISE: bool = false;
 
     #[inline]
     fn empty(&self) -> Counters {

@@ -176,6 +176,10 @@ pub trait Aggregate<V>: Sync {
         Leaf::ITEM
     }
 
+    /// False if the leaf is never [`Leaf::ITEM`], so that no code need be compiled for that.
+    #[doc(hidden)]
+    const MAY_BE_ITEMWISE: bool = true;
+
     /// `add` for the values of consecutive positions.
     #[doc(hidden)]
     #[inline]
@@ -276,6 +280,7 @@ impl<V, A: Aggregate<V>> Aggregate<V> for &A {
     type Law = A::Law;
     type Output = A::Output;
     const KEYED: bool = A::KEYED;
+    const MAY_BE_ITEMWISE: bool = A::MAY_BE_ITEMWISE;
 
     inlined! {
         fn empty(&self) -> A::State { A::empty(self) }

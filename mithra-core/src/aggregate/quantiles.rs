@@ -121,6 +121,7 @@ impl<V: Number> Aggregate<V> for Quantiles {
     type State = Buckets;
     type Law = Commutative;
     type Output = Sketch;
+    const MAY_BE_ITEMWISE: bool = false;
 
     #[inline]
     fn empty(&self) -> Buckets {

@@ -76,6 +76,7 @@ impl<V: PartialOrd + Clone + Send> Aggregate<V> for TopK {
     type State = Candidates<V>;
     type Law = Associative;
     type Output = Vec<Ranked<V>>;
+    const MAY_BE_ITEMWISE: bool = false;
 
     #[inline]
     fn empty(&self) -> Candidates<V> {

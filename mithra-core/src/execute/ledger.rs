@@ -1,11 +1,10 @@
 //! The finished pieces of a run, and the values that wait their turn, under one lock.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::job::Snapshot;
-use crate::tree::{Partial, Piece, Plan};
+use crate::tree::{Ordered, Partial, Piece, Plan};
 
 /// No Φ or ⊕ runs under its lock, so no worker ever waits for another's.
 pub(super) struct Ledger<'a, S, B> {
@@ -16,8 +15,8 @@ pub(super) struct Ledger<'a, S, B> {
 
 struct Books<'a, S, B> {
     partial: &'a mut Partial<S>,
-    /// Batches of values, by first position, each with its end.
-    parked: BTreeMap<u64, (u64, B)>,
+    /// Batches of values, by first position, each with its positions.
+    parked: Ordered<(Range<u64>, B)>,
     /// The pairs of siblings that are out being merged. A snapshot would lack them.
     joining: usize,
 }
@@ -31,7 +30,7 @@ impl<'a, S, B> Ledger<'a, S, B> {
         Self {
             plan,
             snapshot,
-            books: Mutex::new(Books { partial, parked: BTreeMap::new(), joining: 0 }),
+            books: Mutex::new(Books { partial, parked: Ordered::new(), joining: 0 }),
         }
     }
 
@@ -42,7 +41,7 @@ impl<'a, S, B> Ledger<'a, S, B> {
     /// Drops the batches that an interrupted pass left, and returns the positions done.
     pub(super) fn restart(&self) -> u64 {
         let mut books = self.lock();
-        books.parked.clear();
+        books.parked = Ordered::new();
         books.partial.done()
     }
 
@@ -70,19 +69,21 @@ impl<'a, S, B> Ledger<'a, S, B> {
     }
 
     pub(super) fn park(&self, range: Range<u64>, batch: B) {
-        self.lock().parked.insert(range.start, (range.end, batch));
+        self.lock().parked.insert(range.start, (range, batch));
     }
 
     /// Removes an open leaf and the batches that carry it on, and says where they end.
     pub(super) fn take_ready(&self) -> Option<(Piece<S>, Vec<B>, u64)> {
         let Books { partial, parked, .. } = &mut *self.lock();
-        let piece = parked.keys().find_map(|&start| take_open(partial, self.plan.before(start)))?;
+        let piece = parked
+            .range(..)
+            .find_map(|(range, _)| take_open(partial, self.plan.before(range.start)))?;
         let (mut batches, mut end) = (Vec::new(), piece.range.end);
         while end - piece.range.start < self.plan.leaf()
-            && let Some((next, batch)) = parked.remove(&end)
+            && let Some((range, batch)) = parked.remove(end)
         {
             batches.push(batch);
-            end = next;
+            end = range.end;
         }
         Some((piece, batches, end))
     }

@@ -6,6 +6,7 @@ use super::keyed::Filler;
 use super::values::{Fault, GROUP, Values};
 use crate::aggregate::Aggregate;
 use crate::kernel::reducer::{Reduced, Sample};
+use crate::law::Law;
 use crate::map::Map;
 use crate::source::Source;
 use crate::tree::{Leaf, Stack, cut, join};
@@ -47,7 +48,7 @@ impl<'a, S: Source, M: Map<S::Item>, A: Aggregate<M::Value>> Builder<'a, S, M, A
         }
         match aggregate.leaf() {
             Leaf::ANY => self.fold(node, None),
-            Leaf::ITEM => self.tree_of_items(node),
+            Leaf::ITEM if A::MAY_BE_ITEMWISE && A::Law::ASSOCIATIVE => self.tree_of_items(node),
             leaf => {
                 let mut stack = Stack::new();
                 for leaf in cut(node, leaf.positions()) {
@@ -91,7 +92,7 @@ impl<'a, S: Source, M: Map<S::Item>, A: Aggregate<M::Value>> Builder<'a, S, M, A
             })?;
             filler.flush(aggregate, &mut state);
             self.filler = filler;
-        } else if self.values.is_dense() && whole_groups {
+        } else if Values::<S, M>::MAY_BE_DENSE && self.values.is_dense() && whole_groups {
             filled = true;
             self.values
                 .groups(range, |first, group| aggregate.add_all(&mut state, group, first))?;
@@ -108,13 +109,19 @@ impl<'a, S: Source, M: Map<S::Item>, A: Aggregate<M::Value>> Builder<'a, S, M, A
         let aggregate = self.aggregate;
         let merge = |left: &mut A::State, right| aggregate.merge(left, right);
         let (mut stack, mut aside) = (Stack::new(), aggregate.empty());
-        let unrolled =
-            size_of::<A::State>() <= SMALL_STATE && node.end - node.start >= GROUP as u64;
-        if unrolled && self.values.is_dense() {
+        // The constants come first, so that a way that a job cannot take is not compiled for it.
+        let long = node.end - node.start >= GROUP as u64;
+        if const { size_of::<A::State>() <= SMALL_STATE && Values::<S, M>::MAY_BE_DENSE }
+            && long
+            && self.values.is_dense()
+        {
             self.values.groups(node, |first, group| {
                 stack.push(first, tree_of_group(aggregate, &mut aside, first, group), merge);
             })?;
-        } else if unrolled && S::DENSE {
+        } else if const {
+            size_of::<A::State>() <= SMALL_STATE && S::DENSE && !Values::<S, M>::MAY_BE_DENSE
+        } && long
+        {
             let join = |left, right| join(left, right, merge);
             let mut fours = [const { None }; GROUP / 4];
             self.values.fours(

@@ -71,11 +71,13 @@ impl<'a, S: Source, M: Map<S::Item>> Values<'a, S, M> {
         Ok(())
     }
 
+    pub(super) const MAY_BE_DENSE: bool =
+        size_of::<M::Value>() <= 64 && (S::DENSE && M::ONE_TO_ONE || M::KERNEL_ALONE);
+
     /// Whether [`groups`](Self::groups) can be used.
     #[inline(always)]
     pub(super) fn is_dense(&self) -> bool {
-        size_of::<M::Value>() <= 64
-            && (S::DENSE && M::ONE_TO_ONE || M::KERNEL_ALONE && self.engine.is_some())
+        Self::MAY_BE_DENSE && (!M::KERNEL_ALONE || self.engine.is_some())
     }
 
     /// Calls `take` with each group of values and its first position. The range holds whole groups.

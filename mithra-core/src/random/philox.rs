@@ -31,12 +31,16 @@ impl RoundKeys<u64> {
 pub fn philox<W: Words>(counter: [W; 4], key: impl Fn(usize, usize) -> W) -> [W; 2] {
     let [mut a, mut b, mut c, mut d] = counter;
     let (m, n) = (a.constant(MULTIPLIERS[0]), a.constant(MULTIPLIERS[1]));
-    for round in 0..9 {
-        let (p, q) = (a.widening_mul(m), c.widening_mul(n));
-        a = q.shr(32).xor(b).xor(key(round, 0));
-        c = p.shr(32).xor(d).xor(key(round, 1));
-        (b, d) = (q, p);
+    // Written out, so that what the first rounds make of constant words is made only once.
+    macro_rules! rounds {
+        ($($round:literal)*) => {$(
+            let (p, q) = (a.widening_mul(m), c.widening_mul(n));
+            a = q.shr(32).xor(b.xor(key($round, 0)));
+            c = p.shr(32).xor(d.xor(key($round, 1)));
+            (b, d) = (q, p);
+        )*};
     }
+    rounds!(0 1 2 3 4 5 6 7 8);
     let (p, q) = (a.widening_mul(m), c.widening_mul(n));
     [q.xor(b.xor(key(9, 0)).shl(32)), p.xor(d.xor(key(9, 1)).shl(32))]
 }

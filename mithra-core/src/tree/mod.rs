@@ -6,6 +6,7 @@
 //! about the machine enters it, so whoever computes a node gets the same bits.
 
 mod leaf;
+mod ordered;
 mod partial;
 mod plan;
 mod stack;
@@ -14,6 +15,7 @@ mod stored;
 use std::ops::Range;
 
 pub use leaf::Leaf;
+pub(crate) use ordered::Ordered;
 pub use partial::Partial;
 pub(crate) use partial::Piece;
 pub use plan::Plan;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
 
-use super::{Plan, Stack, join};
+use super::{Ordered, Plan, Stack, join};
 use crate::error::{Error, Result};
 
 /// A node, or the start of a leaf. It has no state if its items gave no value.
@@ -39,25 +39,25 @@ impl<S> Piece<S> {
 pub struct Partial<S> {
     pub(super) plan: Option<Plan>,
     /// By first position. No two overlap.
-    pub(super) pieces: BTreeMap<u64, Piece<S>>,
+    pub(super) pieces: Ordered<Piece<S>>,
 }
 
 impl<S> Partial<S> {
     /// No work yet.
     pub fn new() -> Self {
-        Self { plan: None, pieces: BTreeMap::new() }
+        Self { plan: None, pieces: Ordered::new() }
     }
 
     /// How many positions are done.
     pub fn done(&self) -> u64 {
-        self.pieces.values().map(|piece| piece.range.end - piece.range.start).sum()
+        self.pieces.range(..).map(|piece| piece.range.end - piece.range.start).sum()
     }
 
     /// The parts of `positions` that are not done, in order.
     pub fn gaps(&self, positions: Range<u64>) -> Vec<Range<u64>> {
         let mut gaps = Vec::new();
         let mut next = positions.start;
-        for Piece { range, .. } in self.pieces.range(..positions.end).map(|(_, piece)| piece) {
+        for Piece { range, .. } in self.pieces.range(..positions.end) {
             if next < range.start {
                 gaps.push(next..range.start);
             }
@@ -84,7 +84,7 @@ impl<S> Partial<S> {
 
     /// One past the last position done.
     pub(crate) fn end(&self) -> u64 {
-        self.pieces.last_key_value().map_or(0, |(_, piece)| piece.range.end)
+        self.pieces.range(..).next_back().map_or(0, |piece| piece.range.end)
     }
 
     /// Ties an empty partial to a job's plan, and refuses one that has another.
@@ -104,18 +104,18 @@ impl<S> Partial<S> {
 
     /// The end of the piece that holds `position`.
     pub(crate) fn done_until(&self, position: u64) -> Option<u64> {
-        let (_, piece) = self.pieces.range(..=position).next_back()?;
+        let piece = self.pieces.range(..=position).next_back()?;
         (position < piece.range.end).then_some(piece.range.end)
     }
 
     /// Whether a piece has exactly this range.
     pub(crate) fn holds(&self, range: &Range<u64>) -> bool {
-        self.pieces.get(&range.start).is_some_and(|piece| piece.range == *range)
+        self.pieces.range(range.start..).next().is_some_and(|piece| piece.range == *range)
     }
 
     /// Removes the piece with exactly this range.
     pub(crate) fn take(&mut self, range: &Range<u64>) -> Option<Piece<S>> {
-        if self.holds(range) { self.pieces.remove(&range.start) } else { None }
+        if self.holds(range) { self.pieces.remove(range.start) } else { None }
     }
 
     /// Stores `piece`, unless its sibling is here: then both come back, to be joined and offered
@@ -125,8 +125,10 @@ impl<S> Partial<S> {
         if self.done_until(piece.range.start).is_some_and(|end| piece.range.end <= end) {
             return None;
         }
-        while let Some((&start, _)) = self.pieces.range(piece.range.clone()).next() {
-            self.pieces.remove(&start);
+        for start in
+            Vec::from_iter(self.pieces.range(piece.range.clone()).map(|inner| inner.range.start))
+        {
+            self.pieces.remove(start);
         }
         let sibling = self.plan.and_then(|plan| plan.sibling(&piece.range));
         match sibling.and_then(|range| self.take(&range)) {
@@ -150,11 +152,11 @@ impl<S> Partial<S> {
     /// One partial for each of `parts`, all over the same positions. `deal` splits a state.
     pub(crate) fn split(self, parts: u32, deal: impl Fn(S) -> Vec<(u32, S)>) -> Vec<Self> {
         let mut split = Vec::from_iter((0..parts).map(|_| Self { plan: self.plan, ..Self::new() }));
-        for (start, Piece { range, state }) in self.pieces {
+        for Piece { range, state } in self.pieces.into_values() {
             let mut states = BTreeMap::from_iter(state.into_iter().flat_map(&deal));
             for (number, part) in (0..).zip(&mut split) {
                 let piece = Piece { range: range.clone(), state: states.remove(&number) };
-                part.pieces.insert(start, piece);
+                part.pieces.insert(range.start, piece);
             }
         }
         split
@@ -163,9 +165,9 @@ impl<S> Partial<S> {
     /// The root of the tree, with any gaps taken as empty.
     pub(crate) fn into_root(self, merge: impl Fn(&mut S, S)) -> Option<S> {
         let mut stack = Stack::new();
-        for (start, piece) in self.pieces {
+        for piece in self.pieces.into_values() {
             if let Some(state) = piece.state {
-                stack.push(start, state, &merge);
+                stack.push(piece.range.start, state, &merge);
             }
         }
         stack.finish(&merge)
@@ -182,6 +184,6 @@ impl<S> Default for Partial<S> {
 impl<S> fmt::Debug for Partial<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Partial ")?;
-        f.debug_list().entries(self.pieces.values().map(|piece| &piece.range)).finish()
+        f.debug_list().entries(self.pieces.range(..).map(|piece| &piece.range)).finish()
     }
 }

@@ -7,7 +7,7 @@ use super::{Partial, Piece, Plan};
 
 impl<S: Serialize> Serialize for Partial<S> {
     fn serialize<W: Serializer>(&self, writer: W) -> Result<W::Ok, W::Error> {
-        let pieces = self.pieces.values();
+        let pieces = self.pieces.range(..);
         let pieces =
             pieces.map(|Piece { range, state }| (range.start, range.end - range.start, state));
         (self.plan().map_or(0, Plan::leaf), Vec::from_iter(pieces)).serialize(writer)

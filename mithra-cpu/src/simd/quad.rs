@@ -77,7 +77,7 @@ macro_rules! operators {
 macro_rules! quads {
     (
         $floats:ident($vector:ident of $lane:ty), $bits:ident($words:ident of $word:ty), $mask:ident($masks:ident),
-        $lookup:ident, $scale:ident
+        $lookup:ident, $scale:ident, $raise:ident, $lower:ident
     ) => {
         #[derive(Clone, Copy)]
         pub(crate) struct $floats<S: Level>(pub(crate) [S::$vector; 4]);
@@ -118,6 +118,8 @@ macro_rules! quads {
                 fn lookup(table: &'static Table, index: $bits<S>) -> Self {
                     Self(rows!(i => index.0[i].token().$lookup(table, index.0[i])))
                 }
+                fn raised_to(self, floor: Self) -> Self { Self(rows!(i => self.0[i].token().$raise(self.0[i], floor.0[i]))) }
+                fn lowered_to(self, ceiling: Self) -> Self { Self(rows!(i => self.0[i].token().$lower(self.0[i], ceiling.0[i]))) }
                 fn rarely(mask: $mask<S>, usual: Self, rare: impl FnOnce() -> Self) -> Self {
                     let [a, b, c, d] = mask.0;
                     if ((a | b) | (c | d)).any_true() { Self::select(mask, rare(), usual) } else { usual }
@@ -155,8 +157,8 @@ macro_rules! quads {
     };
 }
 
-quads!(Doubles(f64s of f64), Longs(u64s of u64), LongMask(mask64s), lookup_f64, scale_f64);
-quads!(Singles(f32s of f32), Ints(u32s of u32), IntMask(mask32s), lookup_f32, scale_f32);
+quads!(Doubles(f64s of f64), Longs(u64s of u64), LongMask(mask64s), lookup_f64, scale_f64, raise_f64, lower_f64);
+quads!(Singles(f32s of f32), Ints(u32s of u32), IntMask(mask32s), lookup_f32, scale_f32, raise_f32, lower_f32);
 
 impl<S: Level> Words for Longs<S> {
     inlined! {

@@ -7,8 +7,8 @@ use mithra_core::plumbing::Table;
 pub(crate) trait Level: Simd {
     /// Whether `scale_f64` and `scale_f32` are single instructions.
     const SCALES: bool = false;
-    /// The quads that a chain holds, 2 or 4: half of the processor's vector registers.
-    const HELD_QUADS: usize = 2;
+    /// Whether it has 32 vector registers, and not 16.
+    const ROOMY: bool = false;
 
     /// Runs one primitive on a quad. It is inlined only where that pays: otherwise the formulas
     /// take minutes to compile, and without optimisation they take megabytes of stack.
@@ -27,6 +27,10 @@ pub(crate) trait Level: Simd {
         fn lookup_f32(self, table: &Table, index: Self::u32s) -> Self::f32s {
             Self::f32s::from_fn(self, |lane| table.singles[index[lane] as usize & 7])
         }
+        fn raise_f64(self, x: Self::f64s, floor: Self::f64s) -> Self::f64s { x.simd_lt(floor).select(floor, x) }
+        fn raise_f32(self, x: Self::f32s, floor: Self::f32s) -> Self::f32s { x.simd_lt(floor).select(floor, x) }
+        fn lower_f64(self, x: Self::f64s, ceiling: Self::f64s) -> Self::f64s { ceiling.simd_lt(x).select(ceiling, x) }
+        fn lower_f32(self, x: Self::f32s, ceiling: Self::f32s) -> Self::f32s { ceiling.simd_lt(x).select(ceiling, x) }
         fn scale_f64(self, _: Self::f64s, _: Self::f64s) -> Self::f64s {
             unreachable!("this level scales in halves")
         }
@@ -71,7 +75,21 @@ mod x86 {
         )*};
     }
 
+    /// x86 gives the second operand on a tie or a NaN, which is just what these must do.
+    macro_rules! bounds {
+        ($level:ident: $($name:ident $vector:ident $intrinsic:ident),*) => {$(
+            intrinsics! { $level token:
+                fn $name(x: $vector<$level>, bound: $vector<$level>) -> $vector<$level> {
+                    $intrinsic(bound.into(), x.into()).simd_into(token)
+                }
+            }
+        )*};
+    }
+
     impl super::Level for Avx2 {
+        bounds!(Avx2: raise_f64 f64x4 _mm256_max_pd, raise_f32 f32x8 _mm256_max_ps);
+        bounds!(Avx2: lower_f64 f64x4 _mm256_min_pd, lower_f32 f32x8 _mm256_min_ps);
+
         intrinsics! { Avx2 token:
             fn widening_mul(a: u64x4<Avx2>, b: u64x4<Avx2>) -> u64x4<Avx2> {
                 _mm256_mul_epu32(a.into(), b.into()).simd_into(token)
@@ -93,7 +111,10 @@ mod x86 {
 
     impl super::Level for Avx512 {
         const SCALES: bool = true;
-        const HELD_QUADS: usize = 4;
+        const ROOMY: bool = true;
+
+        bounds!(Avx512: raise_f64 f64x8 _mm512_max_pd, raise_f32 f32x16 _mm512_max_ps);
+        bounds!(Avx512: lower_f64 f64x8 _mm512_min_pd, lower_f32 f32x16 _mm512_min_ps);
 
         intrinsics! { Avx512 token:
             fn widening_mul(a: u64x8<Avx512>, b: u64x8<Avx512>) -> u64x8<Avx512> {

@@ -3,10 +3,11 @@
 //! A loop for each such operation would spend its time loading and storing. Here a block of items
 //! goes through the whole chain, and only what is needed again is stored.
 
+use std::num::NonZeroI32;
+
 use fearless_simd::Simd;
 use mithra_core::plumbing::{Binary, Ternary};
 
-use super::GROUP;
 use crate::simd::{Level, Quad};
 
 /// What a link makes of the held value a, and of its operands x and y.
@@ -62,14 +63,38 @@ pub(super) struct Link<P> {
     pub(super) store: Option<P>,
 }
 
-/// A place as a chain finds it: a register's first quad, or a shared number.
+/// A place as a chain finds it, in one word: a register's first block, or the complement of a
+/// shared number's index.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Address {
-    Quads(u32),
-    Shared(u32),
+pub(super) struct Address(NonZeroI32);
+
+enum Operand {
+    Block(usize),
+    Shared(usize),
 }
 
-/// Runs a chain over the first `len` quads of the registers.
+impl Address {
+    /// The register that starts at this quad, which must not be the first.
+    pub(super) fn register<Q: Quad>(quad: usize) -> Self {
+        let block = quad / if Q::Level::ROOMY { 4 } else { 2 };
+        Self(NonZeroI32::new(block as i32).expect("the first block is left unused"))
+    }
+
+    pub(super) fn shared(number: usize) -> Self {
+        Self(NonZeroI32::new(!(number as i32)).expect("it is negative"))
+    }
+
+    #[inline(always)]
+    fn operand(self) -> Operand {
+        match self.0.get() {
+            block @ 0.. => Operand::Block(block as usize),
+            complement => Operand::Shared(!complement as usize),
+        }
+    }
+}
+
+/// Runs a chain over the first `len` quads of the registers, in blocks that take half of the
+/// processor's own.
 pub(super) fn run<Q: Quad>(
     level: Q::Level,
     links: &[Link<Address>],
@@ -80,17 +105,27 @@ pub(super) fn run<Q: Quad>(
     level.vectorize(
         #[inline(always)]
         || {
-            for first in (0..len).step_by(Q::Level::HELD_QUADS) {
-                block(level, links, &mut quads[first..], shared);
+            if Q::Level::ROOMY {
+                for first in 0..len / 4 {
+                    block::<Q, 4>(level, links, &mut quads.as_chunks_mut().0[first..], shared);
+                }
+            } else {
+                for first in 0..len / 2 {
+                    block::<Q, 2>(level, links, &mut quads.as_chunks_mut().0[first..], shared);
+                }
             }
         },
     );
 }
 
 #[inline(always)]
-fn block<Q: Quad>(level: Q::Level, links: &[Link<Address>], quads: &mut [Q], shared: &[Q::Lane]) {
-    let len = Q::Level::HELD_QUADS;
-    let mut held = [Q::splat(level, 0.0); GROUP];
+fn block<Q: Quad, const LEN: usize>(
+    level: Q::Level,
+    mut links: &[Link<Address>],
+    blocks: &mut [[Q; LEN]],
+    shared: &[Q::Lane],
+) {
+    let mut held = [Q::splat(level, 0.0); LEN];
 
     /// Sets each quad of the held value to `$result`, with its own code for each kind of operand.
     macro_rules! each {
@@ -101,11 +136,10 @@ fn block<Q: Quad>(level: Q::Level, links: &[Link<Address>], quads: &mut [Q], sha
             // Written out, so that the held value never has an address.
             macro_rules! quad {
                 ($number:literal) => {
-                    if $number < len {
-                        #[allow(unused_variables, reason = "a verb may have no operand")]
-                        let ($i, $a) = ($number, held[$number]);
+                    if $number < LEN {
+                        let ($i, $a) = ($number % LEN, held[$number % LEN]);
                         $($bound)*
-                        held[$number] = $result;
+                        held[$i] = $result;
                     }
                 };
             }
@@ -115,13 +149,13 @@ fn block<Q: Quad>(level: Q::Level, links: &[Link<Address>], quads: &mut [Q], sha
             quad!(3);
         }};
         (@bind $a:pat_param, $i:ident, $result:expr; {$($bound:tt)*}; $name:ident = $address:expr, $($rest:tt)*) => {
-            match $address {
-                Address::Quads(first) => {
-                    let operand = &quads[first as usize..first as usize + len];
+            match $address.operand() {
+                Operand::Block(block) => {
+                    let operand = &blocks[block];
                     each!(@bind $a, $i, $result; {$($bound)* let $name = operand[$i];}; $($rest)*)
                 }
-                Address::Shared(number) => {
-                    let operand = Q::splat_lane(level, shared[number as usize]);
+                Operand::Shared(number) => {
+                    let operand = Q::splat_lane(level, shared[number]);
                     each!(@bind $a, $i, $result; {$($bound)* let $name = operand;}; $($rest)*)
                 }
             }
@@ -129,18 +163,35 @@ fn block<Q: Quad>(level: Q::Level, links: &[Link<Address>], quads: &mut [Q], sha
     }
     /// A shared number is seldom NaN, and without that case `max` and `min` are one instruction.
     macro_rules! extreme {
-        ($x:expr, $op:ident, $quick:ident) => {
-            match $x {
-                Address::Shared(number) if !shared[number as usize].into().is_nan() => {
-                    let x = Q::splat_lane(level, shared[number as usize]);
+        ($x:ident, $op:ident, $quick:ident) => {
+            match $x.operand() {
+                Operand::Shared(number) if !shared[number].into().is_nan() => {
+                    let x = Q::splat_lane(level, shared[number]);
                     each!(|a| a.$quick(x))
                 }
-                address => each!(|a, x = address| Binary::$op.apply(a, x)),
+                _ => each!(|a, x = $x| Binary::$op.apply(a, x)),
             }
         };
     }
 
-    for &Link { load, verb, operands: [x, y], store } in links {
+    /// Adds up a run of like terms, such as those of a distance, with no dispatch between them.
+    macro_rules! terms {
+        ($link:ident, |$a:ident, $x:ident, $y:ident| $result:expr) => {
+            loop {
+                let [x, y] = $link.operands;
+                each!(|$a, $x = x, $y = y| $result);
+                match links {
+                    [next, rest @ ..] if next.verb == $link.verb && next.load.is_none() && $link.store.is_none() => {
+                        ($link, links) = (next, rest);
+                    }
+                    _ => break,
+                }
+            }
+        };
+    }
+
+    while let Some(mut link) = links.split_off_first() {
+        let &Link { load, verb, operands: [x, y], .. } = link;
         if let Some(address) = load {
             each!(|_, value = address| value);
         }
@@ -170,17 +221,18 @@ fn block<Q: Quad>(level: Q::Level, links: &[Link<Address>], quads: &mut [Q], sha
             Verb::MulSub => each!(|a, x = x, y = y| Ternary::MulSub.apply(a, x, y)),
             Verb::NegMulAdd => each!(|a, x = x, y = y| Ternary::NegMulAdd.apply(a, x, y)),
             Verb::Select => each!(|a, x = x, y = y| Ternary::Select.apply(a, x, y)),
-            Verb::AddProduct => each!(|a, x = x, y = y| Ternary::MulAdd.apply(x, y, a)),
+            Verb::AddProduct => terms!(link, |a, x, y| x.mul_add(y, a)),
             Verb::SubFromProduct => each!(|a, x = x, y = y| Ternary::MulSub.apply(x, y, a)),
             Verb::SubProduct => each!(|a, x = x, y = y| Ternary::NegMulAdd.apply(x, y, a)),
             Verb::SquareAdd => each!(|a, x = x| a.mul_add(a, x)),
-            Verb::AddSquaredGap => each!(|a, x = x, y = y| (x - y).mul_add(x - y, a)),
+            // Either difference will do. Mostly y is shared, and x can then come straight from memory.
+            Verb::AddSquaredGap => terms!(link, |a, x, y| (y - x).mul_add(y - x, a)),
         }
-        if let Some(Address::Quads(first)) = store {
-            let register = &mut quads[first as usize..first as usize + len];
+        if let Some(Address(block)) = link.store {
+            let register = &mut blocks[block.get() as usize];
             (register[0], register[1]) = (held[0], held[1]);
-            if len == GROUP {
-                (register[2], register[3]) = (held[2], held[3]);
+            if LEN == 4 {
+                (register[2 % LEN], register[3 % LEN]) = (held[2 % LEN], held[3 % LEN]);
             }
         }
     }

@@ -1,7 +1,9 @@
 //! Runs the instructions on one tile.
 
 use fearless_simd::Simd;
-use mithra_core::plumbing::{Float, Launch, Scalar, Unary, compute, scramble_keys};
+use mithra_core::plumbing::{
+    Float, Launch, Scalar, Unary, compute, exp_mostly_moderate, prefetch, scramble_keys,
+};
 use mithra_core::source::Column;
 
 use super::code::{Array, Code, Instruction, Place, Steps, Value};
@@ -9,7 +11,7 @@ use super::compile::compile;
 use super::memory::Memory;
 use super::points;
 use super::random::Generator;
-use crate::simd::Quad;
+use crate::simd::{Level, Quad};
 
 /// The most items in a quad.
 const LONGEST_QUAD: usize = 64;
@@ -151,6 +153,14 @@ impl<Q: Quad> Tile<'_, Q> {
                 points::fill(memory.level, memory.get_mut(to), (net, dimension), path, keys);
             }
             Value::Load(array, index) => memory.load(to, array, index),
+            Value::Function(Unary::Exp, from) if !Q::Level::SCALES => {
+                memory.compute(
+                    to,
+                    from,
+                    #[inline(always)]
+                    |x| exp_mostly_moderate(x),
+                );
+            }
             Value::Function(op, from) => {
                 dispatch!(memory, to, from, op, Exp Ln Sin Cos NormalCdf InverseNormal)
             }
@@ -202,6 +212,10 @@ fn read<Q: Quad, T: Copy + Into<f64>>(level: Q::Level, quads: &mut [Q], values: 
     level.vectorize(
         #[inline(always)]
         || {
+            // Many columns, read a little at a time, are more than the processor can foresee.
+            let next =
+                values.iter().skip((start + (quads.len() * Q::ITEMS) as i64).max(0) as usize);
+            next.take(quads.len() * Q::ITEMS).step_by(64 / size_of::<T>()).for_each(prefetch);
             for (i, quad) in quads.iter_mut().enumerate() {
                 let row = start + (i * Q::ITEMS) as i64;
                 let rest = values.get(row.max(0) as usize..).unwrap_or_default();

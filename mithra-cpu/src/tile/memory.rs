@@ -18,6 +18,7 @@ const REGISTER_BYTES: usize = 1 << 12;
 pub(super) struct Memory<Q: Quad> {
     pub(super) level: Q::Level,
     pub(super) shared: Vec<Q::Lane>,
+    /// The registers, after one group that is unused so that no address is 0.
     quads: Vec<Q>,
     /// The quads in a register: a power of two.
     pub(super) capacity: usize,
@@ -36,7 +37,7 @@ impl<Q: Quad> Memory<Q> {
         let mut memory = Self {
             level,
             shared: code.shared.iter().map(|&value| Q::Lane::default().constant(value)).collect(),
-            quads: vec![Q::splat(level, 0.0); code.registers * capacity],
+            quads: vec![Q::splat(level, 0.0); GROUP + code.registers * capacity],
             capacity,
             len: 0,
             drawn: code.drawn.iter().map(|&first| (first, Vec::new())).collect(),
@@ -57,8 +58,8 @@ impl<Q: Quad> Memory<Q> {
     #[inline]
     fn address(&self, place: Place) -> Address {
         match place {
-            Place::Shared(number) => Address::Shared(number as u32),
-            _ => Address::Quads(self.start(place) as u32),
+            Place::Shared(number) => Address::shared(number),
+            _ => Address::register::<Q>(self.start(place)),
         }
     }
 
@@ -84,12 +85,13 @@ impl<Q: Quad> Memory<Q> {
     /// The first quad of a place that is not shared.
     #[inline]
     fn start(&self, place: Place) -> usize {
-        self.capacity
-            * match place {
-                Place::Register(register) => register,
-                Place::Drawn(number) => self.drawn[number].0,
-                Place::Shared(_) => unreachable!("a shared value has no register"),
-            }
+        GROUP
+            + self.capacity
+                * match place {
+                    Place::Register(register) => register,
+                    Place::Drawn(number) => self.drawn[number].0,
+                    Place::Shared(_) => unreachable!("a shared value has no register"),
+                }
     }
 
     #[inline]
@@ -105,7 +107,7 @@ impl<Q: Quad> Memory<Q> {
 
     /// The whole of consecutive registers.
     pub(super) fn registers_mut(&mut self, Array { first, len }: Array) -> &mut [Q] {
-        &mut self.quads[first * self.capacity..][..len * self.capacity]
+        &mut self.quads[GROUP + first * self.capacity..][..len * self.capacity]
     }
 
     pub(super) fn run_chain(&mut self, links: Range<usize>) {

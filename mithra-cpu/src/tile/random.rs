@@ -1,14 +1,14 @@
 //! A tile's draws. Philox runs in a loop of its own, which leaves it all the vector registers.
 
-use fearless_simd::Simd;
+use fearless_simd::prelude::*;
 use mithra_core::plumbing::{Bits, Distribution, RoundKeys, Site, philox};
 
 use super::GROUP;
-use crate::simd::{Longs, Quad};
+use crate::simd::{Half, Level, Longs, Quad};
 
 pub(super) struct Generator<Q: Quad> {
     level: Q::Level,
-    keys: RoundKeys<u64>,
+    keys: RoundKeys<<Q::Level as Simd>::u64s>,
     /// Philox's two words for each of the blocks last made.
     blocks: Vec<[Longs<Q::Level>; 2]>,
     /// The draws of the following blocks, for paths that straddle two.
@@ -26,7 +26,10 @@ struct Counters {
 
 impl<Q: Quad> Generator<Q> {
     pub(super) fn new(level: Q::Level, seed: u64) -> Self {
-        Self { level, keys: RoundKeys::new(seed), blocks: Vec::new(), following: Vec::new() }
+        let keys = RoundKeys(
+            RoundKeys::new(seed).0.map(|round| round.map(|key| SimdBase::splat(level, key))),
+        );
+        Self { level, keys, blocks: Vec::new(), following: Vec::new() }
     }
 
     /// Fills `quads` with a draw for each path from `first_path`. Four paths share a block.
@@ -98,26 +101,18 @@ impl<Q: Quad> Generator<Q> {
                     counters.first.wrapping_add((i / Q::WIDE * Q::ITEMS) as u64 + lanes)
                 };
                 let high = counters.first >> 32;
+                // Unless a carry reaches the second word, three words are the same for all, and so
+                // are parts of the first rounds.
                 if counters.first.wrapping_add((count * Q::ITEMS) as u64) >> 32 == high {
-                    // Three words are the same for all, so parts of the first rounds are too.
                     for (i, block) in blocks.iter_mut().enumerate() {
                         let counter =
                             [ramp.plus(ramp.constant(low(i))), ramp.constant(high), step, tag];
-                        *block = philox(
-                            counter,
-                            #[inline(always)]
-                            |round, word| ramp.constant(keys.0[round][word]),
-                        );
+                        encrypt(counter, keys, block);
                     }
                 } else {
                     for (i, block) in blocks.iter_mut().enumerate() {
                         let path = ramp.plus(ramp.constant(low(i)));
-                        let counter = [path, path.shr(32), step, tag];
-                        *block = philox(
-                            counter,
-                            #[inline(always)]
-                            |round, word| ramp.constant(keys.0[round][word]),
-                        );
+                        encrypt([path, path.shr(32), step, tag], keys, block);
                     }
                 }
             },
@@ -144,4 +139,36 @@ impl<Q: Quad> Generator<Q> {
             },
         );
     }
+}
+
+#[inline(always)]
+fn encrypt<S: Level>(counter: [Longs<S>; 4], keys: &RoundKeys<S::u64s>, block: &mut [Longs<S>; 2]) {
+    if S::ROOMY {
+        *block = philox(
+            counter,
+            #[inline(always)]
+            |round, word| Longs([keys.0[round][word]; 4]),
+        );
+        return;
+    }
+    macro_rules! half {
+        ($a:literal $b:literal) => {
+            let [w, x, y, z] = counter;
+            let half = [
+                Half([w.0[$a], w.0[$b]]),
+                Half([x.0[$a], x.0[$b]]),
+                Half([y.0[$a], y.0[$b]]),
+                Half([z.0[$a], z.0[$b]]),
+            ];
+            let [first, second] = philox::<Half<S>>(
+                half,
+                #[inline(always)]
+                |round, word| Half([keys.0[round][word]; 2]),
+            );
+            ([block[0].0[$a], block[0].0[$b]], [block[1].0[$a], block[1].0[$b]]) =
+                (first.0, second.0);
+        };
+    }
+    half!(0 1);
+    half!(2 3);
 }

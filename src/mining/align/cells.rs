@@ -1,58 +1,61 @@
-//! Scores side by side, in a form that the compiler turns into vectors.
+//! Scores side by side, in the processor's own vectors.
 
-pub(super) const LANES: usize = 32;
+use fearless_simd::prelude::*;
+
+use super::{Scoring, batch, striped};
+use crate::SimdLevel;
 
 /// What a place past a sequence's end scores with any residue.
 pub(super) const PADDING: i16 = -16_000;
 
-/// `i16` or `i32`, whichever is sure to hold the scores.
-pub(super) trait Score: Copy + Ord + From<i16> + Into<i32> {
-    fn plus(self, other: Self) -> Self;
-    /// The low bits of `score`.
-    fn narrowed(score: i32) -> Self;
+/// A vector of `i16` or of `i32`.
+pub(super) trait Cells<S: Simd>:
+    SimdInt<S, Element: From<i16> + Into<i32> + TryFrom<i64> + Default>
+{
+    #[inline(always)]
+    fn all(simd: S, score: i16) -> Self {
+        Self::splat(simd, score.into())
+    }
 }
 
-macro_rules! scores {
-    ($($score:ty),*) => {$(
-        impl Score for $score {
-            // The bound on the scores rules out overflow, and a check would stop the vectoriser.
-            #[inline(always)]
-            fn plus(self, other: Self) -> Self {
-                self.wrapping_add(other)
-            }
-
-            #[inline(always)]
-            fn narrowed(score: i32) -> Self {
-                score as Self
-            }
-        }
-    )*};
+impl<S: Simd, V: SimdInt<S, Element: From<i16> + Into<i32> + TryFrom<i64> + Default>> Cells<S>
+    for V
+{
 }
-scores!(i16, i32);
 
-#[derive(Clone, Copy)]
-#[repr(align(64))]
-pub(super) struct Cells<S>(pub(super) [S; LANES]);
-
-impl<S: Score> Cells<S> {
-    #[inline(always)]
-    pub(super) fn all(score: i16) -> Self {
-        Self([score.into(); LANES])
+/// The best score of each query with each target, query by query.
+pub(super) fn align(scoring: &Scoring, queries: &[&[u8]], targets: &[&[u8]]) -> Vec<u32> {
+    let level = fearless_simd::Level::new();
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    match (SimdLevel::current(), level.as_avx2(), level.as_avx512()) {
+        (SimdLevel::Avx2, Some(simd), _) => return align_on(simd, scoring, queries, targets),
+        (SimdLevel::Avx512, _, Some(simd)) => return align_on(simd, scoring, queries, targets),
+        _ => {}
     }
-
-    #[inline(always)]
-    pub(super) fn plus(mut self, other: Self) -> Self {
-        for lane in 0..LANES {
-            self.0[lane] = self.0[lane].plus(other.0[lane]);
-        }
-        self
+    #[cfg(target_arch = "aarch64")]
+    if let (SimdLevel::Neon, Some(simd)) = (SimdLevel::current(), level.as_neon()) {
+        return align_on(simd, scoring, queries, targets);
     }
+    align_on(fearless_simd::Fallback::new(), scoring, queries, targets)
+}
 
-    #[inline(always)]
-    pub(super) fn max(mut self, other: Self) -> Self {
-        for lane in 0..LANES {
-            self.0[lane] = self.0[lane].max(other.0[lane]);
-        }
-        self
-    }
+/// Sixteen bits are tried first. A score cannot wrap before it has come within one match of their
+/// limit, and if any does that, thirty-two are used.
+fn align_on<S: Simd>(simd: S, scoring: &Scoring, queries: &[&[u8]], targets: &[&[u8]]) -> Vec<u32> {
+    let limit = u32::from((i16::MAX - scoring.best()).unsigned_abs());
+    let scores = match targets {
+        [target] => striped::align::<S, S::i16s>(simd, scoring, queries, target, limit),
+        _ => batch::align::<S, S::i16s>(simd, scoring, queries, targets, limit),
+    };
+    let wide = || match targets {
+        [target] => striped::align::<S, S::i32s>(simd, scoring, queries, target, u32::MAX),
+        _ => batch::align::<S, S::i32s>(simd, scoring, queries, targets, u32::MAX),
+    };
+    scores.or_else(wide).expect("a sequence is refused if its score could pass 31 bits")
+}
+
+/// The greatest of some scores, none of which is negative.
+#[inline(always)]
+pub(super) fn greatest<S: Simd, V: Cells<S>>(scores: V) -> u32 {
+    scores.reduce_max().into() as u32
 }

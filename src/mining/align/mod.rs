@@ -13,9 +13,10 @@ use super::memory::check_room;
 use crate::aggregate::Collect;
 use crate::cluster::Ranks;
 use crate::{Control, Error, Job, Leaf, NativeBackend, Result};
-use cells::LANES;
 pub use scoring::Scoring;
 
+/// The targets in a batch, which fill the widest vectors.
+const LANES: usize = 32;
 /// Fewer targets than this would leave too many lanes idle, so each is striped by itself.
 const FEWEST_IN_BATCH: usize = 12;
 /// The vectors of cells in one item of the job: a few milliseconds.
@@ -114,7 +115,7 @@ impl Sequences {
         let control = Control::new()
             .on_progress(|at| progress(at.done as f64 / part.range().count().max(1) as f64));
         let job = Job::over(&items).flat_map(|(queries, targets)| {
-            self.item(&sorted[queries.clone()], &sorted[targets.clone()])
+            cells::align(&self.scoring, &sorted[queries.clone()], &sorted[targets.clone()])
         });
         let scores = part.run_with(&job.aggregate(Collect), backend, &control)?;
 
@@ -124,17 +125,6 @@ impl Sequences {
             .enumerate()
             .for_each(|(place, &i)| sequences[i] = (place, self.own_score(&self.codes[i])));
         Ok(Scores { sequences, layout, scores })
-    }
-
-    /// No score passes that of the longest query matched throughout, which decides the width.
-    fn item(&self, queries: &[&[u8]], targets: &[&[u8]]) -> Vec<u32> {
-        let longest = queries.last().map_or(0, |query| query.len());
-        match (longest * self.scoring.best() as usize <= i16::MAX as usize, targets) {
-            (true, [target]) => striped::align::<i16>(&self.scoring, queries, target),
-            (false, [target]) => striped::align::<i32>(&self.scoring, queries, target),
-            (true, _) => batch::align::<i16>(&self.scoring, queries, targets),
-            (false, _) => batch::align::<i32>(&self.scoring, queries, targets),
-        }
     }
 
     /// The best stretch of a sequence against itself, with no gaps.

@@ -1,66 +1,93 @@
 //! One target, cut into as many stretches as there are lanes. It suits a few long sequences.
 //!
 //! The layout is Farrar's. Gaps that cross from one stretch to the next are found by a scan, after
-//! Daily and others, so the time does not depend on the residues.
+//! Daily and others, and are brought in as the next row is read, so each row takes one pass.
+
+use fearless_simd::Simd;
 
 use super::Scoring;
-use super::cells::{Cells, LANES, PADDING, Score};
-use crate::SimdLevel;
+use super::cells::{Cells, PADDING, greatest};
 
-/// The best score of each query with the target.
-pub(super) fn align<S: Score>(scoring: &Scoring, queries: &[&[u8]], target: &[u8]) -> Vec<u32> {
-    let len = target.len().div_ceil(LANES).max(1);
+/// The residues of a query between looks at whether the scores still fit.
+const BETWEEN_CHECKS: usize = 1 << 10;
+
+/// The best score of each query with the target, unless one passes `limit`.
+pub(super) fn align<S: Simd, V: Cells<S>>(
+    simd: S,
+    scoring: &Scoring,
+    queries: &[&[u8]],
+    target: &[u8],
+    limit: u32,
+) -> Option<Vec<u32>> {
+    let (len, zero) = (target.len().div_ceil(V::LEN).max(1), V::all(simd, 0));
     let scores_of = |scores: &Vec<i16>| {
         let score =
             |at: usize| target.get(at).map_or(PADDING, |&residue| scores[usize::from(residue)]);
-        Vec::from_iter(
-            (0..len).map(|i| Cells(std::array::from_fn(|lane| S::from(score(lane * len + i))))),
-        )
+        Vec::from_iter((0..len).map(|i| V::from_fn(simd, |lane| score(lane * len + i).into())))
     };
     let profile = Vec::from_iter(scoring.matrix.iter().map(scores_of));
     let score = |query: &&[u8]| {
-        let (mut row, mut best) = (vec![[Cells::all(0); 2]; len], Cells::all(0));
-        SimdLevel::current().vectorize(
-            #[inline(always)]
-            || {
-                for &residue in *query {
-                    best = advance(scoring, &profile[usize::from(residue)], &mut row, best);
-                }
-            },
-        );
-        best.0.into_iter().map(|score: S| score.into() as u32).max().unwrap_or(0)
+        let mut state = State { row: vec![[zero; 2]; len], entering: zero, last: zero, best: zero };
+        for residues in query.chunks(BETWEEN_CHECKS) {
+            simd.vectorize(
+                #[inline(always)]
+                || {
+                    for &residue in residues {
+                        state.advance(simd, scoring, &profile[usize::from(residue)]);
+                    }
+                },
+            );
+            if greatest(state.best) > limit {
+                return None;
+            }
+        }
+        Some(greatest(state.best))
     };
     queries.iter().map(score).collect()
 }
 
-/// Moves on by one residue of the query. `row` has each place's score, and that with a gap open.
-#[inline(always)]
-fn advance<S: Score>(
-    scoring: &Scoring,
-    scores: &[Cells<S>],
-    row: &mut [[Cells<S>; 2]],
-    mut best: Cells<S>,
-) -> Cells<S> {
-    let (zero, open, extend) =
-        (Cells::<S>::all(0), Cells::all(-scoring.open), Cells::all(-scoring.extend));
-    let (mut diagonal, mut along) = (zero, zero);
-    diagonal.0[1..].copy_from_slice(&row[row.len() - 1][0].0[..LANES - 1]);
-    for ([cell, down], &score) in row.iter_mut().zip(scores) {
-        let matched = std::mem::replace(&mut diagonal, *cell).plus(score).max(zero);
-        (best, *cell) = (best.max(matched), matched.max(*down));
-        along = along.plus(extend).max(cell.plus(open));
-    }
+/// The last row of the table.
+struct State<V> {
+    /// Each place's score, leaving aside gaps from an earlier stretch; and that with a gap open
+    /// from above.
+    row: Vec<[V; 2]>,
+    /// The score of such a gap as it enters each stretch.
+    entering: V,
+    /// The score of the place before each stretch.
+    last: V,
+    best: V,
+}
 
-    let (stretch, mut carried) = (row.len() as i64 * i64::from(scoring.extend), 0);
-    for leaving in &mut along.0 {
-        let entering = S::narrowed(carried as i32);
-        carried =
-            (carried - stretch).max(std::mem::replace(leaving, entering).into().into()).max(0);
+impl<V> State<V> {
+    /// Moves on by one residue of the query.
+    #[inline(always)]
+    fn advance<S: Simd>(&mut self, simd: S, scoring: &Scoring, scores: &[V])
+    where
+        V: Cells<S>,
+    {
+        let (zero, open, extend) =
+            (V::all(simd, 0), V::all(simd, scoring.open), V::all(simd, scoring.extend));
+        let (mut diagonal, mut entered, mut along, mut best) =
+            (self.last, self.entering, zero, self.best);
+        for ([cell, down], &score) in self.row.iter_mut().zip(scores) {
+            let above = (*cell).max(entered);
+            entered = (entered - extend).max(zero);
+            *down = (*down - extend).max(above - open);
+            let matched = (std::mem::replace(&mut diagonal, above) + score).max(zero);
+            let own = matched.max(*down);
+            (best, *cell) = (best.max(matched), own.max(along));
+            along = (along - extend).max(own - open);
+        }
+        self.best = best;
+
+        let (ends, extend) = (self.row[self.row.len() - 1][0], i64::from(scoring.extend));
+        let (stretch, mut gap, mut last) = (self.row.len() as i64 * extend, 0, 0);
+        for lane in 0..V::LEN {
+            // Only a score that has wrapped can fail to fit, and then the result is not used.
+            self.entering.as_mut_slice()[lane] = gap.try_into().unwrap_or_default();
+            self.last.as_mut_slice()[lane] = last.try_into().unwrap_or_default();
+            last = (gap - stretch + extend).max(ends.as_slice()[lane].into().into());
+            gap = (gap - stretch).max(along.as_slice()[lane].into().into()).max(0);
+        }
     }
-    for [cell, down] in row {
-        let opened = cell.plus(open);
-        *cell = cell.max(along);
-        (*down, along) = (down.plus(extend).max(cell.plus(open)), along.plus(extend).max(opened));
-    }
-    best
 }

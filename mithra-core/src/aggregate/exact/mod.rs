@@ -128,6 +128,7 @@ impl<V: Vector<Entry: Number>> Aggregate<V> for ExactSums {
     type State = Limbs;
     type Law = Commutative;
     type Output = Sums;
+    const MAY_BE_ITEMWISE: bool = false;
 
     fn empty(&self) -> Limbs {
         Limbs { words: Vec::new(), refused: None }

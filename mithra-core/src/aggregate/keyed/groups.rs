@@ -5,8 +5,8 @@ use std::hash::{BuildHasher, Hash};
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
-use super::prefetch::prefetch;
 use crate::aggregate::KEY_PARTS;
+use crate::prefetch::prefetch;
 
 /// The keys that are looked for together.
 pub(super) const BURST: usize = 32;

@@ -1,7 +1,6 @@
 //! One aggregate for each key.
 
 mod groups;
-mod prefetch;
 mod stored;
 
 use std::fmt::Debug;
@@ -10,10 +9,10 @@ use std::hash::Hash;
 use super::Aggregate;
 use crate::error::{Error, Result};
 use crate::fingerprint::Digest;
+use crate::prefetch::prefetch;
 use crate::sealed::Sealed;
 use crate::tree::Leaf;
 use groups::{BURST, Groups, hash_of};
-use prefetch::prefetch;
 
 /// Aggregates the values under each key apart, and gives them sorted by key.
 ///
@@ -65,6 +64,7 @@ where
     type State = Groups<P::Key, A::State>;
     type Law = A::Law;
     type Output = Vec<(P::Key, A::Output)>;
+    const MAY_BE_ITEMWISE: bool = false;
     const KEYED: bool = true;
 
     #[inline]

@@ -3,7 +3,7 @@
 /// Starts loading `value`, on processors where stable Rust can ask for that.
 #[inline(always)]
 #[allow(unsafe_code, reason = "the hint has no safe form")]
-pub(super) fn prefetch<T>(value: &T) {
+pub fn prefetch<T>(value: &T) {
     #[cfg(all(target_arch = "x86_64", target_feature = "sse"))]
     // SAFETY: the build has SSE, and a prefetch touches no memory that a program can see.
     unsafe {
