@@ -44,7 +44,7 @@ fn main() -> ExitCode {
             writeln!(
                 out,
                 "{name}: {}\n",
-                Pricing::new(model, &note).greeks().run(paths, &backend)?
+                Pricing::new(model, &note).with_greeks().run(paths, &backend)?
             )?;
         }
         Ok(ExitCode::SUCCESS)

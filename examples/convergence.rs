@@ -34,11 +34,16 @@ fn main() -> ExitCode {
         let pricing = Pricing::new(BlackScholes::new(100.0, 0.05, 0.2)?, &asian);
 
         // With its control variate and more paths, this is far closer than any point plotted.
-        let best = pricing.clone().sequence(Sequence::Sobol).seed(u64::MAX);
+        let best = pricing.clone().with_sequence(Sequence::Sobol).with_seed(u64::MAX);
         let truth = best.run(8 * paths.clamp(1 << 12, plot::MOST_PATHS), &backend)?.value.mean;
 
         let method = |sequence, seed| {
-            pricing.clone().variance_reduction(false).sequence(sequence).seed(seed).monte_carlo()
+            pricing
+                .clone()
+                .with_variance_reduction(false)
+                .with_sequence(sequence)
+                .with_seed(seed)
+                .monte_carlo()
         };
         plot.draw("Asian call, 64 dates, Brownian bridge", (truth, paths), method, &backend)?;
         Ok(ExitCode::SUCCESS)

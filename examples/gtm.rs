@@ -42,7 +42,7 @@ fn main() -> ExitCode {
         let (points, labels) = run.read_points(&flags.points, Precision::F64)?;
         let sample = fitting::sample(&points, flags.sample.as_deref())?;
         let (gtm, fitted) = (
-            Gtm::new().latent_side(flags.latent_side).basis_side(flags.basis_side),
+            Gtm::new().with_latent_side(flags.latent_side).with_basis_side(flags.basis_side),
             sample.as_ref().unwrap_or(&points),
         );
         let map = run.fit(flags.max_rounds, |rounds| gtm.fit_with(fitted, &backend, rounds))?;

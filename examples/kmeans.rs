@@ -51,7 +51,7 @@ fn main() -> ExitCode {
                 .into());
             }
             (Some(rows), _) => KMeans::starting_at(points.select(rows.iter().copied())?),
-            (None, k) => KMeans::new(k.unwrap_or(0)).seed(flags.seed),
+            (None, k) => KMeans::new(k.unwrap_or(0)).with_seed(flags.seed),
         };
         let found =
             run.fit(flags.max_rounds, |rounds| kmeans.fit_with(&points, &backend, rounds))?;

@@ -46,6 +46,8 @@ impl Backend for Auto {
 /// Runs what suits the GPUs, and returns the rest.
 #[cfg(feature = "cuda")]
 fn left_by_gpus(task: &Task<'_>, positions: Range<u64>) -> Vec<Range<u64>> {
+    use mithra_core::plumbing::Internals;
+
     let attempt = || {
         mithra_cuda::plumbing::gains_from_gpu(task, positions.end - positions.start)?;
         let run = |cuda: crate::Cuda| {

@@ -74,6 +74,8 @@ pub mod prelude {
         Moments, PlainSum, Project, Quantiles, Reduce, Sum, TopK, Traced,
     };
     #[doc(no_inline)]
+    pub use crate::job::Cancel;
+    #[doc(no_inline)]
     pub use crate::random::Draws;
     #[doc(no_inline)]
     pub use crate::source::{Columns, Lines, Stream};

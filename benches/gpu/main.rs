@@ -10,8 +10,8 @@ use std::time::Instant;
 use mithra::backend::Task;
 use mithra::prelude::*;
 use mithra::{BoxError, Cuda};
-use mithra_cuda::plumbing::{Call, gpus};
-use mithra_cuda::ptx::Module;
+use mithra_core::plumbing::Internals;
+use mithra_cuda::plumbing::{Call, Module, gpus};
 
 const PRECISIONS: [(Precision, f64); 2] = [(Precision::F64, 1e11), (Precision::F32, 2.5e11)];
 const CLOSED_FORM: f64 = 10.450_583_572_185_568;

@@ -47,7 +47,11 @@ def align(pairs: int, length: int) -> float:
 
 def main() -> None:
     work = sys.argv[1]
-    others = {"smacof": smacof, "short": lambda: align(2016, 500), "long": lambda: align(1, 20_000)}
+    others: dict[str, Callable[[], float]] = {
+        "smacof": smacof,
+        "short": lambda: align(2016, 500),
+        "long": lambda: align(1, 20_000),
+    }
     print(json.dumps({"seconds": others[work]() if work in others else kmeans(work)}))
 
 

@@ -10,21 +10,24 @@ import os
 import sys
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import drjit as dr
 from drjit.llvm import PCG32, Float64, UInt32
+
+# Dr.Jit makes its array and generator types at run time.
+Traced: TypeAlias = Any
 
 LANES = 32_768 * len(os.sched_getaffinity(0))
 SPOT, RATE, TINY = 100.0, 0.05, 1e-30
 
 
-def repeat(count: Any, body: Callable[..., Any], *state: Any) -> Any:
+def repeat(count: Traced, body: Callable[..., Traced], *state: Traced) -> Traced:
     step = lambda i, *rest: (i + 1, *body(i, *rest))
     return dr.while_loop((UInt32(0), *state), lambda i, *_: i < count, step)[1:]
 
 
-def heston(rng: Any) -> tuple[Any, Any]:
+def heston(rng: Traced) -> tuple[Traced, Traced]:
     """A call over a year, by 32 steps of Andersen's martingale-corrected QE scheme."""
     kappa, theta, xi, rho, dt = 2.0, 0.04, 0.5, -0.7, 1 / 32
     decay = math.exp(-kappa * dt)
@@ -32,7 +35,7 @@ def heston(rng: Any) -> tuple[Any, Any]:
     k2, k3 = 0.5 * dt * (kappa * rho / xi - 0.5) + rho / xi, 0.5 * dt * (1 - rho * rho)
     big_a = k2 + 0.5 * k3
 
-    def step(_: Any, rng: Any, log: Any, v: Any) -> tuple[Any, Any, Any]:
+    def step(_: Traced, rng: Traced, log: Traced, v: Traced) -> tuple[Traced, Traced, Traced]:
         shock, z = rng.next_float_normal(Float64), rng.next_float_normal(Float64)
         m = dr.maximum(dr.fma(v, decay, theta * (1 - decay)), TINY)
         s2 = dr.fma(v, noise * decay, 0.5 * theta * noise * (1 - decay))
@@ -57,7 +60,7 @@ def heston(rng: Any) -> tuple[Any, Any]:
     return rng, math.exp(-RATE) * dr.maximum(SPOT * dr.exp(log) - 100, 0)
 
 
-def autocallable(rng: Any) -> tuple[Any, Any]:
+def autocallable(rng: Traced) -> tuple[Traced, Traced]:
     """Twelve quarters under Black-Scholes, unrolled so that each date's amounts are constants."""
     log, alive, paid = Float64(0), Float64(1), Float64(0)
     for quarter in range(1, 13):
@@ -69,8 +72,10 @@ def autocallable(rng: Any) -> tuple[Any, Any]:
     return rng, dr.fma(alive * math.exp(-RATE * 3), dr.select(price < 70, price, 100), paid)
 
 
-def price(path: Callable[[Any], tuple[Any, Any]], paths: int) -> float:
-    def add(_: Any, rng: Any, total: Any, squares: Any) -> tuple[Any, Any, Any]:
+def price(path: Callable[[Traced], tuple[Traced, Traced]], paths: int) -> float:
+    def add(
+        _: Traced, rng: Traced, total: Traced, squares: Traced
+    ) -> tuple[Traced, Traced, Traced]:
         rng, value = path(rng)
         return rng, total + value, dr.fma(value, value, squares)
 

@@ -47,13 +47,15 @@ fn kmeans<T: Coordinate + 'static>(rows: usize, convert: fn(f64) -> T) -> Box<dy
 
 fn smacof() -> Box<dyn Fn()> {
     let matrix = Dissimilarities::between(&points(2000), &cpu()).unwrap();
-    let mds = Mds::starting_at(uniforms(2, 2000, |x| x)).tolerance(0.0);
+    let mds = Mds::starting_at(uniforms(2, 2000, |x| x)).with_tolerance(0.0);
     timed(move || mds.fit_with(&matrix, &cpu(), Rounds::at_most(50)).unwrap())
 }
 
 fn gtm(rows: usize) -> Box<dyn Fn()> {
     let points = points(rows);
-    timed(move || Gtm::new().tolerance(0.0).fit_with(&points, &cpu(), Rounds::at_most(4)).unwrap())
+    timed(move || {
+        Gtm::new().with_tolerance(0.0).fit_with(&points, &cpu(), Rounds::at_most(4)).unwrap()
+    })
 }
 
 fn interpolate(rows: usize) -> Box<dyn Fn()> {

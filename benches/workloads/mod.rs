@@ -146,7 +146,7 @@ fn heston() -> Box<dyn Fn()> {
     .unwrap();
     timed(move || {
         Pricing::new(model, &call(100.0))
-            .variance_reduction(false)
+            .with_variance_reduction(false)
             .run(HESTON_PATHS, &cpu())
             .unwrap()
     })
@@ -170,13 +170,14 @@ fn call(strike: f64) -> European {
 }
 
 fn plainly(product: &dyn mithra::finance::Product) -> Pricing<'_> {
-    Pricing::new(BlackScholes::new(100.0, 0.05, 0.2).unwrap(), product).variance_reduction(false)
+    Pricing::new(BlackScholes::new(100.0, 0.05, 0.2).unwrap(), product)
+        .with_variance_reduction(false)
 }
 
 fn asian(greeks: bool) -> Box<dyn Fn()> {
     timed(move || {
         let asian = Asian::arithmetic(call(100.0), 252).unwrap();
-        let pricing = if greeks { plainly(&asian).greeks() } else { plainly(&asian) };
+        let pricing = if greeks { plainly(&asian).with_greeks() } else { plainly(&asian) };
         pricing.run(ASIAN_STEPS / 252, &cpu()).unwrap()
     })
 }

@@ -65,8 +65,9 @@ fn main() -> ExitCode {
         );
         let (names, sequences) = fasta::read(&flags.file, scoring)?;
         let mut show = shared::progress::show("hundredths", 100, ranks);
-        let scores =
-            sequences.align_with(&backend, ranks, move |share| show((100.0 * share) as u64))?;
+        let scores = sequences.align_with(&backend, ranks, move |at| {
+            show(100 * at.done / at.total.unwrap_or(0).max(1))
+        })?;
 
         if let Some(mut output) = output {
             let part = ranks.part(names.len() as u64, Leaf::ITEM);

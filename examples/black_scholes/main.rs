@@ -39,12 +39,12 @@ fn payoff(model: &BlackScholes, option: &European) -> mithra::Result<Kernel> {
 /// At heart this is `Job::over(0..paths).apply(kernel).aggregate(Moments)`.
 fn sampling(job: &Parameters, sequence: Sequence, seed: u64) -> mithra::Result<MonteCarlo> {
     let kernel = payoff(&job.model()?, &job.option()?)?.with_precision(job.precision);
-    Ok(MonteCarlo::new(&kernel.with_seed(seed)).sequence(sequence))
+    Ok(MonteCarlo::new(&kernel.with_seed(seed)).with_sequence(sequence))
 }
 
 fn method(job: &Parameters) -> mithra::Result<MonteCarlo> {
     match job.paper {
-        true => Ok(sampling(job, Sequence::Niederreiter, job.seed)?.unscrambled().moro()),
+        true => Ok(sampling(job, Sequence::Niederreiter, job.seed)?.unscrambled().with_moro()),
         false => sampling(job, job.sequence, job.seed),
     }
 }

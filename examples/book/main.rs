@@ -66,9 +66,10 @@ fn price(flags: &Flags, row: &Row<'_>, goal: Goal, backend: &dyn Backend) -> Pri
     let started = Instant::now();
     let run = || {
         let (model, product) = flags.product.read(row, flags.seed, backend)?;
-        let pricing = Pricing::new(model, &*product).sequence(flags.sequence).seed(flags.seed);
-        let pricing = pricing.variance_reduction(!flags.no_variance_reduction);
-        if flags.greeks { pricing.greeks() } else { pricing }.run(goal, backend)
+        let pricing =
+            Pricing::new(model, &*product).with_sequence(flags.sequence).with_seed(flags.seed);
+        let pricing = pricing.with_variance_reduction(!flags.no_variance_reduction);
+        if flags.greeks { pricing.with_greeks() } else { pricing }.run(goal, backend)
     };
     run()
         .map(|estimate| (estimate, started.elapsed().as_secs_f64()))

@@ -62,14 +62,14 @@ fn main() -> ExitCode {
             }
             None => {
                 let (matrix, labels, input) =
-                    matrix::dissimilarities(inputs[0], flags.fitting.label.as_deref(), ranks)?;
+                    matrix::dissimilarities(inputs[0], &flags.fitting.hints, ranks)?;
                 run.input = input;
                 (matrix, labels, None)
             }
         };
         let initial = flags.initial.as_deref().map(matrix::positions).transpose()?;
         let mds = initial.map_or(Mds::new(flags.dimensions), Mds::starting_at);
-        let mds = if flags.steps.is_some() { mds.tolerance(0.0) } else { mds };
+        let mds = if flags.steps.is_some() { mds.with_tolerance(0.0) } else { mds };
         let found = run.fit(flags.steps.unwrap_or(flags.max_rounds), |rounds| {
             mds.fit_with(&matrix, &backend, rounds)
         })?;

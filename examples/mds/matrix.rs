@@ -6,21 +6,21 @@ use mithra::cluster::Ranks;
 use mithra::mining::Dissimilarities;
 use mithra::{BoxError, Error, Leaf};
 
-use crate::shared::table::{Labels, Table};
+use crate::shared::table::{Hints, Labels, Table};
 
 /// This rank's rows, their labels, and how the file was understood.
 pub fn dissimilarities(
     path: &Path,
-    label: Option<&str>,
+    hints: &Hints,
     ranks: &Ranks,
 ) -> Result<(Dissimilarities, Labels, String), BoxError> {
-    let mut table = Table::open(path, label)?;
+    let mut table = Table::open(path, hints)?;
     let (size, mut labels) = (table.width() as u64, Labels::of(&table));
     let part = ranks.part(size, Leaf::ITEM);
 
     // Counting the rows first finds a matrix that is not square, and a header of plain numbers. A
     // pipe can be read only once.
-    let rows = if path.is_file() { Table::open(path, label)?.count() as u64 } else { size };
+    let rows = if path.is_file() { Table::open(path, hints)?.count() as u64 } else { size };
     if rows != size && !(rows == size + 1 && is_numbering(&mut table)?) {
         return Err(table.refuse(format!(
             "it has {size} columns of numbers and {rows} rows; it must be square"
@@ -58,7 +58,7 @@ fn is_numbering(table: &mut Table) -> Result<bool, BoxError> {
 
 /// Every row, on every rank.
 pub fn positions(path: &Path) -> Result<Vec<Vec<f64>>, BoxError> {
-    let (mut table, mut rows) = (Table::open(path, None)?, Vec::new());
+    let (mut table, mut rows) = (Table::open(path, &Hints::default())?, Vec::new());
     while let Some(row) = table.next() {
         rows.push(table.numbers(&row?)?);
     }

@@ -10,16 +10,16 @@ use mithra::mining::Points;
 use mithra::{BoxError, Precision, Rounds};
 use serde_json::{Value, json};
 
+use super::interrupt::Interrupt;
 use super::output::{Destination, text_cell};
-use super::table::{Labels, read_points};
+use super::table::{Hints, Labels, read_points};
 use super::{progress, scatter};
 
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Flags {
-    /// The column of labels, by name or by number from 1, if it is not found by itself
-    #[arg(long, value_name = "COLUMN")]
-    pub label: Option<String>,
+    #[command(flatten)]
+    pub hints: Hints,
     /// Write a row of results for each point here, as CSV
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -55,18 +55,12 @@ impl<'a> Fitting<'a> {
         inputs: &[&Path],
         ranks: &'a Ranks,
     ) -> Result<Self, BoxError> {
-        let [output, plot] = [&flags.output, &flags.plot]
-            .map(|path| Destination::open(path.as_deref(), inputs, ranks));
+        let mut taken = Vec::from_iter(inputs.iter().copied().chain(flags.saving.path()));
+        let output = Destination::open(flags.output.as_deref(), &taken, ranks)?;
+        taken.extend(flags.output.as_deref());
+        let plot = Destination::open(flags.plot.as_deref(), &taken, ranks)?;
         let checkpoint = if ranks.is_first() { flags.saving.open(name)? } else { None };
-        Ok(Self {
-            flags,
-            ranks,
-            output: output?,
-            plot: plot?,
-            checkpoint,
-            input: String::new(),
-            seconds: 0.0,
-        })
+        Ok(Self { flags, ranks, output, plot, checkpoint, input: String::new(), seconds: 0.0 })
     }
 
     /// Whether anything is wanted of each point.
@@ -83,28 +77,36 @@ impl<'a> Fitting<'a> {
         path: &Path,
         precision: Precision,
     ) -> Result<(Points, Labels), BoxError> {
-        let (points, labels, input) = read_points(
-            (path, self.flags.label.as_deref()),
-            precision,
-            self.wants_rows(),
-            self.ranks,
-        )?;
+        let (points, labels, input) =
+            read_points((path, &self.flags.hints), precision, self.wants_rows(), self.ranks)?;
         self.input = input;
         Ok((points, labels))
     }
 
-    /// Times `fit`, whose rounds show progress and are saved.
+    /// Times `fit`, whose rounds show progress and are saved. A signal ends it after a whole round.
     pub fn fit<T>(
         &mut self,
         most: u64,
         fit: impl FnOnce(Rounds<'_>) -> mithra::Result<T>,
-    ) -> mithra::Result<T> {
-        let (started, mut show) = (Instant::now(), progress::show("rounds", most, self.ranks));
-        let fitted = fit(Rounds::at_most(most)
+    ) -> Result<T, BoxError> {
+        let (interrupt, mut show) =
+            (Interrupt::catch()?, progress::show("rounds", most, self.ranks));
+        let rounds = Rounds::at_most(most)
             .saved_in(self.checkpoint.as_mut())
-            .on_progress(move |round| show(round.done)));
+            .cancelled_by(&interrupt.cancel());
+        let started = Instant::now();
+        let fitted = fit(rounds.on_progress(move |round| show(round.done)))?;
         self.seconds = started.elapsed().as_secs_f64();
-        fitted
+        match (
+            self.ranks.gather(interrupt.release())?.iter().any(Option::is_some),
+            self.flags.saving.path(),
+        ) {
+            (true, Some(path)) => {
+                Err(format!("interrupted; {} has the rounds that were done", path.display()).into())
+            }
+            (true, None) => Err("interrupted".into()),
+            (false, _) => Ok(fitted),
+        }
     }
 
     /// Writes any label of each of this rank's rows, and then its `cells`.

@@ -5,6 +5,7 @@
 pub mod convergence_plot;
 pub mod files;
 pub mod fitting;
+pub mod interrupt;
 pub mod output;
 pub mod progress;
 pub mod scatter;

@@ -29,9 +29,11 @@ impl Destination {
         let Some(path) = path else { return Ok(None) };
         let real = path.canonicalize().ok().filter(|real| real.is_file());
         if real.is_some() && inputs.iter().any(|input| input.canonicalize().ok() == real) {
-            return Err(
-                format!("{} is an input, so it cannot also be written", path.display()).into()
-            );
+            return Err(format!(
+                "{} is an input or another output, so it cannot also be written",
+                path.display()
+            )
+            .into());
         }
         let mut destination =
             Self { path: path.into(), file: None, unused: ranks.is_first() && !path.exists() };

@@ -126,5 +126,5 @@ fn tick(&value: &f64) -> String {
 
 /// XML has no way to write a control character. plotters escapes the rest.
 fn printable(text: &str) -> String {
-    text.replace(|c: char| c.is_control() || c >= '\u{FFFE}' && c <= '\u{FFFF}', " ")
+    text.replace(|c: char| c.is_control() || matches!(c, '\u{FFFE}' | '\u{FFFF}'), " ")
 }

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use mithra_core::plumbing::refused;
 use mithra_core::{Defect, Error, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -28,7 +29,7 @@ impl Refusal {
     }
 
     pub(crate) fn at(self, place: impl Display) -> Error {
-        Error::refused(place, self.0, self.1)
+        refused(place, self.0, self.1)
     }
 }
 

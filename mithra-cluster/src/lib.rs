@@ -20,6 +20,6 @@ pub use spark::Spark;
 /// What the root crate builds on. It is not public API, and changes in any release.
 #[doc(hidden)]
 pub mod plumbing {
-    pub use crate::checkpoint::Saver;
+    pub use crate::checkpoint::{Keep, Saver};
     pub use crate::shard::Sealed;
 }

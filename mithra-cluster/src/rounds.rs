@@ -3,12 +3,13 @@
 use std::fmt;
 use std::time::{Duration, Instant};
 
+use mithra_core::job::Cancel;
 use mithra_core::plumbing::Fingerprint;
 use mithra_core::{Error, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::checkpoint::Saver;
+use crate::checkpoint::{Keep, Saver};
 use crate::digest::digest;
 use crate::encoding::unstorable;
 use crate::{Checkpoint, Ranks};
@@ -20,7 +21,7 @@ pub struct Round {
     /// The rounds done, those of earlier runs included.
     pub done: u64,
     /// The cap on them.
-    pub most: u64,
+    pub cap: u64,
     /// The time since this run began.
     pub elapsed: Duration,
 }
@@ -33,7 +34,7 @@ pub struct Iterated<M> {
     pub model: M,
     /// The rounds that led to it, those of earlier runs included.
     pub rounds: u64,
-    /// Whether the stopping rule was met. Otherwise the cap came first.
+    /// Whether the stopping rule was met. Otherwise the cap or a cancel came first.
     pub converged: bool,
 }
 
@@ -60,6 +61,7 @@ pub struct Iterated<M> {
 pub struct Rounds<'a> {
     most: u64,
     ranks: Ranks,
+    cancel: Cancel,
     /// The digest of what the rounds rest on, or why there is none.
     identity: Result<u64>,
     checkpoint: Option<&'a mut Checkpoint>,
@@ -69,15 +71,30 @@ pub struct Rounds<'a> {
 impl<'a> Rounds<'a> {
     /// Stops after this many rounds in any case. That is no error.
     pub fn at_most(most: u64) -> Self {
-        Self { most, ranks: Ranks::alone(), identity: Ok(0), checkpoint: None, listener: None }
+        Self {
+            most,
+            ranks: Ranks::alone(),
+            cancel: Cancel::new(),
+            identity: Ok(0),
+            checkpoint: None,
+            listener: None,
+        }
     }
 
-    /// Calls `listener` after each round.
+    /// Calls `listener` after each round. To watch the model itself, use the stopping rule.
     pub fn on_progress(self, listener: impl FnMut(Round) + 'a) -> Self {
         Self { listener: Some(Box::new(listener)), ..self }
     }
 
+    /// Stops at the end of the round in which `cancel` is set on any rank, as if at the cap.
+    pub fn cancelled_by(self, cancel: &Cancel) -> Self {
+        Self { cancel: cancel.clone(), ..self }
+    }
+
     /// Resumes from a checkpoint, and saves there at the end of a round whenever a save is due.
+    ///
+    /// A resumed run first repeats round 1, and refuses the file unless that gives the same model as
+    /// it did before. So a change of the data, the step or the first model is noticed by itself.
     ///
     /// Among several ranks only the first opens the file, and the others pass `None`. A restart may
     /// have any number of ranks.
@@ -90,8 +107,8 @@ impl<'a> Rounds<'a> {
         Self { ranks: ranks.clone(), ..self }
     }
 
-    /// Refuses a checkpoint that was made with another value of `inputs`, such as the settings and
-    /// a digest of the data. The first model is always among them.
+    /// Refuses a checkpoint that was made with another value of `inputs`, which should be whatever
+    /// round 1 does not show, such as the stopping rule's tolerance.
     pub fn depending_on(self, inputs: impl Serialize) -> Self {
         let identity =
             self.identity.and_then(|earlier| digest(&(earlier, inputs)).map_err(unstorable));
@@ -112,25 +129,37 @@ impl<'a> Rounds<'a> {
         mut step: impl FnMut(&M) -> Result<M>,
         mut converged: impl FnMut(&M, &M) -> bool,
     ) -> Result<Iterated<M>> {
-        let Self { most, ranks, identity, mut checkpoint, mut listener } = self;
-        let mut stored = None;
+        let Self { most, ranks, cancel, identity, mut checkpoint, mut listener } = self;
+        if most == 0 {
+            return Ok(Iterated { model: initial, rounds: 0, converged: false });
+        }
+        let (started, first, mut stored) = (Instant::now(), step(&initial)?, None);
         if let Some(checkpoint) = &mut checkpoint {
-            stored = checkpoint
-                .load(Fingerprint::of_rounds(identity?, digest(&initial).map_err(unstorable)?))?;
+            let models = digest(&(&initial, &first)).map_err(unstorable)?;
+            stored = checkpoint.load(Fingerprint::of_rounds(identity?, models))?;
             checkpoint
                 .note_resumed(stored.as_ref().map_or(0, |stored: &Iterated<M>| stored.rounds));
         }
-        let stored = ranks.gather(stored)?.into_iter().flatten().next();
-        let mut state = stored.unwrap_or(Iterated { model: initial, rounds: 0, converged: false });
+        let mut tell = |done| {
+            listener
+                .iter_mut()
+                .for_each(|tell| tell(Round { done, cap: most, elapsed: started.elapsed() }))
+        };
+        let mut state = ranks.gather(stored)?.into_iter().flatten().next().unwrap_or_else(|| {
+            tell(1);
+            Iterated { converged: converged(&initial, &first), model: first, rounds: 1 }
+        });
         if most < state.rounds {
             let rule =
                 format!("it must be at least the {} that the checkpoint has done", state.rounds);
             return Err(Error::invalid("the cap on the rounds", most, rule));
         }
 
-        let started = Instant::now();
         let mut iterate = |state: &mut Iterated<M>, saver: Option<&Saver<'_>>| {
-            while !state.converged && state.rounds < most {
+            while !state.converged
+                && state.rounds < most
+                && !ranks.gather(cancel.is_cancelled())?.contains(&true)
+            {
                 let model = step(&state.model)?;
                 *state = Iterated {
                     converged: converged(&state.model, &model),
@@ -138,18 +167,15 @@ impl<'a> Rounds<'a> {
                     rounds: state.rounds + 1,
                 };
                 saver.inspect(|saver| saver.offer(|| &*state));
-                if let Some(listener) = &mut listener {
-                    listener(Round { done: state.rounds, most, elapsed: started.elapsed() });
-                }
+                tell(state.rounds);
             }
             Ok(())
         };
-        match checkpoint {
-            Some(checkpoint) => {
-                checkpoint.keep(&mut state, |state, saver| iterate(state, Some(saver)))
-            }
-            None => iterate(&mut state, None),
-        }?;
+        let Some(checkpoint) = checkpoint else { return iterate(&mut state, None).map(|()| state) };
+        checkpoint.keep(&mut state, |state, saver| iterate(state, Some(saver)))?;
+        if cancel.is_cancelled() {
+            checkpoint.check_saved()?;
+        }
         Ok(state)
     }
 }

@@ -1,6 +1,6 @@
 //! The one error type.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::ops::Range;
 use std::path::PathBuf;
 
@@ -11,7 +11,9 @@ pub type BoxError = Box<dyn std::error::Error + Send + Sync + 'static>;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What can go wrong in building or running a job. Each message is complete, cause included.
-#[derive(Debug, thiserror::Error)]
+///
+/// `Debug` gives the message too, so a `main` that returns one prints a sentence.
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// An input breaks a rule.
@@ -160,6 +162,12 @@ pub enum Error {
     },
 }
 
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        Display::fmt(self, f)
+    }
+}
+
 /// Why stored work is [refused](Error::Refused).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -185,16 +193,6 @@ pub enum Defect {
 }
 
 impl Error {
-    #[doc(hidden)]
-    pub fn refused(place: impl Display, defect: Defect, reason: impl Into<String>) -> Self {
-        Self::Refused { place: place.to_string(), defect, reason: reason.into() }
-    }
-
-    #[doc(hidden)]
-    pub fn rank(rank: usize, message: impl Display) -> Self {
-        Self::Rank { rank, message: message.to_string() }
-    }
-
     /// An [`Error::Io`].
     pub fn io(action: impl Display, cause: std::io::Error) -> Self {
         Self::Io { action: action.to_string(), cause }
@@ -214,4 +212,14 @@ impl Error {
     pub fn backend(backend: impl Into<String>, cause: impl Into<BoxError>) -> Self {
         Self::Backend { backend: backend.into(), cause: cause.into() }
     }
+}
+
+/// An [`Error::Refused`].
+pub fn refused(place: impl Display, defect: Defect, reason: impl Into<String>) -> Error {
+    Error::Refused { place: place.to_string(), defect, reason: reason.into() }
+}
+
+/// An [`Error::Rank`].
+pub fn rank_failed(rank: usize, message: impl Display) -> Error {
+    Error::Rank { rank, message: message.to_string() }
 }

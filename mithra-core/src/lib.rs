@@ -23,6 +23,7 @@ macro_rules! for_tuples {
 
 pub mod aggregate;
 pub mod backend;
+mod control;
 mod error;
 mod execute;
 mod fingerprint;
@@ -35,6 +36,7 @@ pub mod laws;
 pub mod map;
 pub mod math;
 mod prefetch;
+mod program;
 pub mod random;
 pub mod source;
 mod tree;
@@ -57,26 +59,30 @@ mod sealed {
     impl<T: Sealed + ?Sized> Sealed for &T {}
 }
 
-/// What mithra's own backends share. It is not public API, and changes in any release.
+/// What mithra's own crates share. It is outside the promise of a stable API, and changes in any
+/// release.
 #[doc(hidden)]
 pub mod plumbing {
-    pub use crate::aggregate::exact::grid::Grid;
     pub use crate::aggregate::spread::Spread;
     pub use crate::backend::schedule::{Crew, schedule};
+    pub use crate::backend::task::Internals;
+    pub use crate::error::{rank_failed, refused};
     pub use crate::fingerprint::{Digest, Fingerprint, Kernels};
-    pub use crate::job::Snapshot;
-    pub use crate::kernel::evaluate::compute;
-    pub use crate::kernel::formula::Formula;
-    pub use crate::kernel::ir::*;
-    pub use crate::kernel::launch::{Bound, Copies, Engine, Feed, Launch};
-    pub use crate::kernel::reducer::{Reducer, Rules};
+    pub use crate::job::report::complete_report;
+    pub use crate::job::stored::Stored;
     pub use crate::math::exp::exp_mostly_moderate;
     pub use crate::math::format::{Format, Table};
+    pub use crate::math::grid::Grid;
     pub use crate::math::lanes::{Bits, Float, Mask, Words, scale_in_halves};
     pub use crate::prefetch::prefetch;
-    pub use crate::random::net::{fraction, scramble_keys};
+    pub use crate::program::evaluate::compute;
+    pub use crate::program::formula::Formula;
+    pub use crate::program::ir::*;
+    pub use crate::program::launch::{Bound, Copies, Engine, Feed, Launch};
+    pub use crate::program::reducer::{Reducer, Rules};
+    pub use crate::random::net::{digits, directions, fraction, scramble_keys};
     pub use crate::random::philox::{RoundKeys, philox};
     pub use crate::random::site::{Distribution, Scalar, Sharing, Site};
     pub use crate::random::transform::{fine_uniform, normals_f32, normals_f64, uniform};
-    pub use crate::tree::{cut, first_node};
+    pub use crate::tree::{Snapshot, cut, first_node};
 }

@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use mithra_core::backend::{Task, Worker};
-use mithra_core::plumbing::{Crew, schedule};
+use mithra_core::plumbing::{Crew, Internals, schedule};
 use mithra_core::{Backend, NativeBackend, Result};
 
 use crate::simd::SimdLevel;
 use crate::threads::Threads;
+use crate::tile;
 
 /// All cores, with kernels in SIMD. Clones share their threads.
 ///
@@ -97,6 +98,6 @@ impl Crew for Cpu {
     }
 
     fn worker<'a>(&'a self, task: &'a Task<'a>, _: usize) -> Worker<'a> {
-        task.worker_with(|launch| self.simd.engine(launch))
+        task.worker_with(|launch| tile::engine(self.simd, launch))
     }
 }

@@ -6,16 +6,18 @@
 mod backend;
 #[cfg(feature = "driver")]
 mod driver;
-#[doc(hidden)]
-pub mod ptx;
+#[cfg_attr(not(feature = "driver"), allow(dead_code, reason = "the driver layer uses the rest"))]
+mod ptx;
 
 #[cfg(feature = "driver")]
 pub use backend::Cuda;
 
 /// What the `mithra` crate and its benchmarks use. It is not public API.
-#[cfg(feature = "driver")]
 #[doc(hidden)]
 pub mod plumbing {
+    #[cfg(feature = "driver")]
     pub use crate::backend::{execute_with, gains_from_gpu};
+    #[cfg(feature = "driver")]
     pub use crate::driver::{Call, Failure, Gpu, Lane, gpus};
+    pub use crate::ptx::Module;
 }

@@ -1,6 +1,6 @@
 //! `--checkpoint` and `--checkpoint-every`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::cluster::Checkpoint;
@@ -21,6 +21,11 @@ pub struct CheckpointFlags {
 }
 
 impl CheckpointFlags {
+    /// The file, if one was asked for.
+    pub fn path(&self) -> Option<&Path> {
+        self.checkpoint.as_deref()
+    }
+
     /// [Opens](Checkpoint::open) the checkpoint, if one was asked for.
     ///
     /// # Errors
@@ -38,7 +43,7 @@ impl CheckpointFlags {
         let interval = Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX);
         self.checkpoint
             .as_ref()
-            .map(|path| Ok(Checkpoint::open(path, name)?.every(interval)))
+            .map(|path| Ok(Checkpoint::open(path, name)?.with_interval(interval)))
             .transpose()
     }
 }

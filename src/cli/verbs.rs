@@ -2,8 +2,8 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, BufWriter, IsTerminal, StdinLock, Write};
-use std::path::PathBuf;
+use std::io::{self, IsTerminal, Read, StdinLock, Write};
+use std::path::{Path, PathBuf};
 
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command, Subcommand};
@@ -18,6 +18,9 @@ use crate::{Error, NativeBackend, Result};
 
 /// The partitions of a keyed job, unless it is given a number.
 const PARTITIONS: u32 = 16;
+
+/// Any result, with the flags that say how to print it.
+type Printable<P, T, S> = Option<(Reduced<P, T>, S)>;
 
 #[derive(Subcommand)]
 pub(super) enum Verb<P: Args, S: Args> {
@@ -94,7 +97,7 @@ impl<P: Args + Serialize + DeserializeOwned, S: Args> Verb<P, S> {
         program: &Program<'_, P, W>,
         matches: &ArgMatches,
         out: &mut dyn Write,
-    ) -> Result<Option<(Reduced<P, W::Output>, S)>> {
+    ) -> Result<Printable<P, W::Output, S>> {
         match self {
             Self::Plan(planning) => planning.write(program, out)?,
             Self::Map(flags) => {
@@ -105,10 +108,9 @@ impl<P: Args + Serialize + DeserializeOwned, S: Args> Verb<P, S> {
             Self::Reduce { owed, only, show } => {
                 let gathered = program.gather(input("map")?, only)?;
                 if let Some(path) = owed {
-                    let failed = |cause| Error::io(format_args!("write {}", path.display()), cause);
-                    let mut file = BufWriter::new(File::create(&path).map_err(failed)?);
-                    gathered.write_owed(&mut file)?;
-                    file.flush().map_err(failed)?;
+                    let mut lines = Vec::new();
+                    gathered.write_owed(&mut lines)?;
+                    replace_plan(&path, &lines)?;
                 }
                 return Ok(gathered.finish()?.map(|reduced| (reduced, show)));
             }
@@ -117,12 +119,14 @@ impl<P: Args + Serialize + DeserializeOwned, S: Args> Verb<P, S> {
                 planning.write(program, &mut plan)?;
                 let this = std::env::current_exe()
                     .map_err(|cause| Error::io("find this program", cause))?;
-                let spark =
-                    conf.iter().fold(Spark::new(this).master(&master), |spark, (key, value)| {
-                        spark.conf(key, value)
+                let spark = conf
+                    .iter()
+                    .fold(Spark::new(this).with_master(&master), |spark, (key, value)| {
+                        spark.with_conf(key, value)
                     });
-                let spark = given::<BackendFlags>(matches).into_iter().fold(spark, Spark::map_arg);
-                let spark = given::<S>(matches).into_iter().fold(spark, Spark::reduce_arg);
+                let spark =
+                    given::<BackendFlags>(matches).into_iter().fold(spark, Spark::with_map_arg);
+                let spark = given::<S>(matches).into_iter().fold(spark, Spark::with_reduce_arg);
                 match output {
                     Some(folder) => spark.reduce_into(&plan, folder)?,
                     None => {
@@ -133,6 +137,23 @@ impl<P: Args + Serialize + DeserializeOwned, S: Args> Verb<P, S> {
         }
         Ok(None)
     }
+}
+
+/// It overwrites nothing but a plan, as a slip could otherwise lose the very lines that were read.
+fn replace_plan(path: &Path, lines: &[u8]) -> Result<()> {
+    let mut head = Vec::new();
+    if path.is_file() {
+        _ = File::open(path).and_then(|file| file.take(64).read_to_end(&mut head));
+    }
+    if !head.is_empty() && !head.starts_with(b"mithra-plan/") {
+        return Err(Error::invalid(
+            "owed",
+            path.display(),
+            "it must be a new file, or one of plan lines",
+        ));
+    }
+    std::fs::write(path, lines)
+        .map_err(|cause| Error::io(format_args!("write {}", path.display()), cause))
 }
 
 fn property(text: &str) -> Result<(String, String), &'static str> {

@@ -1,6 +1,6 @@
 //! A model as a payoff sees it, inside a kernel.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use super::MAX_STEPS;
 use super::fixing::{Fixing, LastStep};
@@ -21,6 +21,7 @@ pub struct Market<'a> {
     /// Whether Greeks are wanted, so that a product should avoid jumps if it can.
     pub(super) smooth: bool,
     pub(super) controls: RefCell<Vec<Var>>,
+    walked: Cell<bool>,
 }
 
 /// A path's state: each asset's logarithm, Heston's variance, and the fields of [`LastStep`].
@@ -45,12 +46,18 @@ impl<'a> Market<'a> {
             bridged,
             smooth,
             controls: RefCell::default(),
+            walked: Cell::new(false),
         }
     }
 
     /// The kernel's tracer, for parameters, tables and further draws.
     pub fn tracer(&self) -> &Tracer {
         self.k
+    }
+
+    /// The first asset's price today.
+    pub fn spot(&self) -> Var {
+        self.terms[0].spot
     }
 
     /// Each asset's price today.
@@ -63,21 +70,31 @@ impl<'a> Market<'a> {
         self.controls.borrow_mut().push(control);
     }
 
-    /// The end of a new path.
+    /// Simulates the path, for a payoff that needs only its end. It is in place of [`walk`](Self::walk).
     pub fn at_expiry(&self) -> Fixing {
         self.walk(1, (), |(), _| ()).1
     }
 
-    /// Simulates a new path over evenly spaced dates, the last at expiry and none today.
+    /// Simulates the path over evenly spaced dates, the last at expiry and none today.
     ///
     /// `visit` takes a state and each date's fixing, and returns the next state. The result is the
-    /// last state and the last fixing. Pricing fails for no dates, or for more than [`MAX_STEPS`].
+    /// last state and the last fixing. Pricing fails for no dates, for more than [`MAX_STEPS`], or
+    /// if a payoff simulates twice.
     pub fn walk<S: LoopState>(
         &self,
         dates: u32,
         initial: S,
         visit: impl FnOnce(S, &Fixing) -> S,
     ) -> (S, Fixing) {
+        if self.walked.replace(true) {
+            let rule =
+                "it must be 1, as a second would be unrelated; `walk` returns the path's end too";
+            self.k.fail(Error::invalid(
+                "the payoff's number of calls of `walk` and `at_expiry`",
+                2,
+                rule,
+            ));
+        }
         let between = self.model.steps(self.years).div_ceil(dates.max(1).into());
         let steps = between.saturating_mul(dates.into());
         if !(1..=MAX_STEPS.into()).contains(&steps) {

@@ -8,7 +8,7 @@
 //!
 //! let model = BlackScholes::new(100.0, 0.05, 0.2)?;
 //! let asian = Asian::arithmetic(European::new(Kind::Call, 100.0, 1.0)?, 12)?;
-//! let estimate = Pricing::new(model, &asian).greeks().run(Goal::absolute(1e-3), &mithra::auto())?;
+//! let estimate = Pricing::new(model, &asian).with_greeks().run(Goal::absolute(1e-3), &mithra::auto())?;
 //!
 //! assert!((estimate.value.mean - 6.156).abs() < 2e-3);
 //! println!("delta is {}", estimate.sensitivity("delta").unwrap());

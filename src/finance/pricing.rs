@@ -35,22 +35,22 @@ impl<'a> Pricing<'a> {
     }
 
     /// Where the draws come from. A quasi-random sequence builds its paths by a Brownian bridge.
-    pub fn sequence(self, sequence: Sequence) -> Self {
+    pub fn with_sequence(self, sequence: Sequence) -> Self {
         Self { sequence, ..self }
     }
 
     /// The key of the random stream, or of the scrambles.
-    pub fn seed(self, seed: u64) -> Self {
+    pub fn with_seed(self, seed: u64) -> Self {
         Self { seed, ..self }
     }
 
     /// The format of the paths' arithmetic.
-    pub fn precision(self, precision: Precision) -> Self {
+    pub fn with_precision(self, precision: Precision) -> Self {
         Self { precision, ..self }
     }
 
     /// Whether to use the product's control variates and, with Philox, antithetic pairs.
-    pub fn variance_reduction(self, reduce_variance: bool) -> Self {
+    pub fn with_variance_reduction(self, reduce_variance: bool) -> Self {
         Self { reduce_variance, ..self }
     }
 
@@ -59,7 +59,7 @@ impl<'a> Pricing<'a> {
     /// Vega and rho are for a unit, not a point. Theta is for a year: it is minus the derivative by
     /// the expiry, with a product's dates still evenly spaced up to it. Each is taken path by path
     /// where that is right, and otherwise by a bump on common draws.
-    pub fn greeks(self) -> Self {
+    pub fn with_greeks(self) -> Self {
         Self { greeks: true, ..self }
     }
 
@@ -94,7 +94,7 @@ impl<'a> Pricing<'a> {
         });
         let kernel = kernel?.with_seed(self.seed).with_precision(self.precision);
 
-        let mut method = MonteCarlo::new(&kernel).sequence(self.sequence).controls();
+        let mut method = MonteCarlo::new(&kernel).with_sequence(self.sequence).with_controls();
         if self.reduce_variance && !quasi {
             method = method.antithetic();
         }
@@ -102,7 +102,7 @@ impl<'a> Pricing<'a> {
             let room = self.product.spot_room(self.model.assets[0].spot);
             method = greeks::all(&kernel, &self.model, years, room)
                 .into_iter()
-                .fold(method, MonteCarlo::sensitivity);
+                .fold(method, MonteCarlo::with_sensitivity);
         }
         Ok(method)
     }

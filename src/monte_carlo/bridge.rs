@@ -18,7 +18,7 @@ use crate::{Error, Tracer, Var};
 ///     let bridge = Bridge::draw(k, 64, 1);
 ///     k.repeat(64, Var::from(0.0), |walk, step| walk + bridge.normals(step)[0]).powi(2)
 /// })?;
-/// let estimate = MonteCarlo::new(&end_squared).sequence(Sequence::Sobol).run(1 << 16, &mithra::auto())?;
+/// let estimate = MonteCarlo::new(&end_squared).with_sequence(Sequence::Sobol).run(1 << 16, &mithra::auto())?;
 /// assert!((estimate.value.mean - 64.0).abs() < 0.05);
 /// # Ok::<(), mithra::Error>(())
 /// ```

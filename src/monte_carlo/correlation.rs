@@ -63,16 +63,16 @@ impl Correlation {
     }
 
     /// The number of variables.
-    pub fn dimension(&self) -> usize {
+    pub fn dimensions(&self) -> usize {
         self.factor.len()
     }
 
     /// Correlated standard normals, from as many independent ones. The first is unchanged. The
     /// factor becomes the kernel's table `name`.
     pub fn mix(&self, k: &Tracer, name: &str, normals: &[Var]) -> Vec<Var> {
-        if normals.len() != self.dimension() {
+        if normals.len() != self.dimensions() {
             let rule =
-                format!("it must be {}, the size of the correlation matrix", self.dimension());
+                format!("it must be {}, the size of the correlation matrix", self.dimensions());
             k.fail(Error::invalid("the number of normals", normals.len(), rule));
         }
         let (table, mut entries) = (k.table(name, &self.factor.concat()), (0..).map(f64::from));

@@ -2,7 +2,7 @@
 
 use std::hash::Hasher;
 
-use mithra_core::plumbing::{Digest, Fingerprint};
+use mithra_core::plumbing::{Digest, Fingerprint, Stored};
 
 use super::sampling::Sampling;
 use super::tally::{Tally, TallyJob, Totals};

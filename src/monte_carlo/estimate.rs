@@ -59,15 +59,20 @@ fn student_95(freedom: u64) -> f64 {
     Z_95 * terms.into_iter().fold(0.0, |sum, term| sum / freedom as f64 + term)
 }
 
-/// The mean and half its 95% interval, to the digits that mean something.
+/// The mean and half its 95% interval: to the digits that mean something, or to a format's precision.
 impl fmt::Display for Statistic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.half_width() {
-            Some(half) if half > 1e-12 * self.mean.abs() => {
-                let decimals = (1.0 - half.log10().floor()).clamp(0.0, 20.0) as usize;
-                f.pad(&format!("{:.decimals$} ± {half:.decimals$}", self.mean))
-            }
-            _ => f.pad(&format!("{:.10}", self.mean)),
+        let half = self.half_width().filter(|&half| half > 1e-12 * self.mean.abs());
+        let meaningful =
+            half.map_or(10, |half| (1.0 - half.log10().floor()).clamp(0.0, 20.0) as usize);
+        let (decimals, width) = (f.precision().unwrap_or(meaningful), f.width().unwrap_or(0));
+        let mut text = format!("{:.decimals$}", self.mean);
+        text.extend(half.map(|half| format!(" ± {half:.decimals$}")));
+        // `pad` would take the precision for a length, and cut the number short.
+        match f.align() {
+            Some(fmt::Alignment::Right) => write!(f, "{text:>width$}"),
+            Some(fmt::Alignment::Center) => write!(f, "{text:^width$}"),
+            _ => write!(f, "{text:width$}"),
         }
     }
 }
@@ -77,6 +82,7 @@ impl fmt::Display for Statistic {
 #[non_exhaustive]
 pub enum Warning {
     /// Fewer than 100 samples differ from the commonest value, such as a payoff of 0.
+    #[non_exhaustive]
     FewOffMode {
         /// How many do.
         samples: u64,

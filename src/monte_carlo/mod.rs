@@ -10,8 +10,8 @@
 //! // E[e^(sZ)] is e^(s²/2).
 //! let integrand = Kernel::trace(|k| (k.param("s", 0.5) * k.normal()).exp())?;
 //! let estimate = MonteCarlo::new(&integrand)
-//!     .sequence(Sequence::Sobol)
-//!     .sensitivity(Sensitivity::to("s"))
+//!     .with_sequence(Sequence::Sobol)
+//!     .with_sensitivity(Sensitivity::to("s"))
 //!     .run(Goal::absolute(1e-4), &mithra::auto())?;
 //!
 //! assert!((estimate.value.mean - 0.125_f64.exp()).abs() < 2e-4);
@@ -44,7 +44,8 @@ pub use sensitivity::Sensitivity;
 pub use sequence::{Sequence, moro};
 pub use simulation::Simulation;
 
-use crate::{Backend, Error, Kernel, Result, Serial};
+use crate::kernel::Outputs;
+use crate::{Backend, Error, Kernel, Result, Serial, Tracer};
 use design::Design;
 use sampling::Sampling;
 
@@ -76,14 +77,14 @@ impl MonteCarlo {
 
     /// Where the draws come from. A path's n-th draw is dimension n of a quasi-random point, so
     /// draw what matters most first: see [`Bridge`].
-    pub fn sequence(mut self, sequence: Sequence) -> Self {
+    pub fn with_sequence(mut self, sequence: Sequence) -> Self {
         self.sampling.sequence = sequence;
         self
     }
 
     /// How many scrambles of a quasi-random sequence share the paths: 16, the default, to 4,096.
     /// The scatter of their means gives the error bar.
-    pub fn replicates(self, replicates: u32) -> Self {
+    pub fn with_replicates(self, replicates: u32) -> Self {
         Self { replicates, ..self }
     }
 
@@ -94,7 +95,7 @@ impl MonteCarlo {
     }
 
     /// Makes normals from quasi-random points with [`moro`], and not the exact inverse.
-    pub fn moro(mut self) -> Self {
+    pub fn with_moro(mut self) -> Self {
         self.sampling.moro = true;
         self
     }
@@ -108,19 +109,19 @@ impl MonteCarlo {
 
     /// Takes the kernel's other outputs as control variates, **each with a true mean of zero**.
     /// Their coefficients are fitted on 2,048 paths of their own, so they add no bias.
-    pub fn controls(self) -> Self {
+    pub fn with_controls(self) -> Self {
         Self { controls: true, ..self }
     }
 
     /// Adds `shift[n]` to a path's n-th draw, if that is a normal, and weights the path to make up
     /// for it. Shift toward a rare event to sample it often.
-    pub fn shift(mut self, shift: impl Into<Vec<f64>>) -> Self {
+    pub fn with_shift(mut self, shift: impl Into<Vec<f64>>) -> Self {
         self.sampling.shift = shift.into();
         self
     }
 
     /// Also estimates a derivative, in the same pass.
-    pub fn sensitivity(mut self, sensitivity: Sensitivity) -> Self {
+    pub fn with_sensitivity(mut self, sensitivity: Sensitivity) -> Self {
         self.sensitivities.push(sensitivity);
         self
     }
@@ -183,7 +184,7 @@ impl MonteCarlo {
             (_, 1) => self.integrand.clone(),
             (true, _) => controls::apply(&self.integrand, &self.sampling, backend)?,
             (false, outputs) => {
-                let rule = "it must be 1, unless the others are `controls()`";
+                let rule = "it must be 1, unless the others are `with_controls()`";
                 return Err(Error::invalid("the integrand's number of outputs", outputs, rule));
             }
         };
@@ -194,9 +195,9 @@ impl MonteCarlo {
 }
 
 /// Traces a kernel with the seed and precision of `like`.
-fn trace_like(
-    like: &Kernel<Vec<f64>>,
-    body: impl FnOnce(&crate::Tracer) -> Vec<crate::Var>,
-) -> Result<Kernel<Vec<f64>>> {
+fn trace_like<V, O: Outputs>(
+    like: &Kernel<V>,
+    body: impl FnOnce(&Tracer) -> O,
+) -> Result<Kernel<O::Value>> {
     Ok(Kernel::trace(body)?.with_seed(like.seed()).with_precision(like.precision()))
 }

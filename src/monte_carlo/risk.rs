@@ -1,7 +1,7 @@
 //! Value at risk and expected shortfall.
 
 use super::estimate::Z_95;
-use super::{Goal, Statistic, Warning};
+use super::{Goal, Statistic, Warning, trace_like};
 use crate::aggregate::{At, Histogram, Moments, Quantiles};
 use crate::{Backend, Error, Job, Kernel, Result};
 
@@ -64,11 +64,10 @@ pub fn tail_risk(
     // of Rockafellar and Uryasev, in which the level's error is of the second order.
     let margin = SKETCH_ERROR * low.abs().max(high.abs()).max(1e-290);
     let closer = Histogram::new(low - margin..=high + margin, BINS)?;
-    let both = Kernel::trace(|k| {
+    let both = trace_like(loss, |k| {
         let loss = k.call(loss)[0];
         [loss, (loss - k.param("tail_risk.level", level)).max(0.0)]
-    });
-    let both = both?.with_seed(loss.seed()).with_precision(loss.precision());
+    })?;
     let (bins, excess) =
         Job::over(0..paths).apply(both).aggregate((At(0, closer), At(1, Moments))).run(backend)?;
 

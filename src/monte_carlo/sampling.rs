@@ -16,7 +16,7 @@ pub(super) struct Sampling {
 impl Sampling {
     pub(super) fn check(&self, integrand: &Kernel<Vec<f64>>) -> Result<()> {
         if self.sequence == Sequence::Philox && (self.unscrambled || self.moro) {
-            let rule = "it must be sobol or niederreiter for `unscrambled()` and `moro()`";
+            let rule = "it must be sobol or niederreiter for `unscrambled()` and `with_moro()`";
             return Err(Error::invalid("sequence", self.sequence, rule));
         }
         if let Some(i) = self.shift.iter().position(|shift| !shift.is_finite()) {

@@ -12,7 +12,7 @@ use crate::{Error, Kernel, Result};
 /// use mithra::prelude::*;
 ///
 /// let digital = Kernel::trace(|k| Var::from(k.normal().lt(k.param("level", 0.0))))?;
-/// let run = |sensitivity| MonteCarlo::new(&digital).sensitivity(sensitivity).run(1 << 20, &mithra::auto());
+/// let run = |sensitivity| MonteCarlo::new(&digital).with_sensitivity(sensitivity).run(1 << 20, &mithra::auto());
 /// assert!(run(Sensitivity::to("level")).is_err());
 ///
 /// let density = run(Sensitivity::to("level").bumped(0.05))?.sensitivity("level").unwrap();
@@ -119,6 +119,8 @@ pub(super) fn apply(kernel: Kernel<Vec<f64>>, wanted: &[Sensitivity]) -> Result<
                     (up[output] - down[output]) * (0.5 / size)
                 }
             };
-        [base[0]].into_iter().chain(wanted.iter().zip(sizes).zip(outputs).map(estimate)).collect()
+        Vec::from_iter(
+            [base[0]].into_iter().chain(wanted.iter().zip(sizes).zip(outputs).map(estimate)),
+        )
     })
 }

@@ -3,13 +3,14 @@
 use std::fmt;
 use std::time::Instant;
 
-use mithra_cluster::plumbing::Saver;
+use mithra_cluster::plumbing::{Keep, Saver};
+use mithra_core::plumbing::Stored;
 
 use super::design::{Design, Kind};
 use super::tally::State;
 use super::{Estimate, Goal, Warning};
 use crate::cluster::Checkpoint;
-use crate::job::Cancel;
+use crate::job::{Cancel, Progress};
 use crate::{Backend, Control, Error, Partial, Result};
 
 /// The samples at which a tolerance is first tested.
@@ -42,14 +43,22 @@ struct Sampler<'a> {
     design: Design,
     /// The last estimate for which all the replicates were level.
     latest: Option<Estimate>,
+    /// The current run's most paths, and when it began.
+    run: (u64, Instant),
     cancel: Option<Cancel>,
-    listener: Option<Box<dyn FnMut(u64) + Send + 'a>>,
+    listener: Option<Box<dyn FnMut(Progress) + Send + 'a>>,
 }
 
 impl<'a> Simulation<'a> {
     pub(super) fn new(design: Design) -> Self {
         let trees = vec![Partial::new(); design.replicates()];
-        let sampler = Sampler { design, latest: None, cancel: None, listener: None };
+        let sampler = Sampler {
+            design,
+            latest: None,
+            run: (0, Instant::now()),
+            cancel: None,
+            listener: None,
+        };
         Self { sampler, trees, checkpoint: None }
     }
 
@@ -60,9 +69,10 @@ impl<'a> Simulation<'a> {
         self
     }
 
-    /// Calls `listener` with the paths done, several times a second and on any of the run's threads.
+    /// Calls `listener` several times a second, on any of the run's threads. It counts paths, and
+    /// its total is the goal's, or the cap on them.
     #[must_use]
-    pub fn on_progress(mut self, listener: impl FnMut(u64) + Send + 'a) -> Self {
+    pub fn on_progress(mut self, listener: impl FnMut(Progress) + Send + 'a) -> Self {
         self.sampler.listener = Some(Box::new(listener));
         self
     }
@@ -99,6 +109,7 @@ impl<'a> Simulation<'a> {
             let rule = format!("it must be at least the {reached} that this run has reached");
             return Err(Error::invalid("paths", goal.paths, rule));
         }
+        sampler.run = (goal.paths.next_multiple_of(sampler.design.paths_in_sample), started);
         let mut estimate = match checkpoint {
             Some(checkpoint) => {
                 let estimate = checkpoint
@@ -174,7 +185,8 @@ impl Sampler<'_> {
         backend: &dyn Backend,
         saver: Option<&Saver<'_>>,
     ) -> Result<Estimate> {
-        let Self { design, latest, cancel, listener } = self;
+        let Self { design, latest, cancel, listener, run: (paths, started) } = self;
+        let (paths, started) = (*paths, *started);
         let (count, mut total, mut totals, mut report) =
             (trees.len(), done(trees), Vec::new(), None);
         for i in 0..samples.min(count as u64) as usize {
@@ -184,8 +196,11 @@ impl Sampler<'_> {
                 control = control.cancelled_by(cancel);
             }
             if let Some(listener) = listener {
-                control =
-                    control.on_progress(|at| listener((others + at.done) * design.paths_in_sample));
+                control = control.on_progress(|mut at| {
+                    let done = (others + at.done) * design.paths_in_sample;
+                    (at.done, at.total, at.elapsed) = (done, Some(paths), started.elapsed());
+                    listener(at);
+                });
             }
             let snapshot = |partial: &Partial<State>| {
                 let all = || Vec::from_iter(earlier.iter().chain([partial]).chain(&*later));
@@ -193,7 +208,7 @@ impl Sampler<'_> {
             };
             let job = design.job(i, samples);
             let ran =
-                job.drive(backend, 0..u64::MAX, partial, &control, saver.and(Some(&snapshot)))?;
+                job.advance(backend, 0..u64::MAX, partial, &control, saver.and(Some(&snapshot)))?;
             total += ran.positions;
             if !report.insert(ran).complete && count > 1 {
                 totals.clear();

@@ -36,7 +36,9 @@ impl Tally {
             let (value, centre) = (outputs[0], k.param("monte_carlo.centre", 0.0));
             let scale = 1.0 / k.param("monte_carlo.unit", 1.0);
             let distance = value * scale - centre * scale;
-            [distance.powi(4), Var::from(value.equals(centre))].into_iter().chain(outputs).collect()
+            Vec::from_iter(
+                [distance.powi(4), Var::from(value.equals(centre))].into_iter().chain(outputs),
+            )
         })?;
         let mut values = Vec::with_capacity(5);
         for path in 1..=5 {

@@ -24,7 +24,7 @@ fn place() -> (TempDir, PathBuf) {
 }
 
 fn open(path: &Path) -> Checkpoint {
-    Checkpoint::open(path, "test").unwrap().every(Duration::ZERO)
+    Checkpoint::open(path, "test").unwrap().with_interval(Duration::ZERO)
 }
 
 fn sum(path: &Path, count: u64) -> Result<f64> {
@@ -214,7 +214,7 @@ fn saves_that_fail_in_mid_run_lose_neither_the_file_nor_the_result() {
 fn simulation_resumes_to_more_paths_and_to_a_tolerance() {
     for sequence in [Sequence::Philox, Sequence::Sobol] {
         let (_folder, path) = place();
-        let method = MonteCarlo::new(&lognormal()).sequence(sequence);
+        let method = MonteCarlo::new(&lognormal()).with_sequence(sequence);
         let run = |goal: Goal, threads| {
             method.start(&Serial)?.saved_in(&mut open(&path))?.run(goal, &cpu(threads))
         };

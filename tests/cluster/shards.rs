@@ -275,10 +275,10 @@ fn state_that_cannot_be_read_back_fails_in_the_first_shard() {
 
 #[test]
 fn every_sampling_method_shards_to_its_local_estimate() {
-    let plain = MonteCarlo::new(&lognormal()).sensitivity(Sensitivity::to("vol"));
-    let sobol = plain.clone().sequence(Sequence::Sobol);
+    let plain = MonteCarlo::new(&lognormal()).with_sensitivity(Sensitivity::to("vol"));
+    let sobol = plain.clone().with_sequence(Sequence::Sobol);
     for method in
-        [plain.clone(), plain.antithetic(), sobol.clone().replicates(17), sobol.unscrambled()]
+        [plain.clone(), plain.antithetic(), sobol.clone().with_replicates(17), sobol.unscrambled()]
     {
         let program = Program::new("estimate", |&paths: &u64| method.fixed_run(paths));
         for (paths, shards) in [(1, 4), (9, 2), (5001, 1), (5001, 7), (5001, 40)] {

@@ -16,10 +16,13 @@ fn put() -> European {
 }
 
 fn check(model: impl Into<Model>, product: &dyn Product) {
-    let plain = Pricing::new(model, product).seed(9);
-    let sobol = plain.clone().sequence(Sequence::Sobol).precision(Precision::F32);
-    for pricing in [plain.clone().greeks(), sobol, plain.sequence(Sequence::Niederreiter).greeks()]
-    {
+    let plain = Pricing::new(model, product).with_seed(9);
+    let sobol = plain.clone().with_sequence(Sequence::Sobol).with_precision(Precision::F32);
+    for pricing in [
+        plain.clone().with_greeks(),
+        sobol,
+        plain.with_sequence(Sequence::Niederreiter).with_greeks(),
+    ] {
         let expected = pricing.run(2051, &Serial).unwrap();
         each_engine(|backend| assert_eq!(pricing.run(2051, backend).unwrap(), expected));
     }
@@ -61,12 +64,14 @@ fn american_rule_and_price() {
 fn tolerance_shift_the_papers_method_and_risk() {
     let loss = Portfolio::new(asset()).options(-1.0, put()).loss(0.07, 0.1).unwrap();
     let all = |backend: &dyn Backend| {
-        let shifted =
-            MonteCarlo::new(&loss).shift([-1.0]).antithetic().run(Goal::absolute(0.05), backend);
+        let shifted = MonteCarlo::new(&loss)
+            .with_shift([-1.0])
+            .antithetic()
+            .run(Goal::absolute(0.05), backend);
         let paper = MonteCarlo::new(&loss)
-            .sequence(Sequence::Niederreiter)
+            .with_sequence(Sequence::Niederreiter)
             .unscrambled()
-            .moro()
+            .with_moro()
             .run(5000, backend);
         (shifted.unwrap(), paper.unwrap(), tail_risk(&loss, 0.99, 20_000, backend).unwrap())
     };

@@ -75,6 +75,63 @@ fn point_files_as_people_save_them_give_the_clean_files_bits() {
 }
 
 #[test]
+fn no_row_or_column_is_misread_in_silence() {
+    let folder = folder();
+    for (text, flags, centre) in [
+        ("\"V1\" \"V2\"\n\"1\" 0.5 1\n\"2\" 1.5 2\n", "", json!([1.0, 1.5])),
+        ("x\n1,5\n2,25\n3,75\n", "", json!([2.5])),
+        ("x y\n1,5 2,5\n3,5 4,5\n", "", json!([2.5, 3.5])),
+        ("x,y\n1,5\n3,7\n", "", json!([2.0, 6.0])),
+        ("value\n1\n2\n", "", json!([1.5])),
+        ("1,2\n1.5,2\n5,8\n", "", json!([2.5, 4.0])),
+        ("id,1.5,2\nde,3,4\nfr,4.5,6\n", "", json!([3.0, 4.0])),
+        (",0\n0,1.5\n1,2.5\n", "", json!([2.0])),
+        ("0,1,label\n5,3.5,0\n4,3,1\n", "", json!([4.5, 3.25])),
+        ("name,x\n# 1,3\nb,2\nc,4\n", "", json!([3.0])),
+        ("sep=;\n1;2\n3;4\n", "", json!([2.0, 3.0])),
+        ("land,2019,2020\nfr,1.5,2.5\nde,3.5,4.5\n", "--header yes", json!([2.5, 3.5])),
+    ] {
+        save(&folder, "t.csv", text);
+        assert_eq!(
+            result(&folder, &format!("kmeans t.csv --k 1 {flags}"))["centres"][0],
+            centre,
+            "{text}"
+        );
+    }
+    for (text, message) in [
+        ("land,2019,2020\nfr,1.5,2.5\nde,3.5,4.5\n", "--header"),
+        ("name,x,y\na,NA,NA\nb,3,4\nc,5,6\n", "line 2"),
+        ("a,NA,NA\nb,3,4\nc,5,6\n", "line 1"),
+        ("x,y\n1.5x,2.5x\n3,4\n5,6\n", "line 2"),
+    ] {
+        save(&folder, "t.csv", text);
+        assert_refused(&mut script(&folder, "kmeans t.csv --k 1"), message);
+    }
+    save(&folder, "t.csv", "n,y\n1,9\n,\n2,4\n3,7\n4,1\n");
+    let input = result(&folder, "kmeans t.csv --k 1")["input"].to_string();
+    assert!(
+        input.contains("1 empty or other lines skipped")
+            && input.contains("seems to number the rows"),
+        "{input}"
+    );
+}
+
+#[test]
+fn sigterm_saves_the_rounds_done() {
+    let folder = folder();
+    let fit = "mds iris.csv --checkpoint fit --checkpoint-every 1000";
+    let interrupted = format!(
+        "{fit} --steps 999999999 & until [ -s fit ]; do sleep 0.01; done; sleep 0.2; kill $!; wait $!"
+    );
+    assert_refused(&mut script(&folder, &interrupted), "interrupted; fit has the rounds");
+    // Only a file with more than the first round is past this cap.
+    assert_refused(
+        &mut script(&folder, &format!("{fit} --steps 1")),
+        "that the checkpoint has done",
+    );
+}
+
+#[test]
 fn bad_point_files_name_the_place() {
     let folder = folder();
     for (edit, message) in [
@@ -94,7 +151,7 @@ fn bad_point_files_name_the_place() {
     assert_refused(
         &mut script(
             &folder,
-            "(cat iris.csv; yes 1,2,3,4 | head -99999; echo 1,2,3) > long.csv; gtm long.csv",
+            "(cat iris.csv; seq -f %g,2,3,4 99999; echo 1,2,3) > long.csv; gtm long.csv",
         ),
         "line 100151:",
     );

@@ -125,14 +125,30 @@ fn keyed_examples_print_the_local_output_through_one_reducer_or_many() {
 }
 
 #[test]
+fn log_stats_names_or_counts_bad_lines() {
+    let folder = tempfile::tempdir().unwrap();
+    run(&folder, "(seq 200 | sed 's|^|/a |'; echo /b 7; echo /b slow) > log");
+    assert_refused(&mut script(&folder, "log_stats log"), "log, line 202: its time");
+    let sharded = run(
+        &folder,
+        "log_stats plan log --lenient | log_stats map | log_stats reduce 2> said; cat said",
+    );
+    assert_eq!(sharded, "/a\t200\t100.5\t198\t200\n/b\t1\t7\t7\t7\n1 lines could not be read\n");
+}
+
+#[test]
 fn misuse_is_named() {
     let folder = corpus();
     for (text, message) in [
         ("black_scholes plan --shards 0", "shards is 0"),
         ("black_scholes plan --shards 1e9", "it must be from 1 to 16777216"),
-        ("black_scholes plan --partitions 2", "a job without keys"),
+        ("black_scholes plan --partitions 2", "is a `ByKey`"),
         ("black_scholes plan --volatility -1", "volatility is -1"),
         ("black_scholes map --strike 90 < /dev/null", "--strike"),
+        (
+            "black_scholes plan --paths 9 | black_scholes map > s; black_scholes reduce --owed s < s",
+            "a new file",
+        ),
         ("black_scholes reduce < /dev/null", "no shard lines"),
         ("word_count plan a.txt | black_scholes map", "the program \"word_count\""),
         ("word_count plan a.txt > plan; echo more >> a.txt; word_count map < plan", "in its input"),

@@ -17,15 +17,15 @@ fn every_reference_step_and_projection_matches() {
             Points::from_rows(iris.iter().skip(case.number("train_parity") as usize).step_by(2))
                 .unwrap();
         let gtm = Gtm::new()
-            .latent_side(case.number("latent_side") as usize)
-            .basis_side(case.number("basis_side") as usize)
-            .basis_variance(case.number("basis_variance"))
-            .regularisation(case.number("lambda"))
+            .with_latent_side(case.number("latent_side") as usize)
+            .with_basis_side(case.number("basis_side") as usize)
+            .with_basis_variance(case.number("basis_variance"))
+            .with_regularisation(case.number("lambda"))
             .starting_at(
                 case.list("initial_w").chunks(4).map(Vec::from).collect(),
                 case.number("initial_beta"),
             )
-            .tolerance(0.0);
+            .with_tolerance(0.0);
         let after = |steps| gtm.fit_with(&training, &cpu(), Rounds::at_most(steps)).unwrap();
         for step in of_case("gtm") {
             let map = after(step.number("iteration") as u64);
@@ -50,7 +50,8 @@ fn moving_and_scaling_the_points_moves_the_map_with_them() {
             (0..300).map(|row| Vec::from_iter(blob(row, 3, 3).iter().map(|x| shift + scale * x))),
         )
         .unwrap();
-        let map = Gtm::new().tolerance(0.0).fit_with(&points, &cpu(), Rounds::at_most(10)).unwrap();
+        let map =
+            Gtm::new().with_tolerance(0.0).fit_with(&points, &cpu(), Rounds::at_most(10)).unwrap();
         (map.project(&points, &cpu()).unwrap(), map.log_likelihood + 900.0 * scale.ln())
     };
     let (plain, moved) = (fit(0.0, 1.0), fit(1e9, 1e3));
@@ -78,7 +79,7 @@ fn far_point_has_a_place_and_degenerate_data_has_a_map() {
         );
     }
     assert_refused(
-        Gtm::new().latent_side(1).fit(&Points::from_rows([[1.0]]).unwrap(), &Serial),
+        Gtm::new().with_latent_side(1).fit(&Points::from_rows([[1.0]]).unwrap(), &Serial),
         "latent side is 1",
     );
 }
@@ -87,7 +88,7 @@ fn far_point_has_a_place_and_degenerate_data_has_a_map() {
 fn bits_are_the_same_everywhere() {
     assert_same_everywhere(|ranks, backend| {
         let points = blobs(ranks, (1500, 3, 5), |x| x)?;
-        let map = Gtm::new().latent_side(9).fit_with(&points, backend, Rounds::at_most(4))?;
+        let map = Gtm::new().with_latent_side(9).fit_with(&points, backend, Rounds::at_most(4))?;
         Ok((ranks.gather(map.project(&points, backend)?)?.concat(), map))
     });
 }

@@ -69,12 +69,16 @@ fn seeding_finds_every_well_separated_group_from_a_pool() {
     // Two centres in one group leave two groups with one, which more than doubles the inertia.
     let points = blobs(&Ranks::alone(), (20_000, 20, 2), |x| x).unwrap();
     let starts = (0..10).map(|seed| {
-        KMeans::new(20).seed(seed).fit_with(&points, &cpu(), Rounds::at_most(0)).unwrap().centres[0]
+        KMeans::new(20)
+            .with_seed(seed)
+            .fit_with(&points, &cpu(), Rounds::at_most(0))
+            .unwrap()
+            .centres[0]
             .clone()
     });
     assert!(starts.collect::<Vec<_>>().windows(2).all(|pair| pair[0] != pair[1]));
     let perfect = (0..10).filter(|&seed| {
-        KMeans::new(20).seed(seed).fit(&points, &cpu()).unwrap().inertia < 2.1 * 20_000.0
+        KMeans::new(20).with_seed(seed).fit(&points, &cpu()).unwrap().inertia < 2.1 * 20_000.0
     });
     // scikit-learn's greedy k-means++ finds them all in 93 of 100 runs on such points.
     assert!(perfect.count() >= 7);

@@ -24,7 +24,7 @@ fn every_reference_step_matches() {
         let matrix = Dissimilarities::from_rows(list("dissimilarities")).unwrap();
         let steps = step.number("steps") as u64;
         let found = Mds::starting_at(list("initial_position"))
-            .tolerance(0.0)
+            .with_tolerance(0.0)
             .fit_with(&matrix, &cpu(), Rounds::at_most(steps))
             .unwrap();
         assert_eq!(found.rounds, steps);
@@ -40,7 +40,7 @@ fn stress_never_rises_even_in_its_last_bits() {
             .unwrap();
     let stress = |steps| {
         Mds::new(1)
-            .tolerance(0.0)
+            .with_tolerance(0.0)
             .fit_with(&matrix, &Serial, Rounds::at_most(steps))
             .unwrap()
             .raw_stress

@@ -68,7 +68,7 @@ fn failed_rank_rolls_back_to_the_last_round_and_any_number_resume() {
                 .is_first()
                 .then(|| Checkpoint::open(folder.path().join("x"), "newton"))
                 .transpose()?
-                .map(|file| file.every(Duration::ZERO));
+                .map(|file| file.with_interval(Duration::ZERO));
             let mut first = None;
             let rounds = Rounds::at_most(most)
                 .saved_in(checkpoint.as_mut())
@@ -86,6 +86,21 @@ fn failed_rank_rolls_back_to_the_last_round_and_any_number_resume() {
     run(2, 0.0, 100)
         .into_iter()
         .for_each(|outcome| assert_eq!(outcome.unwrap(), (unbroken.clone(), Some(5))));
+}
+
+#[test]
+fn checkpoint_of_other_data_is_refused_unasked() {
+    let folder = tempfile::tempdir().unwrap();
+    let halfway_to = |mean: f64| {
+        let mut checkpoint = Checkpoint::open(folder.path().join("x"), "mean")?;
+        Rounds::at_most(5).saved_in(&mut checkpoint).run(
+            0.0,
+            |x: &f64| Ok(x.midpoint(mean)),
+            |_, _| false,
+        )
+    };
+    assert_eq!([halfway_to(32.0).unwrap().model, halfway_to(32.0).unwrap().model], [31.0; 2]);
+    assert_refused(halfway_to(33.0), "differs in its input");
 }
 
 #[test]

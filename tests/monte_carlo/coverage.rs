@@ -34,7 +34,7 @@ fn plain_antithetic_and_controlled_intervals_cover_93_to_97_percent() {
     assert_covers("plain", 930..=970, goal, plain);
     assert_covers("antithetic", 930..=970, goal, |seed| plain(seed).antithetic());
     let controlled = |seed| {
-        MonteCarlo::new(&Kernel::trace(call_and_control).unwrap().with_seed(seed)).controls()
+        MonteCarlo::new(&Kernel::trace(call_and_control).unwrap().with_seed(seed)).with_controls()
     };
     assert_covers("controlled", 930..=970, goal, controlled);
 }
@@ -43,7 +43,7 @@ fn plain_antithetic_and_controlled_intervals_cover_93_to_97_percent() {
 fn scrambled_and_run_to_tolerance_intervals_cover_90_percent() {
     assert_covers("to a tolerance", 900..=1000, Goal::absolute(0.2), plain);
     for sequence in [Sequence::Sobol, Sequence::Niederreiter] {
-        let method = |seed| plain(seed).sequence(sequence);
+        let method = |seed| plain(seed).with_sequence(sequence);
         assert_covers("scrambled", 900..=1000, Goal::paths(1 << 14), method);
         assert_covers("scrambled, uneven", 900..=1000, Goal::paths(10_000), method);
         assert_covers("scrambled, to a tolerance", 900..=1000, Goal::absolute(0.005), method);

@@ -35,7 +35,7 @@ fn controls_cut_the_error_even_if_repeated_or_constant() {
         [value, 0.0.into(), control, 2.0 * control]
     });
     let controlled =
-        MonteCarlo::new(&kernel.unwrap()).controls().run(1 << 18, &mithra::auto()).unwrap();
+        MonteCarlo::new(&kernel.unwrap()).with_controls().run(1 << 18, &mithra::auto()).unwrap();
     assert_near(controlled.value, CALL_PRICE, 0.0, ());
     assert!(controlled.stddev.unwrap() < 14.72 / 2.5);
 }
@@ -46,8 +46,9 @@ fn shift_reaches_a_rare_event_through_a_loop_and_with_every_method() {
         let walk = k.repeat(4, k.uniform() * 0.0, |walk, _| walk + k.normal());
         Var::from(walk.gt(12.0))
     });
-    let shifted = MonteCarlo::new(&far.unwrap()).shift([9.0, 3.0, 3.0, 3.0, 3.0]);
-    for method in [shifted.clone(), shifted.clone().antithetic(), shifted.sequence(Sequence::Sobol)]
+    let shifted = MonteCarlo::new(&far.unwrap()).with_shift([9.0, 3.0, 3.0, 3.0, 3.0]);
+    for method in
+        [shifted.clone(), shifted.clone().antithetic(), shifted.with_sequence(Sequence::Sobol)]
     {
         let estimate = method.run(1 << 18, &mithra::auto()).unwrap();
         assert_near(estimate.value, cdf(-6.0), 0.0, &method);
@@ -59,7 +60,7 @@ fn shift_reaches_a_rare_event_through_a_loop_and_with_every_method() {
 fn rare_digital_never_stops_at_zero_plus_or_minus_zero() {
     let digital = Kernel::trace(|k| Var::from(k.uniform().lt(1e-4))).unwrap();
     for (seed, sequence) in (0..10).zip([Sequence::Philox, Sequence::Sobol].into_iter().cycle()) {
-        let method = MonteCarlo::new(&digital.clone().with_seed(seed)).sequence(sequence);
+        let method = MonteCarlo::new(&digital.clone().with_seed(seed)).with_sequence(sequence);
         let estimate = method.run(Goal::absolute(1e-3), &mithra::auto()).unwrap();
         assert!(estimate.value.mean * estimate.paths as f64 > 99.5 && estimate.warnings.is_empty());
         assert_near(estimate.value, 1e-4, 0.0, seed);
@@ -81,11 +82,11 @@ fn wild_and_unreachable_calls_say_that_their_error_bar_cannot_be_trusted() {
     // A milder tail is enough to skew the means of 16 replicates.
     let skewed = Kernel::trace(|k| (1.6 * k.normal()).exp()).unwrap();
     let scrambled =
-        MonteCarlo::new(&skewed).sequence(Sequence::Sobol).run(1 << 16, &mithra::auto());
+        MonteCarlo::new(&skewed).with_sequence(Sequence::Sobol).run(1 << 16, &mithra::auto());
     assert_eq!(scrambled.unwrap().warnings, [Warning::FewDominate]);
     let mut far = call();
     far.set("strike", 1000.0).unwrap();
-    assert_eq!(warnings(&far), [Warning::FewOffMode { samples: 0 }]);
+    assert!(matches!(warnings(&far)[..], [Warning::FewOffMode { samples: 0, .. }]));
     assert!(warnings(&far)[0].to_string().contains("cannot be trusted"));
 }
 
@@ -104,8 +105,9 @@ fn tolerance_is_met_promptly_or_said_to_be_missed() {
 #[test]
 fn any_count_works_and_extends_without_redoing_anything() {
     for sequence in [Sequence::Philox, Sequence::Sobol] {
-        let method =
-            MonteCarlo::new(&call()).sequence(sequence).sensitivity(Sensitivity::to("strike"));
+        let method = MonteCarlo::new(&call())
+            .with_sequence(sequence)
+            .with_sensitivity(Sensitivity::to("strike"));
         let (mut simulation, mut before) = (method.start(&Serial).unwrap(), 0);
         for paths in [1, 2, 15, 17, 1000, 1000, 100_003] {
             let estimate = simulation.run(paths, &mithra::auto()).unwrap();
@@ -128,15 +130,16 @@ fn cancelled_run_gives_an_honest_estimate() {
     for sequence in [Sequence::Philox, Sequence::Sobol] {
         let cancel = Cancel::new();
         let simulation = MonteCarlo::new(&call())
-            .sequence(sequence)
+            .with_sequence(sequence)
             .start(&Serial)
             .unwrap()
             .cancelled_by(&cancel);
-        let mut simulation = simulation.on_progress(|paths| {
-            if paths > 100_000 {
-                cancel.cancel()
-            }
-        });
+        let mut simulation =
+            simulation.on_progress(|mithra::job::Progress { done: paths, .. }| {
+                if paths > 100_000 {
+                    cancel.cancel()
+                }
+            });
         let estimate = simulation.run(1 << 60, &mithra::auto()).unwrap();
         assert_eq!(estimate.warnings, [Warning::Interrupted]);
         assert!((estimate.value.mean - CALL_PRICE).abs() < 6.0 * estimate.value.stderr.unwrap());
@@ -158,22 +161,26 @@ fn intervals_use_students_t() {
 #[test]
 fn bad_settings_name_their_field() {
     let method = || MonteCarlo::new(&call());
-    let sobol = || method().sequence(Sequence::Sobol);
+    let sobol = || method().with_sequence(Sequence::Sobol);
     for (method, goal, start) in [
         (method(), Goal::paths(0), "paths is 0"),
         (method(), Goal::absolute(f64::NAN), "tolerance is NaN"),
-        (method().moro(), Goal::paths(9), "sequence is philox"),
-        (sobol().replicates(4), Goal::paths(9), "replicates is 4"),
+        (method().with_moro(), Goal::paths(9), "sequence is philox"),
+        (sobol().with_replicates(4), Goal::paths(9), "replicates is 4"),
         (sobol().unscrambled(), Goal::absolute(0.1), "tolerance is 0.1; an unscrambled"),
-        (method().shift([1.0, 1.0]), Goal::paths(9), "the length of the shift is 2"),
-        (method().sensitivity(Sensitivity::to("spot")), Goal::paths(9), "parameter is \"spot\""),
+        (method().with_shift([1.0, 1.0]), Goal::paths(9), "the length of the shift is 2"),
         (
-            method().sensitivity(Sensitivity::to("spot").bumped(1.0)),
+            method().with_sensitivity(Sensitivity::to("spot")),
             Goal::paths(9),
             "parameter is \"spot\"",
         ),
         (
-            method().sensitivity(Sensitivity::to("strike").bumped(0.0)),
+            method().with_sensitivity(Sensitivity::to("spot").bumped(1.0)),
+            Goal::paths(9),
+            "parameter is \"spot\"",
+        ),
+        (
+            method().with_sensitivity(Sensitivity::to("strike").bumped(0.0)),
             Goal::paths(9),
             "the bump of strike is 0",
         ),
@@ -186,4 +193,11 @@ fn bad_settings_name_their_field() {
         let error = method.run(goal, &Serial).unwrap_err().to_string();
         assert!(error.starts_with(start), "{error}");
     }
+}
+
+#[test]
+fn precision_of_a_format_is_decimals_and_never_cuts_a_statistic_short() {
+    let kernel = Kernel::trace(|k| 17.96 + 1e-4 * k.normal()).unwrap();
+    let value = MonteCarlo::new(&kernel).run(1000, &Serial).unwrap().value;
+    assert_eq!(format!("{value:>12.1}"), "  18.0 ± 0.0");
 }

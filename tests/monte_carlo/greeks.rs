@@ -28,7 +28,7 @@ fn heston() -> Heston {
 }
 
 fn greeks(model: impl Into<Model>, product: &dyn Product) -> Estimate {
-    Pricing::new(model, product).greeks().run(1 << 20, &mithra::auto()).unwrap()
+    Pricing::new(model, product).with_greeks().run(1 << 20, &mithra::auto()).unwrap()
 }
 
 #[track_caller]
@@ -186,9 +186,9 @@ fn asian_greeks_match_the_geometric_closed_form_and_do_not_change_with_the_contr
 
     let asian = Asian::arithmetic(option(Kind::Call, 100.0), 12).unwrap();
     let plain = Pricing::new(model(), &asian)
-        .greeks()
-        .variance_reduction(false)
-        .seed(1)
+        .with_greeks()
+        .with_variance_reduction(false)
+        .with_seed(1)
         .run(1 << 20, &mithra::auto())
         .unwrap();
     for (name, controlled) in greeks(model(), &asian).sensitivities {

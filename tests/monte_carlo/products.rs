@@ -46,7 +46,7 @@ fn zero_volatility_and_zero_expiry_are_exact_and_unwarned() {
         &continuous.unwrap(),
         &discrete.unwrap(),
     ] {
-        let estimate = Pricing::new(model, product).greeks().run(100, &Serial).unwrap();
+        let estimate = Pricing::new(model, product).with_greeks().run(100, &Serial).unwrap();
         assert_near(estimate.value, 10.0, 1e-12, &estimate);
         assert_near(estimate.sensitivity("delta").unwrap(), 1.0, 1e-12, &estimate);
     }
@@ -128,8 +128,8 @@ fn fast_reversion_takes_more_steps() {
     // The price is from a Fourier integral.
     let variance = Variance { v0: 0.04, kappa: 50.0, theta: 0.04, xi: 1.0, rho: -0.9 };
     let call = option(Kind::Call, 100.0);
-    let pricing =
-        Pricing::new(Heston::new(100.0, 0.05, variance).unwrap(), &call).sequence(Sequence::Sobol);
+    let pricing = Pricing::new(Heston::new(100.0, 0.05, variance).unwrap(), &call)
+        .with_sequence(Sequence::Sobol);
     assert_near(pricing.run(1 << 16, &mithra::auto()).unwrap().value, 10.4835, 0.002 * 10.4835, ());
 }
 
@@ -207,11 +207,22 @@ fn bad_models_and_products_name_their_field() {
             "the model is not",
         ),
         (
-            Pricing::new(heston, &long).sequence(Sequence::Sobol).monte_carlo().unwrap_err(),
+            Pricing::new(heston, &long).with_sequence(Sequence::Sobol).monte_carlo().unwrap_err(),
             "the bridge's number of steps is 18000",
         ),
         (Portfolio::new(model()).options(1.0, call).loss(0.0, 2.0).unwrap_err(), "horizon is 2"),
     ] {
         assert!(error.to_string().starts_with(start), "{error}");
     }
+}
+
+#[test]
+fn payoff_that_simulates_twice_is_refused() {
+    let twice = Payoff::new(1.0, |market| {
+        market.walk(4, (), |(), _| ()).1.price() - market.at_expiry().price()
+    });
+    let error = Pricing::new(BlackScholes::new(100.0, 0.05, 0.2).unwrap(), &twice)
+        .run(100, &mithra::auto())
+        .unwrap_err();
+    assert!(error.to_string().contains("`walk` and `at_expiry` is 2"), "{error}");
 }

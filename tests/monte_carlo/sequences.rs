@@ -50,7 +50,7 @@ fn first_sobol_points_keep_the_origin_and_its_normal_is_finite() {
     for precision in [Precision::F64, Precision::F32] {
         let normal = Kernel::trace(|k| k.normal()).unwrap().with_precision(precision);
         let origin =
-            MonteCarlo::new(&normal).sequence(Sequence::Sobol).unscrambled().run(1, &Serial);
+            MonteCarlo::new(&normal).with_sequence(Sequence::Sobol).unscrambled().run(1, &Serial);
         assert!((-9.0..-5.0).contains(&origin.unwrap().value.mean));
     }
 }
@@ -95,7 +95,7 @@ fn last_dimensions_are_still_stratified_and_more_are_refused() {
 
         let long =
             Kernel::trace(|k| k.repeat(1 << 24, Var::from(0.0), |x, _| x + k.normal())).unwrap();
-        let error = MonteCarlo::new(&long).sequence(sequence).start(&Serial).unwrap_err();
+        let error = MonteCarlo::new(&long).with_sequence(sequence).start(&Serial).unwrap_err();
         assert!(error.to_string().starts_with("dimensions is 16777216; it must be at most 21201"));
     }
 }
@@ -103,9 +103,9 @@ fn last_dimensions_are_still_stratified_and_more_are_refused() {
 #[test]
 fn unscrambled_run_claims_no_error_bar() {
     let estimate = MonteCarlo::new(&call())
-        .sequence(Sequence::Niederreiter)
+        .with_sequence(Sequence::Niederreiter)
         .unscrambled()
-        .moro()
+        .with_moro()
         .run(1 << 20, &mithra::auto());
     let estimate = estimate.unwrap();
     assert_eq!((estimate.value.stderr, &estimate.warnings[..]), (None, &[Warning::NoErrorBar][..]));
@@ -122,7 +122,7 @@ fn draws_take_consecutive_dimensions_through_nested_loops() {
         k.index().equals(5.0).select(6.0 * draw(looped, k.index()).0, 0.0)
     });
     let found = MonteCarlo::new(&kernel.unwrap())
-        .sequence(Sequence::Sobol)
+        .with_sequence(Sequence::Sobol)
         .unscrambled()
         .run(6, &Serial)
         .unwrap();
@@ -157,14 +157,15 @@ fn quasi_random_error_is_far_below_philox() {
     let (european, asian) =
         (option(Kind::Call, 100.0), Asian::arithmetic(option(Kind::Call, 100.0), 64).unwrap());
     for (product, gain) in [(&european as &dyn mithra::finance::Product, 30.0), (&asian, 10.0)] {
-        let pricing =
-            |sequence| Pricing::new(model(), product).variance_reduction(false).sequence(sequence);
+        let pricing = |sequence| {
+            Pricing::new(model(), product).with_variance_reduction(false).with_sequence(sequence)
+        };
         let philox =
             pricing(Sequence::Philox).run(1 << 20, &mithra::auto()).unwrap().value.stderr.unwrap();
         for sequence in QUASI {
             // The scatter over seeds, which does not rely on the error bar.
             let means = Vec::from_iter((0..12).map(|seed| {
-                pricing(sequence).seed(seed).run(1 << 20, &mithra::auto()).unwrap().value.mean
+                pricing(sequence).with_seed(seed).run(1 << 20, &mithra::auto()).unwrap().value.mean
             }));
             let error =
                 Job::over(&means).aggregate(Moments).run(&Serial).unwrap().stddev().unwrap();

@@ -1,5 +1,7 @@
 //! A file of numbers, with or without a header or labels, read in bounded memory.
 
+mod cells;
+mod header;
 mod layout;
 mod points;
 
@@ -11,8 +13,22 @@ use mithra::BoxError;
 
 use super::sheet::number::{self, Reading};
 use super::sheet::{Blocks, trim};
-use layout::{Layout, filled, rows};
+use cells::{filled, rows};
+use layout::Layout;
 pub use points::{Labels, read_points};
+
+/// What the user says of a table, where it cannot be told by looking.
+#[derive(Clone, Default, clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct Hints {
+    /// The column of labels, by name or by number from 1 [default: found by itself]
+    #[arg(long, value_name = "COLUMN")]
+    label: Option<String>,
+    /// Whether the first row names the columns [default: found by itself]
+    #[arg(long, value_name = "yes|no", value_parser = clap::builder::BoolishValueParser::new())]
+    #[arg(hide_possible_values = true)]
+    header: Option<bool>,
+}
 
 /// Yields its rows of numbers, as they are written.
 pub struct Table {
@@ -22,6 +38,8 @@ pub struct Table {
     /// The rest of the current block, and the lines before it and in it.
     rows: Box<dyn Iterator<Item = (u64, StringRecord)>>,
     lines: (u64, u64),
+    /// The rows given so far, and the line of the last.
+    given: (u64, u64),
 }
 
 pub struct Row {
@@ -34,8 +52,7 @@ fn lines_in(text: &str) -> u64 {
 }
 
 impl Table {
-    /// `label` names a column of labels, if they look like numbers.
-    pub fn open(path: &Path, label: Option<&str>) -> Result<Self, BoxError> {
+    pub fn open(path: &Path, hints: &Hints) -> Result<Self, BoxError> {
         let open = || {
             let (mut blocks, mut head) = (Blocks::open(path)?, String::new());
             while lines_in(&head) < 4
@@ -43,9 +60,9 @@ impl Table {
             {
                 head += &block?;
             }
-            let layout = Layout::of(&head, label)?;
+            let layout = Layout::of(&head, hints)?;
             let (rows, lines) = (Box::new(rows(&head, layout.delimiter)), (0, lines_in(&head)));
-            Ok::<_, String>(Self { path: path.into(), layout, blocks, rows, lines })
+            Ok::<_, String>(Self { path: path.into(), layout, blocks, rows, lines, given: (0, 0) })
         };
         open().map_err(|problem| format!("{}: {problem}", path.display()).into())
     }
@@ -57,13 +74,22 @@ impl Table {
 
     /// How it has been understood, for the user to check.
     pub fn describe(&self) -> String {
-        let Layout { header, numeric, label, width, .. } = &self.layout;
+        let Layout { header, numeric, label, width, counter, first_line, .. } = &self.layout;
         let mut text = String::from(if header.is_some() { "a header" } else { "no header" });
         for column in (0..*width).filter(|column| !numeric.contains(column)) {
             text += &format!(
                 ", column {} {}",
                 self.name(column),
                 if *label == Some(column) { "as labels" } else { "left out" }
+            );
+        }
+        if let skipped @ 1.. = (self.given.1 + 1).saturating_sub(first_line + self.given.0) {
+            text += &format!(", {skipped} empty or other lines skipped");
+        }
+        if let Some(column) = counter {
+            text += &format!(
+                "; column {} seems to number the rows, and --label would leave it out",
+                self.name(*column)
             );
         }
         text
@@ -167,6 +193,7 @@ impl Iterator for Table {
                 .as_ref()
                 .is_some_and(|header| header.iter().map(trim).eq(cells.iter().map(trim)));
             if self.lines.0 + line >= self.layout.first_line && !repeated {
+                self.given = (self.given.0 + 1, self.lines.0 + line);
                 return Some(Ok(Row { line: self.lines.0 + line, cells }));
             }
         }

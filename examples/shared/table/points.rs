@@ -6,7 +6,7 @@ use mithra::cluster::Ranks;
 use mithra::mining::{Coordinate, Points};
 use mithra::{BoxError, Precision};
 
-use super::Table;
+use super::{Hints, Table};
 
 /// The labels of this rank's rows, end to end. A file with none has none here.
 pub struct Labels {
@@ -36,33 +36,34 @@ impl Labels {
 
 /// The points, their labels if `labelled`, and how the file was understood.
 pub fn read_points(
-    (path, label): (&Path, Option<&str>),
+    (path, hints): (&Path, &Hints),
     precision: Precision,
     labelled: bool,
     ranks: &Ranks,
 ) -> Result<(Points, Labels, String), BoxError> {
-    let table = Table::open(path, label)?;
-    let (description, mut labels) = (table.describe(), Labels::of(&table));
-    let count = || Table::open(path, label)?.try_fold(0, |count, row| row.map(|_| count + 1));
+    let mut table = Table::open(path, hints)?;
+    let mut labels = Labels::of(&table);
+    let count = || Table::open(path, hints)?.try_fold(0, |count, row| row.map(|_| count + 1));
     let total = (ranks.size() > 1).then(count).transpose()?;
     let kept = labelled.then_some(&mut labels);
     let points = match precision {
         Precision::F32 => {
-            load(table, total, ranks, kept, |x| Some(x as f32).filter(|x| x.is_finite()))
+            load(&mut table, total, ranks, kept, |x| Some(x as f32).filter(|x| x.is_finite()))
         }
-        _ => load(table, total, ranks, kept, Some),
+        _ => load(&mut table, total, ranks, kept, Some),
     }?;
     let description = format!(
-        "{} points of {} coordinates, with {description}",
+        "{} points of {} coordinates, with {}",
         points.count(),
-        points.dimensions()
+        points.dimensions(),
+        table.describe()
     );
     Ok((points, labels, description))
 }
 
 /// One rank needs no `total`, and so reads the file once. It may then be a pipe.
 fn load<T: Coordinate>(
-    mut table: Table,
+    table: &mut Table,
     total: Option<u64>,
     ranks: &Ranks,
     mut labels: Option<&mut Labels>,

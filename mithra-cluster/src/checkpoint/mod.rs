@@ -2,6 +2,7 @@
 
 mod file;
 mod format;
+mod keep;
 mod saver;
 
 use std::fmt;
@@ -10,7 +11,7 @@ use std::time::Duration;
 
 use mithra_core::law::Admits;
 use mithra_core::map::RunsOn;
-use mithra_core::plumbing::Fingerprint;
+use mithra_core::plumbing::{Fingerprint, Stored, refused};
 use mithra_core::source::Input;
 use mithra_core::{
     Aggregate, Backend, Control, Defect, Error, Finish, Job, Map, Partial, Report, Result,
@@ -19,8 +20,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::digest::digest;
-use crate::encoding::{Refusal, decode, encode, unstorable};
+use crate::encoding::{Refusal, decode, encode};
 use file::HeldFile;
+pub use keep::Keep;
 pub use saver::Saver;
 
 /// A file that keeps a run's finished work through a crash.
@@ -65,7 +67,8 @@ impl Checkpoint {
     /// Work is resumed only by the job that did it. mithra knows a job by its kernels, built-in
     /// aggregators, and range, `Columns` or `Lines`. **`name` must stand for the rest**: plain Rust,
     /// what it captures, and the items of a slice or an iterator. It is a string, or any
-    /// serialisable value such as `("risk", 2, &settings)`.
+    /// serialisable value such as `("risk", 2, &settings)`. [`Rounds`](crate::Rounds) are known by
+    /// what their first round gives.
     ///
     /// # Errors
     ///
@@ -84,7 +87,7 @@ impl Checkpoint {
     /// Sets the time between saves. They are further apart if the disk is slower than that, or if
     /// encoding the state would take over a tenth of the run.
     #[must_use]
-    pub fn every(self, interval: Duration) -> Self {
+    pub fn with_interval(self, interval: Duration) -> Self {
         Self { interval, ..self }
     }
 
@@ -129,7 +132,7 @@ impl Checkpoint {
         let mut trees = self.load_trees(job.fingerprint()?, 1)?;
         let report = self.keep(&mut trees, |trees, saver| {
             let snapshot = |partial: &Partial<A::State>| saver.offer(|| vec![partial]);
-            job.drive(&backend, 0..u64::MAX, &mut trees[0], control, Some(&snapshot))
+            job.advance(&backend, 0..u64::MAX, &mut trees[0], control, Some(&snapshot))
         })?;
         if !report.complete {
             self.check_saved()?;
@@ -172,53 +175,6 @@ impl Checkpoint {
         Ok(body)
     }
 
-    /// `load` for a job with this many trees.
-    #[doc(hidden)]
-    pub fn load_trees<S>(&mut self, job: Fingerprint, count: usize) -> Result<Vec<Partial<S>>>
-    where
-        S: DeserializeOwned,
-    {
-        let fresh = || Vec::from_iter((0..count).map(|_| Partial::new()));
-        let trees = self.load(job)?.unwrap_or_else(fresh);
-        if trees.len() != count {
-            return Err(self.refused(Refusal::other_job("number of replicates")));
-        }
-        self.resumed = trees.iter().fold(0, |done, tree| done.saturating_add(tree.done()));
-        Ok(trees)
-    }
-
-    /// Runs `work` on what was loaded, and saves before, meanwhile and after.
-    #[doc(hidden)]
-    pub fn keep<T: Serialize + DeserializeOwned, R>(
-        &mut self,
-        body: &mut T,
-        work: impl FnOnce(&mut T, &Saver<'_>) -> Result<R>,
-    ) -> Result<R> {
-        // A disk that is already full should cost no work.
-        self.write(&encode(body)?)?;
-        let (interval, mut proven) = (self.interval, false);
-        let mut write = |bytes: Result<Vec<u8>>| {
-            let save = |bytes: Vec<u8>| {
-                // Some types can be written and never read. One look at a real state finds most.
-                if !proven {
-                    postcard::from_bytes::<T>(&bytes).map_err(unstorable)?;
-                    proven = true;
-                }
-                self.write(&bytes)
-            };
-            self.failure = bytes.and_then(save).err();
-        };
-        let outcome = Saver::scope(interval, &mut write, |saver| work(body, saver));
-        write(encode(body));
-        outcome
-    }
-
-    /// For a run that was cancelled, and so has nothing to show but its last save.
-    #[doc(hidden)]
-    pub fn check_saved(&mut self) -> Result<()> {
-        self.failure.take().map_or(Ok(()), Err)
-    }
-
     fn write(&self, body: &[u8]) -> Result<()> {
         let job = self.job.expect("a file is loaded, and so checked, before it is written");
         let bytes = format::seal(&[&encode(&job)?, body].concat());
@@ -227,7 +183,7 @@ impl Checkpoint {
 
     fn refused(&self, Refusal(defect, reason): Refusal) -> Error {
         let reason = format!("{reason}; to start afresh, delete it or name another file");
-        Error::refused(place(&self.path), defect, reason)
+        refused(place(&self.path), defect, reason)
     }
 }
 

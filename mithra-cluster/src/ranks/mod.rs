@@ -13,6 +13,7 @@ use std::fmt::{self, Display};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use mithra_core::plumbing::rank_failed;
 use mithra_core::{Error, Leaf, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -155,7 +156,7 @@ impl Ranks {
         }
         let (messages, mut own) = (self.exchange(encode(&value)?, VALUE)?, Some(value));
         let value = |(rank, message): (usize, Vec<u8>)| {
-            let theirs = || decode(&message).map_err(|_| Error::rank(rank, OUT_OF_STEP));
+            let theirs = || decode(&message).map_err(|_| rank_failed(rank, OUT_OF_STEP));
             own.take_if(|_| rank == self.rank).map_or_else(theirs, Ok)
         };
         messages.into_iter().enumerate().map(value).collect()
@@ -196,7 +197,7 @@ impl Ranks {
         let Some((_, connection)) = &self.others else { return Ok(vec![message]) };
         let mut connection = connection.lock().unwrap_or_else(PoisonError::into_inner);
         message.push(kind);
-        let link = connection.as_mut().map_err(|(rank, why)| Error::rank(*rank, why))?;
+        let link = connection.as_mut().map_err(|(rank, why)| rank_failed(*rank, why))?;
         let mut messages = link.exchange(message)?;
         let kinds = Vec::from_iter(messages.iter_mut().map(|message| message.pop()));
         let sender = |kind| kinds.iter().position(|&sent| sent == Some(kind));
@@ -210,7 +211,7 @@ impl Ranks {
             }
         };
         *connection = Err((rank, why.clone()));
-        Err(Error::rank(rank, why))
+        Err(rank_failed(rank, why))
     }
 }
 

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use mithra_core::law::Splittable;
 use mithra_core::map::RunsOn;
+use mithra_core::plumbing::Stored;
 use mithra_core::source::Source;
 use mithra_core::{Aggregate, Backend, Control, Error, Finish, Job, Leaf, Map, Partial, Result};
 use serde::Serialize;

@@ -6,7 +6,8 @@ use std::io::Write;
 use std::str::FromStr;
 use std::time::Instant;
 
-use mithra_core::{Defect, Error, Report, Result};
+use mithra_core::plumbing::{complete_report, refused};
+use mithra_core::{Defect, Error, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -58,6 +59,8 @@ pub struct Reduced<P, T> {
     /// Whether those are all the keys.
     pub whole: bool,
 }
+
+type Wanted<'a, P, W> = (&'a Planned<P, W>, Vec<u32>);
 
 /// Shard lines that have been read and merged. See [`Program::gather`].
 pub struct Gathered<P, W: Shardable> {
@@ -125,7 +128,7 @@ impl<P: Serialize + DeserializeOwned, W: Shardable> Gathered<P, W> {
             return Ok(None);
         };
         let mut report =
-            Report::new("cluster", work.tree_plan(), cuts.total(), self.started.elapsed());
+            complete_report("cluster", work.tree_plan(), cuts.total(), self.started.elapsed());
         report.notes.push(format!(
             "{} shard{}",
             cuts.shards,
@@ -137,13 +140,13 @@ impl<P: Serialize + DeserializeOwned, W: Shardable> Gathered<P, W> {
     }
 
     /// The plan and the partitions to answer for, unless there are rightly none.
-    fn wanted(&self) -> Result<Option<(&Planned<P, W>, Vec<u32>)>> {
+    fn wanted(&self) -> Result<Option<Wanted<'_, P, W>>> {
         let planned = match (&self.planned, &self.partitions) {
             (Some(planned), _) => planned,
             (None, Partitions::Present) => return Ok(None),
             (None, _) => {
                 let reason = "it has no shard lines, so every shard is missing; did `plan` and `map` succeed?";
-                return Err(Error::refused("the input", Defect::Missing, reason));
+                return Err(refused("the input", Defect::Missing, reason));
             }
         };
         let wanted = match &self.partitions {
@@ -184,12 +187,12 @@ impl<P: Serialize + DeserializeOwned, W: Shardable> Gathered<P, W> {
         if let others @ 1.. = owed.count() {
             reason += &format!(", as are {others} more of the {} shards", planned.cuts.shards);
         }
-        reason += "; `reduce --owed FILE` writes the plan lines that are still to be mapped";
+        reason += "; map the plan lines that `reduce --owed FILE` writes";
         if self.partitions == Partitions::All && !self.bundles.contains_key(&partition) {
             reason += ", and one reducer of several needs `--only`";
         }
         let place = format!("shard {shard} (positions {:?})", planned.cuts.range(shard));
-        Err(Error::refused(place, Defect::Missing, reason))
+        Err(refused(place, Defect::Missing, reason))
     }
 }
 

@@ -67,7 +67,7 @@ impl<P: Serialize + DeserializeOwned, W: Shardable> Planned<P, W> {
             return Err(Error::invalid(
                 "partitions",
                 partitions,
-                "it must be 1 for a job without keys",
+                "it must be 1, unless the whole aggregator is a `ByKey`",
             ));
         }
         let work = program.build(parameters)?;

@@ -12,7 +12,8 @@ use std::io::{BufRead, Write};
 use std::time::Instant;
 
 use mithra_core::map::RunsOn;
-use mithra_core::{Backend, Control, Defect, Error, Report, Result};
+use mithra_core::plumbing::{complete_report, refused};
+use mithra_core::{Backend, Control, Defect, Error, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -46,8 +47,10 @@ pub use work::{Sealed, Shardable};
 /// ```
 pub struct Program<'a, P, W> {
     name: String,
-    build: Box<dyn Fn(&P) -> Result<W> + 'a>,
+    build: Build<'a, P, W>,
 }
+
+type Build<'a, P, W> = Box<dyn Fn(&P) -> Result<W> + 'a>;
 
 impl<'a, P: Serialize + DeserializeOwned, W: Shardable> Program<'a, P, W> {
     /// `build` must give the same job for the same parameters, on every machine.
@@ -80,8 +83,12 @@ impl<'a, P: Serialize + DeserializeOwned, W: Shardable> Program<'a, P, W> {
         let extents = work.extents();
         let run = |(tree, &extent)| work.run_tree((tree, 0..extent), &backend, &Control::new());
         let trees = extents.iter().enumerate().map(run).collect::<Result<_>>()?;
-        let report =
-            Report::new(backend.name(), work.tree_plan(), extents.iter().sum(), started.elapsed());
+        let report = complete_report(
+            backend.name(),
+            work.tree_plan(),
+            extents.iter().sum(),
+            started.elapsed(),
+        );
         Ok(Reduced { output: work.conclude(trees, &report)?, parameters, whole: true })
     }
 
@@ -234,7 +241,7 @@ fn write_line(output: &mut impl Write, mut line: String) -> Result<()> {
             "it would have {} bytes, past the limit of {MAX_LINE_BYTES}; plan more shards or partitions",
             line.len()
         );
-        return Err(Error::refused("the next line", Defect::TooLong, reason));
+        return Err(refused("the next line", Defect::TooLong, reason));
     }
     line.push('\n');
     output.write_all(line.as_bytes()).map_err(unwritten)

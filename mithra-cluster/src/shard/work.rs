@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use mithra_core::law::Splittable;
 use mithra_core::map::Code;
-use mithra_core::plumbing::Fingerprint;
+use mithra_core::plumbing::{Fingerprint, Stored};
 use mithra_core::source::Source;
 use mithra_core::{Aggregate, Backend, Control, Finish, Job, Map, Partial, Plan, Report, Result};
 use serde::Serialize;
@@ -111,7 +111,7 @@ where
         control: &Control<'_>,
     ) -> Result<Partial<A::State>> {
         let mut partial = Partial::new();
-        self.drive(backend, positions, &mut partial, control, None).map(|_| partial)
+        self.advance(backend, positions, &mut partial, control, None).map(|_| partial)
     }
 
     fn merge_tree(

@@ -28,22 +28,22 @@ impl Spark {
     }
 
     /// Sets the master's URL, such as `spark://host:7077` or `yarn`.
-    pub fn master(self, url: &str) -> Self {
+    pub fn with_master(self, url: &str) -> Self {
         self.with("master", url)
     }
 
     /// Sets a Spark property, such as `spark.task.resource.gpu.amount`.
-    pub fn conf(self, key: &str, value: &str) -> Self {
+    pub fn with_conf(self, key: &str, value: &str) -> Self {
         self.with("conf", format!("{key}={value}"))
     }
 
     /// Passes an argument to `map`.
-    pub fn map_arg(self, argument: impl Into<OsString>) -> Self {
+    pub fn with_map_arg(self, argument: impl Into<OsString>) -> Self {
         self.with("map-arg", argument)
     }
 
     /// Passes an argument to the `reduce` of [`reduce_into`](Self::reduce_into).
-    pub fn reduce_arg(self, argument: impl Into<OsString>) -> Self {
+    pub fn with_reduce_arg(self, argument: impl Into<OsString>) -> Self {
         self.with("reduce-arg", argument)
     }
 

@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::Aggregate;
 use crate::error::Result;
 use crate::fingerprint::Digest;
-use crate::kernel::reducer::{Reduced, Reducer, Sample};
 use crate::law::Commutative;
+use crate::program::reducer::{Reduced, Reducer, Sample};
 use crate::tree::Leaf;
 
 /// Counts the values.

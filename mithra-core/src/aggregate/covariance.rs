@@ -10,8 +10,8 @@ use super::vector::Lengths;
 use super::{Aggregate, Number, Vector};
 use crate::error::{Error, Result};
 use crate::fingerprint::Digest;
-use crate::kernel::reducer::{Reduced, Reducer, Sample};
 use crate::law::Associative;
+use crate::program::reducer::{Reduced, Reducer, Sample};
 use crate::tree::Leaf;
 
 /// The means and covariances of the entries of vectors, which must have one length.
@@ -78,7 +78,7 @@ impl Covariances {
     }
 
     /// The number of entries in each.
-    pub fn dimension(&self) -> usize {
+    pub fn dimensions(&self) -> usize {
         self.origin.len()
     }
 
@@ -90,7 +90,7 @@ impl Covariances {
     /// The sample covariance of entries `i` and `j`, with divisor n − 1.
     pub fn covariance(&self, i: usize, j: usize) -> Option<f64> {
         let (row, column) = (i.max(j), i.min(j));
-        (self.count > 1 && row < self.dimension())
+        (self.count > 1 && row < self.dimensions())
             .then(|| self.products[row * (row + 1) / 2 + column] / (self.count - 1) as f64)
     }
 
@@ -119,7 +119,7 @@ impl Covariances {
 
 impl fmt::Debug for Covariances {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let entries = || 0..self.dimension();
+        let entries = || 0..self.dimensions();
         let row = |i| entries().filter_map(|j| self.covariance(i, j)).collect::<Vec<_>>();
         f.debug_struct("Covariances")
             .field("count", &self.count)

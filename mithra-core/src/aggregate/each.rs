@@ -8,7 +8,7 @@ use super::vector::{Lengths, entry_of};
 use super::{Aggregate, Vector};
 use crate::error::Result;
 use crate::fingerprint::Digest;
-use crate::kernel::reducer::{Reduced, Reducer, Sample};
+use crate::program::reducer::{Reduced, Reducer, Sample};
 use crate::tree::Leaf;
 
 /// Aggregates each entry of a vector apart. The vectors must have one length.

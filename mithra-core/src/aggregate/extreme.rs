@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::Aggregate;
 use crate::error::Result;
 use crate::fingerprint::Digest;
-use crate::kernel::reducer::{Reduced, Reducer, Sample};
 use crate::law::Associative;
+use crate::program::reducer::{Reduced, Reducer, Sample};
 use crate::tree::Leaf;
 
 /// A value, with its item's position in the source.

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::{Aggregate, Number};
 use crate::error::{Error, Result};
 use crate::fingerprint::Digest;
-use crate::kernel::reducer::{Reduced, Reducer, Sample};
 use crate::law::Commutative;
+use crate::program::reducer::{Reduced, Reducer, Sample};
 use crate::tree::Leaf;
 
 const MAX_BINS: usize = 1 << 20;

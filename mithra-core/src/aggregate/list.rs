@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Aggregate;
 use crate::error::Result;
 use crate::fingerprint::Digest;
-use crate::kernel::reducer::{Reduced, Reducer, Sample};
+use crate::program::reducer::{Reduced, Reducer, Sample};
 use crate::tree::Leaf;
 
 impl<V, A: Aggregate<V>> Aggregate<V> for Vec<A> {

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::{Aggregate, Number};
 use crate::error::Result;
 use crate::fingerprint::Digest;
-use crate::kernel::reducer::{Reduced, Reducer, Sample};
 use crate::law::Associative;
 use crate::math::canonical;
+use crate::program::reducer::{Reduced, Reducer, Sample};
 
 /// The sum in `f64` over the count, or `None` for no values. NaN and infinities propagate.
 ///

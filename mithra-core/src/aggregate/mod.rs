@@ -28,7 +28,7 @@ mod collect;
 mod count;
 mod covariance;
 mod each;
-pub(crate) mod exact;
+mod exact;
 mod extreme;
 mod histogram;
 mod keyed;
@@ -49,8 +49,8 @@ use std::ops::Range;
 
 use crate::error::Result;
 use crate::fingerprint::Digest;
-use crate::kernel::reducer::{Reduced, Reducer, Sample};
 use crate::law::Law;
+use crate::program::reducer::{Reduced, Reducer, Sample};
 use crate::tree::Leaf;
 pub use closures::{Fold, Reduce};
 pub use collect::Collect;
@@ -139,7 +139,8 @@ pub(crate) const KEY_PARTS: usize = 256;
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` does not aggregate values of type `{V}`",
-    note = "a job needs `.aggregate(…)`, `.fold(…)` or `.reduce(…)` before it can run"
+    note = "a slice gives references: for an aggregator of values, add `.map(|value| *value)`",
+    note = "if `{Self}` is `()`, the job needs `.aggregate(…)`, `.fold(…)` or `.reduce(…)` before it can run"
 )]
 pub trait Aggregate<V>: Sync {
     /// What it keeps of the values so far.

@@ -10,8 +10,8 @@ use super::spread::Spread;
 use super::{Aggregate, Number};
 use crate::error::{Error, Result};
 use crate::fingerprint::Digest;
-use crate::kernel::reducer::{Reduced, Reducer, Sample};
 use crate::law::Associative;
+use crate::program::reducer::{Reduced, Reducer, Sample};
 
 /// The count, mean and variance, in `f64`, accurate even for data like 1e12 ± 1.
 ///

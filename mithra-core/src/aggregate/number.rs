@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use crate::error::{Error, Result};
 use crate::sealed::Sealed;
 
-/// A primitive integer or float, or a reference to one. Statistics take it as the nearest `f64`.
-/// The trait is sealed.
+/// A primitive integer, float or `bool`, or a reference to one. Statistics take it as the nearest
+/// `f64`, so the mean of `bool`s is a share. The trait is sealed.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a number",
     note = "for a vector use `Each` or `At`, and for a field use `Project`"
@@ -32,6 +32,14 @@ macro_rules! numbers {
     )*};
 }
 numbers!(f32, f64; i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize);
+
+impl Sealed for bool {}
+impl Number for bool {
+    #[inline(always)]
+    fn to_f64(&self) -> f64 {
+        f64::from(*self)
+    }
+}
 
 impl<T: Number> Number for &T {
     #[inline(always)]

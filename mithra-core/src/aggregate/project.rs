@@ -6,7 +6,7 @@ use super::vector::{Lengths, entry_of};
 use super::{Aggregate, Vector};
 use crate::error::{Error, Result};
 use crate::fingerprint::Digest;
-use crate::kernel::reducer::{Reduced, Reducer, Sample};
+use crate::program::reducer::{Reduced, Reducer, Sample};
 use crate::tree::Leaf;
 
 /// Aggregates one entry of each vector, counted from 0. Unlike [`Project`], it keeps a kernel's
@@ -98,6 +98,8 @@ impl<V: Vector, A: Aggregate<V::Entry>> Aggregate<V> for At<A> {
 }
 
 /// Aggregates a function of each value, so that the parts of a tuple can see different fields.
+///
+/// Rust cannot infer the closure's argument here, so write its type: a reference to the value.
 ///
 /// ```
 /// # use mithra::prelude::*;

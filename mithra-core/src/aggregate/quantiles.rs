@@ -10,8 +10,8 @@ use super::number::NonFinite;
 use super::{Aggregate, Number};
 use crate::error::{Error, Result};
 use crate::fingerprint::Digest;
-use crate::kernel::reducer::{Reduced, Reducer, Sample};
 use crate::law::Commutative;
+use crate::program::reducer::{Reduced, Reducer, Sample};
 use crate::tree::Leaf;
 
 /// Values share a bucket if they agree in sign, exponent and ten bits of mantissa.

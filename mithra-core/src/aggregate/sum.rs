@@ -9,9 +9,9 @@ use num_traits::Zero;
 use super::{Aggregate, Number};
 use crate::error::{Error, Result};
 use crate::fingerprint::Digest;
-use crate::kernel::reducer::{Reduced, Reducer, Sample};
 use crate::law::{Associative, Commutative, Law};
 use crate::math::canonical;
+use crate::program::reducer::{Reduced, Reducer, Sample};
 use crate::tree::Leaf;
 
 /// Adds up integers or floats, and gives the same type.

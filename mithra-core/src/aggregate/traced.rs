@@ -7,12 +7,12 @@ use std::sync::Arc;
 
 use super::Aggregate;
 use crate::error::Result;
-use crate::fingerprint::Digest;
+use crate::fingerprint::{Digest, describe_formula};
 use crate::kernel::Var;
-use crate::kernel::formula::Formula;
-use crate::kernel::reducer::{Reduced, Reducer, Rules, Sample};
 use crate::law::Law;
 use crate::math::canonical;
+use crate::program::formula::Formula;
+use crate::program::reducer::{Reduced, Reducer, Rules, Sample};
 use crate::sealed::Sealed;
 
 /// Your own ⊕ on a state of `N` numbers, traced like a kernel. It reduces a kernel's outputs in
@@ -140,7 +140,7 @@ impl<V: Borrow<I::Value>, L: Law, I: Inputs, const N: usize> Aggregate<V> for Tr
     }
 
     fn identify(&self, digest: &mut Digest) {
-        self.rules.lift.identify(digest.bytes("Traced"));
-        self.rules.merge.identify(digest);
+        describe_formula(&self.rules.lift, digest.bytes("Traced"));
+        describe_formula(&self.rules.merge, digest);
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::kernel::reducer::{Sample, Take};
+use crate::program::reducer::{Sample, Take};
 use crate::sealed::Sealed;
 
 /// An array, `Vec` or slice, or a reference to one. The trait is sealed.

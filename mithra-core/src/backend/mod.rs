@@ -6,7 +6,7 @@
 mod monitor;
 mod pace;
 pub(crate) mod schedule;
-mod task;
+pub(crate) mod task;
 
 use std::ops::Range;
 

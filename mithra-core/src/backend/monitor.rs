@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use crate::control::{Observer, Progress};
 use crate::error::Error;
-use crate::job::{Observer, Progress};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
 

@@ -8,8 +8,8 @@ use std::time::Instant;
 use super::Monitor;
 use super::pace::Pace;
 use crate::error::Result;
-use crate::kernel::evaluate;
-use crate::kernel::launch::{Engine, Launch};
+use crate::program::evaluate;
+use crate::program::launch::{Engine, Launch};
 use crate::tree::{Plan, first_node};
 
 /// Runs a closure on several threads at once, and waits for them.
@@ -67,9 +67,30 @@ impl<'a> Task<'a> {
         self.worker_with(|launch| evaluate::engine(launch.kernel, launch.feed))
     }
 
+    /// Names the backend that the run's [`Report`](crate::Report) gives, for one that hands the
+    /// task to another.
+    pub fn report_as(&self, backend: &dyn super::Backend) {
+        self.monitor.report_as(backend.name());
+    }
+}
+
+/// What our own backends may ask of a [`Task`].
+pub trait Internals<'a> {
     /// A worker that runs the job's kernel, if it has one, on the given engine.
-    #[doc(hidden)]
-    pub fn worker_with(
+    fn worker_with(
+        &self,
+        engine: impl FnOnce(&'a Launch<'a>) -> Box<dyn Engine + 'a>,
+    ) -> Worker<'_>;
+
+    /// The kernel that items meet first.
+    fn launch(&self) -> Option<&'a Launch<'a>>;
+
+    /// The parts of `positions` that a failed worker left undone. No worker may be running.
+    fn missing(&self, positions: Range<u64>) -> Vec<Range<u64>>;
+}
+
+impl<'a> Internals<'a> for Task<'a> {
+    fn worker_with(
         &self,
         engine: impl FnOnce(&'a Launch<'a>) -> Box<dyn Engine + 'a>,
     ) -> Worker<'_> {
@@ -87,22 +108,12 @@ impl<'a> Task<'a> {
         }
     }
 
-    /// The kernel that items meet first.
-    #[doc(hidden)]
-    pub fn launch(&self) -> Option<&'a Launch<'a>> {
+    fn launch(&self) -> Option<&'a Launch<'a>> {
         self.launch
     }
 
-    /// The parts of `positions` that a failed worker left undone. No worker may be running.
-    #[doc(hidden)]
-    pub fn missing(&self, positions: Range<u64>) -> Vec<Range<u64>> {
+    fn missing(&self, positions: Range<u64>) -> Vec<Range<u64>> {
         self.work.missing(positions)
-    }
-
-    /// Names the backend that the run's [`Report`](crate::Report) gives, for one that hands the
-    /// task to another.
-    pub fn report_as(&self, backend: &dyn super::Backend) {
-        self.monitor.report_as(backend.name());
     }
 }
 

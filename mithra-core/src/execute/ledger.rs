@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::job::Snapshot;
+use crate::tree::Snapshot;
 use crate::tree::{Ordered, Partial, Piece, Plan};
 
 /// No Φ or ⊕ runs under its lock, so no worker ever waits for another's.

@@ -5,9 +5,9 @@ use std::ops::Range;
 use super::keyed::Filler;
 use super::values::{Fault, GROUP, Values};
 use crate::aggregate::Aggregate;
-use crate::kernel::reducer::{Reduced, Sample};
 use crate::law::Law;
 use crate::map::Map;
+use crate::program::reducer::{Reduced, Sample};
 use crate::source::Source;
 use crate::tree::{Leaf, Stack, cut, join};
 

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use crate::error::{BoxError, Error};
-use crate::kernel::launch::{Engine, Launch};
 use crate::map::{Code, Map};
 use crate::math::scalar::with_fma;
+use crate::program::launch::{Engine, Launch};
 use crate::source::Source;
 use crate::tree::cut;
 

@@ -9,8 +9,8 @@ use std::hash::Hasher;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3Default;
 
-use crate::kernel::launch::Bound;
-pub(crate) use program::describe_operation;
+use crate::program::launch::Bound;
+pub(crate) use program::describe_formula;
 
 /// A 64-bit XXH3 of words and text that is the same on every machine.
 #[derive(Clone, Default)]
@@ -106,10 +106,14 @@ impl Fingerprint {
         }
     }
 
-    /// That of an iteration, from the digests of its inputs and of its first model.
-    pub fn of_rounds(inputs: u64, initial: u64) -> Self {
+    /// That of an iteration, from the digests of its settings and of its first two models.
+    pub fn of_rounds(settings: u64, models: u64) -> Self {
         let none = Digest::default();
-        Self { source: inputs, aggregator: initial, ..Self::new(&none, &Kernels::default(), &none) }
+        Self {
+            parameters: settings,
+            source: models,
+            ..Self::new(&none, &Kernels::default(), &none)
+        }
     }
 
     /// The first part that differs, in words. A difference in one may cause those after it.
@@ -122,8 +126,8 @@ impl Fingerprint {
             (self.precision != other.precision, "precision"),
             (self.seed != other.seed, "seed"),
             (self.parameters != other.parameters, "parameters"),
-            (self.source != other.source, "input or settings"),
-            (self.aggregator != other.aggregator, "aggregator or first model"),
+            (self.source != other.source, "input or starting point"),
+            (self.aggregator != other.aggregator, "aggregator"),
         ]
         .into_iter()
         .find_map(|(differs, part)| differs.then_some(part))

@@ -1,8 +1,10 @@
 //! A kernel's digest: what it does for each item, whatever was traced and then dropped.
 
 use super::Digest;
-use crate::kernel::ir::{Id, Op, Statement, Varies};
-use crate::kernel::launch::Bound;
+use crate::program::formula::Formula;
+use crate::program::ir::{Id, Op, Statement, Varies};
+use crate::program::launch::Bound;
+use crate::random::net::directions;
 
 /// Writes the kernel's instructions to `program`, and the numbers that they use to `parameters`.
 pub(super) fn describe(kernel: &Bound, program: &mut Digest, parameters: &mut Digest) {
@@ -16,7 +18,7 @@ pub(super) fn describe(kernel: &Bound, program: &mut Digest, parameters: &mut Di
     }
     for (net, scrambled) in &kernel.program.nets {
         program.bytes("net").word(u64::from(*scrambled));
-        for &direction in (0..net.dimensions()).flat_map(|dimension| net.directions(dimension)) {
+        for &direction in (0..net.dimensions()).flat_map(|dimension| directions(net, dimension)) {
             program.word(direction);
         }
     }
@@ -25,8 +27,16 @@ pub(super) fn describe(kernel: &Bound, program: &mut Digest, parameters: &mut Di
     }
 }
 
+pub(crate) fn describe_formula(formula: &Formula, digest: &mut Digest) {
+    digest.word(formula.inputs as u64).floats(formula.constants.iter().copied());
+    formula.steps.iter().for_each(|&step| describe_operation(step, digest));
+    for &slot in formula.steps.iter().flat_map(Op::operands).chain(&formula.outputs) {
+        digest.word(slot as u64);
+    }
+}
+
 /// Writes all of an operation but its operands.
-pub(crate) fn describe_operation(op: Op, digest: &mut Digest) {
+fn describe_operation(op: Op, digest: &mut Digest) {
     let (name, number) = match op {
         Op::Literal(bits) => ("literal", bits),
         Op::Param(number) => ("param", number as u64),

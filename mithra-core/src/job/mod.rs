@@ -1,23 +1,19 @@
 //! Jobs: a source Σ, a map Φ, an aggregator ⊕ and a finish η.
 
-mod control;
-mod report;
+pub(crate) mod report;
 mod run;
-mod stored;
+pub(crate) mod stored;
 
 use std::marker::PhantomData;
 
 use crate::aggregate::{Aggregate, Fold, Reduce};
+pub use crate::control::{Cancel, Control, Progress};
 use crate::error::BoxError;
 use crate::finish::Finish;
 use crate::law::Law;
 use crate::map::{Expand, Filter, FlatMap, Identity, Map, OneToOne, Then, TryMap};
 use crate::source::Input;
-pub(crate) use control::Observer;
-pub use control::{Cancel, Control, Progress};
 pub use report::Report;
-#[doc(hidden)]
-pub use stored::Snapshot;
 
 /// A MUD algorithm over a source. Build it once, and run it on any backend for the same bits.
 ///
@@ -99,6 +95,15 @@ impl<S: Input, M: Map<S::Item>> Job<S, M> {
         G: Fn(M::Value) -> R + Sync,
     {
         self.apply(FlatMap(map))
+    }
+
+    /// Turns each value into another, or into none.
+    pub fn filter_map<V, G>(self, map: G) -> Job<S, Then<M, FlatMap<G>>>
+    where
+        V: Send,
+        G: Fn(M::Value) -> Option<V> + Sync,
+    {
+        self.flat_map(map)
     }
 
     /// Like [`flat_map`](Self::flat_map), through a callback. It suits values that are cut from an

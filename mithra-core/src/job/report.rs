@@ -23,19 +23,9 @@ pub struct Report {
     pub notes: Vec<String>,
 }
 
-impl Report {
-    /// That of a complete run.
-    #[doc(hidden)]
-    pub fn new(backend: &str, plan: Plan, positions: u64, elapsed: Duration) -> Self {
-        Self {
-            backend: backend.into(),
-            plan,
-            positions,
-            elapsed,
-            complete: true,
-            notes: Vec::new(),
-        }
-    }
+/// The report of a complete run.
+pub fn complete_report(backend: &str, plan: Plan, positions: u64, elapsed: Duration) -> Report {
+    Report { backend: backend.into(), plan, positions, elapsed, complete: true, notes: Vec::new() }
 }
 
 impl fmt::Display for Report {

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::{Control, Job, Report, Snapshot};
+use super::stored::Stored;
+use super::{Control, Job, Report};
 use crate::aggregate::Aggregate;
 use crate::backend::{Backend, Monitor};
 use crate::error::{Error, Result};
@@ -11,7 +12,7 @@ use crate::finish::Finish;
 use crate::law::{Admits, Law, Splittable};
 use crate::map::{Map, RunsOn};
 use crate::source::Input;
-use crate::tree::{Partial, Plan};
+use crate::tree::{Partial, Plan, Snapshot};
 
 /// The operations in a worker's first step of a kernel, whose cost is known beforehand.
 const FIRST_STEP_COST: u64 = 1 << 18;
@@ -185,7 +186,7 @@ where
     /// [`Error::Incomplete`] if `partial` has a [gap](Partial::gaps), and otherwise as for
     /// [`output_so_far`](Self::output_so_far).
     pub fn output(&self, partial: Partial<A::State>) -> Result<F::Output> {
-        self.output_of_partitions(vec![partial])
+        Stored::output_of_partitions(self, vec![partial])
     }
 
     /// The result of the positions that are done, as if the others gave no values.
@@ -224,8 +225,7 @@ where
 
     /// Runs what `partial` lacks of `wanted`, as far as the source goes, on a backend that is known
     /// to run this Φ.
-    #[doc(hidden)]
-    pub fn drive(
+    pub(super) fn drive(
         &self,
         backend: &dyn Backend,
         wanted: Range<u64>,

@@ -1,28 +1,74 @@
-//! What checkpoints and shards need of a job. None of it is public API.
+//! What checkpoints and shards need of a job.
 
-use super::Job;
+use std::ops::Range;
+
+use super::{Control, Job, Report};
 use crate::aggregate::Aggregate;
+use crate::backend::Backend;
 use crate::error::{Error, Result};
 use crate::fingerprint::{Digest, Fingerprint, Kernels};
 use crate::finish::Finish;
 use crate::law::Admits;
 use crate::map::Map;
 use crate::source::Input;
-use crate::tree::{Partial, join};
+use crate::tree::{Partial, Snapshot, join};
 
-/// Is shown a running job's work, after each step at which all of it is in one place. The run's
-/// other threads may be waiting, so it should mostly return at once.
-pub type Snapshot<'a, S> = &'a (dyn Fn(&Partial<S>) + Sync);
+/// Every [`Job`] that can run.
+pub trait Stored {
+    /// Its aggregator's.
+    type State;
+    /// Its result.
+    type Output;
 
-#[doc(hidden)]
-impl<S, M, A, F> Job<S, M, A, F>
+    /// What tells its work from that of other jobs.
+    fn fingerprint(&self) -> Result<Fingerprint>;
+
+    /// The positions in its source, if that is known yet.
+    fn extent(&self) -> Option<u64>;
+
+    /// Runs what `partial` lacks of `wanted`, under any law, on a backend that is known to run its Φ.
+    fn advance(
+        &self,
+        backend: &dyn Backend,
+        wanted: Range<u64>,
+        partial: &mut Partial<Self::State>,
+        control: &Control<'_>,
+        snapshot: Option<Snapshot<'_, Self::State>>,
+    ) -> Result<Report>;
+
+    /// The same positions for each partition, with its keys alone.
+    fn partition(
+        &self,
+        partial: Partial<Self::State>,
+        partitions: u32,
+    ) -> Vec<Partial<Self::State>>;
+
+    /// The result for the keys of some partitions, each of which must be complete.
+    fn output_of_partitions(&self, partitions: Vec<Partial<Self::State>>) -> Result<Self::Output>;
+}
+
+impl<S, M, A, F> Stored for Job<S, M, A, F>
 where
     S: Input,
     M: Map<S::Item>,
     A: Aggregate<M::Value, Law: Admits<S::Order>>,
     F: Finish<A::Output>,
 {
-    pub fn fingerprint(&self) -> Result<Fingerprint> {
+    type State = A::State;
+    type Output = F::Output;
+
+    fn advance(
+        &self,
+        backend: &dyn Backend,
+        wanted: Range<u64>,
+        partial: &mut Partial<A::State>,
+        control: &Control<'_>,
+        snapshot: Option<Snapshot<'_, A::State>>,
+    ) -> Result<Report> {
+        self.drive(backend, wanted, partial, control, snapshot)
+    }
+
+    fn fingerprint(&self) -> Result<Fingerprint> {
         let (mut source, mut kernels, mut aggregator) =
             (Digest::default(), Kernels::default(), Digest::default());
         self.source.identify_input(&mut source)?;
@@ -31,20 +77,18 @@ where
         Ok(Fingerprint::new(&source, &kernels, &aggregator))
     }
 
-    pub fn extent(&self) -> Option<u64> {
+    fn extent(&self) -> Option<u64> {
         self.source.known_extent()
     }
 
-    /// The same positions for each partition, with its keys alone.
-    pub fn partition(&self, partial: Partial<A::State>, partitions: u32) -> Vec<Partial<A::State>> {
+    fn partition(&self, partial: Partial<A::State>, partitions: u32) -> Vec<Partial<A::State>> {
         match partitions {
             1 => vec![partial],
             _ => partial.split(partitions, |state| self.aggregate.partition(state, partitions)),
         }
     }
 
-    /// The result for the keys of some partitions, each of which must be complete.
-    pub fn output_of_partitions(&self, partitions: Vec<Partial<A::State>>) -> Result<F::Output> {
+    fn output_of_partitions(&self, partitions: Vec<Partial<A::State>>) -> Result<F::Output> {
         let (merge, mut root) = (|left: &mut _, right| self.aggregate.merge(left, right), None);
         for mut partial in partitions {
             self.check(&mut partial)?;

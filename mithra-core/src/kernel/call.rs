@@ -1,9 +1,9 @@
 //! One kernel inside another: as it is, with shifted parameters, or on other draws.
 
-use super::ir::Op;
 use super::passes::downstream;
 use super::replay::{Companions, Draw, Step, replay};
 use super::{Kernel, Tracer, Var};
+use crate::program::ir::Op;
 
 /// Copies of a program. `D` gives their draws.
 struct Copies<D> {

@@ -1,11 +1,11 @@
 //! Forward derivatives by parameters, as a transform from one program to another.
 
-use super::ir::{Binary, Id, Op, Program, Statement, Ternary, Unary};
 use super::passes::{downstream, upstream, walk};
 use super::replay::{Companions, Step, replay};
 use super::var::ternary;
 use super::{Kernel, KernelValue, Var};
 use crate::error::{Error, Result};
+use crate::program::ir::{Binary, Id, Op, Program, Statement, Ternary, Unary};
 
 /// 1/√(2π).
 const NORMAL_PEAK: f64 = 0.398_942_280_401_432_7;

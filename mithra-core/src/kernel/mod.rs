@@ -2,12 +2,8 @@
 
 mod call;
 mod derivative;
-pub(crate) mod evaluate;
-pub(crate) mod formula;
-pub(crate) mod ir;
-pub(crate) mod launch;
-pub(crate) mod passes;
-pub(crate) mod reducer;
+mod formula;
+mod passes;
 mod replay;
 mod shapes;
 mod trace;
@@ -16,54 +12,18 @@ mod var;
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::str::FromStr;
 use std::sync::Arc;
 
 use crate::error::{BoxError, Error, Result};
 use crate::map::{Map, Portable};
+pub use crate::program::Precision;
+use crate::program::evaluate;
+use crate::program::launch::{Bound, Feed};
 use crate::source::Row;
-use launch::{Bound, Feed};
 pub use replay::Draw;
 pub use shapes::{KernelValue, LoopState, Outputs};
 pub use tracer::{Array, Table, Tracer};
 pub use var::{Condition, Var};
-
-/// The format of a kernel's arithmetic. Its outputs are `f64` in either case.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize,
-)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Precision {
-    /// Doubles.
-    #[default]
-    F64,
-    /// Singles. What depends on parameters alone is still computed in `f64`, and rounded once.
-    F32,
-}
-
-impl FromStr for Precision {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        match text.to_ascii_lowercase().as_str() {
-            "f64" => Ok(Self::F64),
-            "f32" => Ok(Self::F32),
-            _ => {
-                Err(Error::invalid("precision", format_args!("{text:?}"), "it must be f64 or f32"))
-            }
-        }
-    }
-}
-
-impl fmt::Display for Precision {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::F64 => "f64",
-            Self::F32 => "f32",
-        })
-    }
-}
 
 /// A kernel's named values, in the order of their numbers.
 #[derive(Clone, Debug, Default)]

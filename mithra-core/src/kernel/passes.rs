@@ -1,6 +1,6 @@
 //! The passes over a finished trace. Common subexpressions and hoisting happen while tracing.
 
-use super::ir::{Binary, Id, Op, Program, Statement, Ternary, Varies};
+use crate::program::ir::{Binary, Id, Op, Program, Statement, Ternary, Varies};
 
 pub(super) fn optimise(program: &mut Program) {
     remove_dead_code(program);

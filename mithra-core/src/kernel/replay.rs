@@ -3,11 +3,11 @@
 //! A companion is a copy with other inputs, or a derivative. It has a value of its own only where
 //! it depends on what differs, so all else is computed once.
 
-use super::ir::{Id, Loop, Op, Statement, Varies};
 use super::tracer::{Array, Tracer};
 use super::var::Var;
 use super::{Kernel, trace};
 use crate::error::Error;
+use crate::program::ir::{Id, Loop, Op, Statement, Varies};
 use crate::random::site::{Distribution, Sharing, Site};
 
 /// A random draw in a kernel that is being [called](Tracer::call_with_draws).
@@ -208,7 +208,7 @@ impl<V, C: Companions> Replay<'_, V, C> {
     }
 
     fn repeat(&mut self, inner: &Loop, first: Var) {
-        let lanes = |carried: &super::ir::Carried| self.active(carried.current);
+        let lanes = |carried: &crate::program::ir::Carried| self.active(carried.current);
         let state: Vec<_> = inner
             .carried
             .iter()

@@ -7,9 +7,9 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use foldhash::HashMap;
 
 use super::Parameters;
-use super::ir::{Id, Node, Op, Program, Statement, Varies};
 use super::var::Var;
 use crate::error::Error;
+use crate::program::ir::{Id, Node, Op, Program, Statement, Varies};
 
 thread_local! {
     static CURRENT: RefCell<Option<Trace>> = const { RefCell::new(None) };

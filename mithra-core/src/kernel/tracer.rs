@@ -2,12 +2,12 @@
 
 use std::marker::PhantomData;
 
-use super::ir::{Carried, Id, Loop, Op, Statement, Varies};
 use super::shapes::LoopState;
 use super::trace::{self, Trace};
 use super::var::Var;
 use super::{check_param, check_table};
 use crate::error::Error;
+use crate::program::ir::{Carried, Id, Loop, Op, Statement, Varies};
 use crate::random::DigitalNet;
 use crate::random::site::{Distribution, Sharing, Site};
 

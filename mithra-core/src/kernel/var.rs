@@ -3,9 +3,9 @@
 use std::marker::PhantomData;
 use std::ops;
 
-use super::ir::{Binary, Op, Ternary, Unary};
 use super::trace;
 use crate::math::Real;
+use crate::program::ir::{Binary, Op, Ternary, Unary};
 use crate::sealed::Sealed;
 
 /// A number in a kernel. Arithmetic on it is recorded, to be run later by a backend.
@@ -135,6 +135,12 @@ impl Var {
         binary(Binary::Min, self, other.into())
     }
 
+    /// `self.max(least).min(most)`.
+    #[track_caller]
+    pub fn clamp(self, least: impl Into<Var>, most: impl Into<Var>) -> Var {
+        self.max(least).min(most)
+    }
+
     /// `self < other`.
     #[track_caller]
     pub fn lt(self, other: impl Into<Var>) -> Condition {
@@ -192,6 +198,14 @@ impl From<f64> for Var {
     #[track_caller]
     fn from(value: f64) -> Var {
         trace::with(|trace| Some(trace.pure(Op::Literal(value.to_bits()))))
+    }
+}
+
+impl From<usize> for Var {
+    /// A literal in the current trace, such as an index into a table.
+    #[track_caller]
+    fn from(value: usize) -> Var {
+        Var::from(value as f64)
     }
 }
 

@@ -6,7 +6,7 @@ mod then;
 
 use crate::error::BoxError;
 use crate::fingerprint::Kernels;
-use crate::kernel::launch::Bound;
+use crate::program::launch::Bound;
 pub use closures::{Expand, Filter, FlatMap, OneToOne, TryMap};
 pub use code::{Code, Native, Portable, RunsOn, Unmapped};
 pub use then::{Identity, Then};

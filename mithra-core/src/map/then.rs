@@ -3,7 +3,7 @@
 use super::{Code, Map, Unmapped};
 use crate::error::BoxError;
 use crate::fingerprint::Kernels;
-use crate::kernel::launch::Bound;
+use crate::program::launch::Bound;
 
 /// The Φ that emits its item. Every job starts with it.
 #[derive(Clone, Copy, Debug, Default)]

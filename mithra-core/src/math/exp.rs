@@ -11,7 +11,7 @@ pub fn exp<F: Float>(x: F) -> F {
     unscaled.scale(k, eighths)
 }
 
-/// The bits of [`exp`], in fewer steps on lanes that have no instruction to scale with. A result
+/// The bits of `exp`, in fewer steps on lanes that have no instruction to scale with. A result
 /// that is a normal number needs no clamp, and k can be added to its exponent.
 #[inline(always)]
 pub fn exp_mostly_moderate<F: Float>(x: F) -> F {

@@ -15,16 +15,18 @@
 pub(crate) mod exp;
 mod fitted;
 pub(crate) mod format;
+pub(crate) mod grid;
 pub(crate) mod lanes;
 pub(crate) mod ln;
 pub(crate) mod normal;
+pub(crate) mod operation;
 pub(crate) mod scalar;
 pub(crate) mod trig;
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
-use crate::kernel::ir::{Binary, Unary};
 use crate::sealed::Sealed;
+use operation::{Binary, Unary};
 use scalar::with_fma;
 
 /// The version of the last bits of these functions, and of the normal draws made with them.

@@ -50,25 +50,7 @@ impl DigitalNet {
 
     /// One coordinate of an unscrambled point, as a fraction of 2^64. Point 0 is the origin.
     pub fn fraction(&self, index: u64, dimension: usize) -> Option<u64> {
-        (dimension < self.0.len()).then(|| self.digits(index, dimension).reverse_bits())
-    }
-
-    /// A dimension's direction numbers, reversed.
-    #[doc(hidden)]
-    #[inline]
-    pub fn directions(&self, dimension: usize) -> &[u64; 64] {
-        &self.0[dimension]
-    }
-
-    /// A coordinate's digits, reversed.
-    #[doc(hidden)]
-    pub fn digits(&self, index: u64, dimension: usize) -> u64 {
-        let (mut gray, mut digits) = (index ^ index >> 1, 0);
-        while gray != 0 {
-            digits ^= self.0[dimension][gray.trailing_zeros() as usize];
-            gray &= gray - 1;
-        }
-        digits
+        (dimension < self.0.len()).then(|| digits(self, index, dimension).reverse_bits())
     }
 }
 
@@ -76,6 +58,22 @@ impl fmt::Debug for DigitalNet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("DigitalNet").field("dimensions", &self.0.len()).finish()
     }
+}
+
+/// A dimension's direction numbers, reversed.
+#[inline]
+pub fn directions(net: &DigitalNet, dimension: usize) -> &[u64; 64] {
+    &net.0[dimension]
+}
+
+/// A coordinate's digits, reversed.
+pub fn digits(net: &DigitalNet, index: u64, dimension: usize) -> u64 {
+    let (mut gray, mut digits) = (index ^ index >> 1, 0);
+    while gray != 0 {
+        digits ^= net.0[dimension][gray.trailing_zeros() as usize];
+        gray &= gray - 1;
+    }
+    digits
 }
 
 /// The keys of one dimension's scramble.

@@ -6,58 +6,8 @@ use std::sync::Arc;
 use super::Source;
 use crate::error::{Error, Result};
 use crate::fingerprint::Digest;
-use crate::kernel::launch::{Copies, Feed};
-
-/// One column of [`Columns`].
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub enum Column<'a> {
-    /// Doubles.
-    F64(&'a [f64]),
-    /// Singles.
-    F32(&'a [f32]),
-}
-
-impl Column<'_> {
-    /// The number of rows.
-    #[allow(clippy::len_without_is_empty, reason = "nothing asks")]
-    pub fn len(&self) -> usize {
-        match self {
-            Self::F64(values) => values.len(),
-            Self::F32(values) => values.len(),
-        }
-    }
-
-    /// The entry in `row`.
-    ///
-    /// # Panics
-    ///
-    /// If there is no such row.
-    #[inline]
-    pub fn get(&self, row: usize) -> f64 {
-        match self {
-            Self::F64(values) => values[row],
-            Self::F32(values) => values[row].into(),
-        }
-    }
-}
-
-macro_rules! columns_from {
-    ($($variant:ident $float:ty),*) => {$(
-        impl<'a> From<&'a [$float]> for Column<'a> {
-            fn from(values: &'a [$float]) -> Self {
-                Self::$variant(values)
-            }
-        }
-
-        impl<'a> From<&'a Vec<$float>> for Column<'a> {
-            fn from(values: &'a Vec<$float>) -> Self {
-                Self::$variant(values)
-            }
-        }
-    )*};
-}
-columns_from!(F64 f64, F32 f32);
+use crate::program::Column;
+use crate::program::launch::{Copies, Feed};
 
 /// Columns of equal length. A kernel reads them with [`Tracer::column`](crate::Tracer::column),
 /// and a plain Rust Φ gets a [`Row`].

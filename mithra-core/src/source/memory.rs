@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Source;
 use crate::error::Result;
 use crate::fingerprint::Digest;
-use crate::kernel::launch::Feed;
+use crate::program::launch::Feed;
 
 // Only `u64`, so that the literals in `0..4_000_000_000` need no suffix.
 impl Source for Range<u64> {

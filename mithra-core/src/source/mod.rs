@@ -20,9 +20,10 @@ use std::ops::Range;
 
 use crate::error::{Error, Result};
 use crate::fingerprint::Digest;
-use crate::kernel::launch::Feed;
 use crate::law::Ordered;
-pub use columns::{Column, Columns, Row};
+pub use crate::program::Column;
+use crate::program::launch::Feed;
+pub use columns::{Columns, Row};
 pub use stream::Stream;
 pub use text::{Line, Lines, Place, Text, Words};
 

@@ -21,6 +21,10 @@ pub(crate) use partial::Piece;
 pub use plan::Plan;
 pub(crate) use stack::{Stack, join};
 
+/// Is shown a running job's work, after each step at which all of it is in one place. The run's
+/// other threads may be waiting, so it should mostly return at once.
+pub type Snapshot<'a, S> = &'a (dyn Fn(&Partial<S>) + Sync);
+
 /// The length of the largest node that starts `range` and lies within it. It must not be empty.
 #[inline]
 pub fn first_node(range: &Range<u64>) -> u64 {

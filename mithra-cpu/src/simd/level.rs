@@ -6,10 +6,7 @@ use std::str::FromStr;
 use std::sync::LazyLock;
 
 use fearless_simd::{Fallback, Simd};
-use mithra_core::plumbing::{Engine, Launch};
 use mithra_core::{Error, Result};
-
-use crate::tile;
 
 const VARIABLE: &str = "MITHRA_SIMD";
 
@@ -131,22 +128,6 @@ impl SimdLevel {
             )
         };
         known.map(|(level, _)| level).ok_or_else(unknown)
-    }
-
-    /// The tile executor for a kernel at this level.
-    pub(crate) fn engine<'a>(self, launch: &'a Launch<'a>) -> Box<dyn Engine + 'a> {
-        #[cfg(target_arch = "aarch64")]
-        if let (Self::Neon, Some(level)) = (self, fearless_simd::Level::new().as_neon()) {
-            return tile::engine(level, launch);
-        }
-        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        match (self, fearless_simd::Level::new().as_avx2(), fearless_simd::Level::new().as_avx512())
-        {
-            (Self::Avx2, Some(level), _) => return tile::engine(level, launch),
-            (Self::Avx512, _, Some(level)) => return tile::engine(level, launch),
-            _ => {}
-        }
-        tile::engine(Fallback::new(), launch)
     }
 }
 

@@ -22,14 +22,29 @@ use fearless_simd::Simd;
 use mithra_core::plumbing::{Engine, Launch, cut};
 use mithra_core::{Precision, Result};
 
-use crate::simd::{Doubles, Level, Quad, Singles};
+use crate::simd::{Doubles, Level, Quad, SimdLevel, Singles};
 use machine::Machine;
 use reduce::{Tally, tally};
 
 /// Quads are drawn and reduced in groups of this many, so a tile holds whole groups.
 const GROUP: usize = 4;
 
-pub(crate) fn engine<'a, S: Level>(level: S, launch: &'a Launch<'a>) -> Box<dyn Engine + 'a> {
+/// The tile executor for a kernel at a level.
+pub(crate) fn engine<'a>(simd: SimdLevel, launch: &'a Launch<'a>) -> Box<dyn Engine + 'a> {
+    #[cfg(target_arch = "aarch64")]
+    if let (SimdLevel::Neon, Some(level)) = (simd, fearless_simd::Level::new().as_neon()) {
+        return engine_on(level, launch);
+    }
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    match (simd, fearless_simd::Level::new().as_avx2(), fearless_simd::Level::new().as_avx512()) {
+        (SimdLevel::Avx2, Some(level), _) => return engine_on(level, launch),
+        (SimdLevel::Avx512, _, Some(level)) => return engine_on(level, launch),
+        _ => {}
+    }
+    engine_on(fearless_simd::Fallback::new(), launch)
+}
+
+fn engine_on<'a, S: Level>(level: S, launch: &'a Launch<'a>) -> Box<dyn Engine + 'a> {
     match launch.kernel.precision {
         Precision::F32 => Box::new(Tiles::<Singles<S>>::new(level, launch)),
         _ => Box::new(Tiles::<Doubles<S>>::new(level, launch)),

@@ -1,7 +1,7 @@
 //! A tile's coordinates in a digital net.
 
 use fearless_simd::prelude::*;
-use mithra_core::plumbing::{Bits, fraction};
+use mithra_core::plumbing::{Bits, digits, directions, fraction};
 use mithra_core::random::DigitalNet;
 
 use crate::simd::{Level, Longs, Quad};
@@ -14,12 +14,12 @@ pub(super) fn fill<Q: Quad>(
     first: u64,
     keys: Option<[u64; 2]>,
 ) {
-    let (directions, items) = (net.directions(dimension), (Q::ITEMS / Q::WIDE) as u64);
+    let (directions, items) = (directions(net, dimension), (Q::ITEMS / Q::WIDE) as u64);
     let pattern = walk(level, net, dimension, 0);
     level.vectorize(
         #[inline(always)]
         || {
-            let (mut index, mut digits) = (first, net.digits(first, dimension));
+            let (mut index, mut digits) = (first, digits(net, first, dimension));
             let mut longs = [pattern; 2];
             let [a, b] = keys.unwrap_or_default();
             let keys = keys.and(Some([pattern.constant(a), pattern.constant(b)]));
@@ -44,12 +44,12 @@ pub(super) fn fill<Q: Quad>(
 /// The digits of a quad of points. In Gray-code order, each is one direction number from the last.
 #[inline(never)]
 fn walk<S: Level>(level: S, net: &DigitalNet, dimension: usize, mut index: u64) -> Longs<S> {
-    let (mut long, mut digits) = (Longs::ramp(level, 0, 0), net.digits(index, dimension));
+    let (mut long, mut digits) = (Longs::ramp(level, 0, 0), digits(net, index, dimension));
     for lane in 0..S::u64s::LEN {
         for row in &mut long.0 {
             row.as_mut_slice()[lane] = digits;
             index = index.wrapping_add(1);
-            digits ^= net.directions(dimension)[index.trailing_zeros() as usize % 64];
+            digits ^= directions(net, dimension)[index.trailing_zeros() as usize % 64];
         }
     }
     long

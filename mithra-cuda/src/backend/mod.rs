@@ -9,7 +9,7 @@ mod team;
 use std::ops::Range;
 
 use mithra_core::backend::Task;
-use mithra_core::plumbing::{Crew, schedule};
+use mithra_core::plumbing::{Crew, Internals, schedule};
 use mithra_core::{Backend, Error, Result, Serial};
 
 use crate::driver::{self, Gpu};

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use mithra_core::backend::{Task, Worker};
-use mithra_core::plumbing::{Crew, Launch};
+use mithra_core::plumbing::{Crew, Internals, Launch};
 
 use super::engine::{DeviceEngine, Modules};
 use super::post::Post;

@@ -1,6 +1,6 @@
 //! An item's coordinates in a digital net.
 
-use mithra_core::plumbing::{Bits, fraction, scramble_keys};
+use mithra_core::plumbing::{Bits, directions, fraction, scramble_keys};
 use mithra_core::random::DigitalNet;
 
 use super::code::{Code, Slot};
@@ -21,7 +21,7 @@ pub(super) struct Net {
 impl Net {
     pub(super) fn new(code: &Code, net: &DigitalNet, scrambled: bool, seed: u64) -> Self {
         let words = |dimension| {
-            let sums = net.directions(dimension).chunks(4).flat_map(|four| {
+            let sums = directions(net, dimension).chunks(4).flat_map(|four| {
                 (0..16).map(|bits| {
                     (0..4).filter(|i| bits >> i & 1 == 1).fold(0, |sum, i| sum ^ four[i])
                 })

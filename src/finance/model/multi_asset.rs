@@ -25,12 +25,12 @@ impl MultiAsset {
                 format!("it must be from 1 to {MAX_ASSETS}"),
             ));
         }
-        if correlation.dimension() != assets.len() {
+        if correlation.dimensions() != assets.len() {
             let rule =
                 format!("it must have a row and a column for each of the {} assets", assets.len());
             return Err(Error::invalid(
                 "correlation",
-                format_args!("{0} by {0}", correlation.dimension()),
+                format_args!("{0} by {0}", correlation.dimensions()),
                 rule,
             ));
         }

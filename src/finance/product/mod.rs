@@ -41,10 +41,10 @@ pub trait Product {
 ///
 /// // The highest of today's and 12 monthly prices, less the last.
 /// let lookback = Payoff::new(1.0, |market| {
-///     let (peak, end) = market.walk(12, market.spots()[0], |peak, date| peak.max(date.price()));
+///     let (peak, end) = market.walk(12, market.spot(), |peak, date| peak.max(date.price()));
 ///     end.discount() * (peak - end.price())
 /// });
-/// let estimate = Pricing::new(BlackScholes::new(100.0, 0.05, 0.2)?, &lookback).greeks().run(1 << 16, &mithra::auto())?;
+/// let estimate = Pricing::new(BlackScholes::new(100.0, 0.05, 0.2)?, &lookback).with_greeks().run(1 << 16, &mithra::auto())?;
 ///
 /// // It scales with the spot.
 /// assert!((100.0 * estimate.sensitivity("delta").unwrap().mean - estimate.value.mean).abs() < 1e-9);

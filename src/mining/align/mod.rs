@@ -12,6 +12,7 @@ use std::ops::Range;
 use super::memory::check_room;
 use crate::aggregate::Collect;
 use crate::cluster::Ranks;
+use crate::job::Progress;
 use crate::{Control, Error, Job, Leaf, NativeBackend, Result};
 pub use scoring::Scoring;
 
@@ -82,7 +83,7 @@ impl Sequences {
     }
 
     /// [`align`](Self::align), shared among ranks that each have every sequence. It is collective.
-    /// `progress` is told what share of this rank's work is done.
+    /// `progress` counts this rank's blocks of pairs.
     ///
     /// # Errors
     ///
@@ -91,7 +92,7 @@ impl Sequences {
         &self,
         backend: &dyn NativeBackend,
         ranks: &Ranks,
-        mut progress: impl FnMut(f64) + Send,
+        mut progress: impl FnMut(Progress) + Send,
     ) -> Result<Scores> {
         let count = self.codes.len();
         // They are held twice over while the ranks' or threads' shares are joined.
@@ -112,8 +113,10 @@ impl Sequences {
             items.extend(query_blocks(&sorted, &targets).map(|queries| (queries, targets.clone())));
         }
         let part = ranks.part(items.len() as u64, Leaf::ITEM);
-        let control = Control::new()
-            .on_progress(|at| progress(at.done as f64 / part.range().count().max(1) as f64));
+        let control = Control::new().on_progress(|mut at| {
+            at.total = Some(part.range().end - part.range().start);
+            progress(at);
+        });
         let job = Job::over(&items).flat_map(|(queries, targets)| {
             cells::align(&self.scoring, &sorted[queries.clone()], &sorted[targets.clone()])
         });
@@ -182,7 +185,11 @@ impl Scores {
     /// sequences, and 1 for those with nothing in common.
     pub fn dissimilarity(&self, a: usize, b: usize) -> Option<f64> {
         let [both, own, other] = [self.get(a, b)?, self.get(a, a)?, self.get(b, b)?].map(f64::from);
-        Some(if own + other == 0.0 { 0.0 } else { (1.0 - 2.0 * both / (own + other)).max(0.0) })
+        Some(if own + other == 0.0 {
+            f64::from(a != b)
+        } else {
+            (1.0 - 2.0 * both / (own + other)).max(0.0)
+        })
     }
 }
 

@@ -84,28 +84,28 @@ impl Gtm {
     }
 
     /// Sets the nodes along each side of the sheet: 2 to 256.
-    pub fn latent_side(self, latent_side: usize) -> Self {
+    pub fn with_latent_side(self, latent_side: usize) -> Self {
         Self { latent_side, ..self }
     }
 
     /// Sets the basis functions along each side: 2 to 32. More let the sheet bend more.
-    pub fn basis_side(self, basis_side: usize) -> Self {
+    pub fn with_basis_side(self, basis_side: usize) -> Self {
         Self { basis_side, ..self }
     }
 
     /// Sets each basis function's variance, which is otherwise the square of their spacing.
-    pub fn basis_variance(self, variance: f64) -> Self {
+    pub fn with_basis_variance(self, variance: f64) -> Self {
         Self { basis_variance: Some(variance), ..self }
     }
 
     /// Sets λ, the penalty on the weights, which is otherwise 0.1 over the points' total variance.
-    pub fn regularisation(self, lambda: f64) -> Self {
+    pub fn with_regularisation(self, lambda: f64) -> Self {
         Self { regularisation: Some(lambda), ..self }
     }
 
     /// It has converged when a round changes the log-likelihood by no more than this for each point,
     /// 1e-5 by default. With 0 it never has, and every round is run.
-    pub fn tolerance(self, tolerance: f64) -> Self {
+    pub fn with_tolerance(self, tolerance: f64) -> Self {
         Self { tolerance, ..self }
     }
 
@@ -161,8 +161,7 @@ impl Gtm {
         let settled = |old: &Model, new: &Model| {
             least > 0.0 && (new.log_likelihood - old.log_likelihood).abs() <= least
         };
-        let settings = ("GTM", points.survey.digest, &fit.basis, regularisation, self.tolerance);
-        let rounds = rounds.among(points.part().ranks()).depending_on(settings);
+        let rounds = rounds.among(points.part().ranks()).depending_on(self.tolerance);
         let found = rounds.run(
             fit.evaluate(initial)?,
             |model| fit.evaluate(model.next.clone()),

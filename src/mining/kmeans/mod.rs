@@ -59,7 +59,7 @@ impl KMeans {
     }
 
     /// Sets the seed of k-means++, which is otherwise 0.
-    pub fn seed(self, seed: u64) -> Self {
+    pub fn with_seed(self, seed: u64) -> Self {
         Self { seed, ..self }
     }
 
@@ -96,11 +96,7 @@ impl KMeans {
             Some(centres) => data.checked(centres)?,
             None => seeding::choose(&data, self.k, self.seed)?,
         };
-        let rounds = rounds.among(points.part().ranks()).depending_on((
-            "k-means",
-            points.survey.digest,
-            points.precision(),
-        ));
+        let rounds = rounds.among(points.part().ranks()).depending_on(points.precision());
         let found = rounds.run(initial, |centres| data.round(centres), |old, new| old == new)?;
         let (sizes, inertia) = data.measure(&found.model)?;
         Ok(Clustering {

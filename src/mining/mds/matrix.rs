@@ -1,9 +1,6 @@
 //! A matrix of dissimilarities, shared among ranks by blocks of rows.
 
 use std::fmt;
-use std::hash::Hasher;
-
-use mithra_core::plumbing::Digest;
 
 use crate::aggregate::Collect;
 use crate::cluster::{Part, Ranks};
@@ -22,8 +19,6 @@ const CHECKED_ROWS: usize = 64;
 pub struct Dissimilarities {
     rows: Vec<Vec<f64>>,
     part: Part,
-    /// Tells this matrix from others, for a checkpoint.
-    pub(super) digest: u64,
 }
 
 impl Dissimilarities {
@@ -63,7 +58,7 @@ impl Dissimilarities {
         let columns = transposed(&points);
         let job = Job::over(&points).map(|point| distances(point, &columns)).aggregate(Collect);
         let rows = part.run_here(&job, backend)?;
-        Self::digested(part, rows)
+        Ok(Self { rows, part })
     }
 
     /// The number of things, on all the ranks together.
@@ -79,18 +74,6 @@ impl Dissimilarities {
     /// One of this rank's rows.
     pub(super) fn row(&self, row: u64) -> &[f64] {
         &self.rows[(row - self.part.range().start) as usize]
-    }
-
-    fn digested(part: Part, rows: Vec<Vec<f64>>) -> Result<Self> {
-        let digest = |(i, row): (u64, &Vec<f64>)| {
-            let folded = row.iter().fold(0, |sum: u64, x| {
-                (sum.rotate_left(23) ^ x.to_bits()).wrapping_mul(0x9E37_79B9_7F4A_7C15)
-            });
-            Digest::default().word(i).word(folded).finish()
-        };
-        let own = part.range().zip(&rows).map(digest).fold(0, u64::wrapping_add);
-        let digest = part.ranks().gather(own)?.into_iter().fold(0, u64::wrapping_add);
-        Ok(Self { rows, part, digest })
     }
 
     fn checked(part: Part, rows: Vec<Vec<f64>>) -> Result<Self> {
@@ -128,7 +111,7 @@ impl Dissimilarities {
                 rule,
             ));
         }
-        let matrix = Self::digested(part, rows)?;
+        let matrix = Self { rows, part };
         matrix.check_symmetry(ROUNDING * largest).map(|()| matrix)
     }
 

@@ -75,7 +75,7 @@ impl Mds {
 
     /// It has converged when a round lowers the stress by no more than this share, 1e-6 by default.
     /// With 0 it never has, and every round is run.
-    pub fn tolerance(self, tolerance: f64) -> Self {
+    pub fn with_tolerance(self, tolerance: f64) -> Self {
         Self { tolerance, ..self }
     }
 
@@ -118,11 +118,7 @@ impl Mds {
         let settled = |old: &Model, new: &Model| {
             self.tolerance > 0.0 && old.stress - new.stress <= self.tolerance * old.stress
         };
-        let rounds = rounds.among(matrix.part().ranks()).depending_on((
-            "SMACOF",
-            matrix.digest,
-            self.tolerance,
-        ));
+        let rounds = rounds.among(matrix.part().ranks()).depending_on(self.tolerance);
         let found = rounds.run(evaluate(matrix, initial, backend)?, step, settled)?;
         let Model { positions, stress, .. } = found.model;
         Ok(Embedding {

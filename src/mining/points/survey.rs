@@ -12,8 +12,6 @@ pub(in crate::mining) struct Survey {
     pub(in crate::mining) largest: f64,
     /// A power of two that every coordinate is a multiple of.
     pub(in crate::mining) resolution: f64,
-    /// Tells these points from others, for a checkpoint.
-    pub(in crate::mining) digest: u64,
 }
 
 impl Survey {
@@ -28,7 +26,7 @@ impl Survey {
                 {
                     first_bad = Some((row, i, x));
                 }
-                own.add(x, mix(row * points.dimensions() as u64 + i as u64));
+                own.add(x);
             }
         }
         if let Some((row, i, x)) = first_bad {
@@ -42,7 +40,6 @@ impl Survey {
         let whole = points.part.ranks().gather(own)?.into_iter().reduce(|a, b| Self {
             largest: a.largest.max(b.largest),
             resolution: a.resolution.min(b.resolution),
-            digest: a.digest.wrapping_add(b.digest),
         });
         match whole.unwrap_or(own) {
             Self { largest, .. } if 0.0 < largest && largest < least => {
@@ -66,18 +63,11 @@ impl Survey {
     }
 
     #[inline]
-    fn add(&mut self, x: f64, salt: u64) {
+    fn add(&mut self, x: f64) {
         let (size, bits) = (x.abs(), x.abs().to_bits());
         // Clearing the lowest set bit of the mantissa takes off just that much.
         let lowest = if bits << 12 == 0 { size } else { size - f64::from_bits(bits & (bits - 1)) };
         self.resolution = if size > 0.0 { self.resolution.min(lowest) } else { self.resolution };
         self.largest = self.largest.max(size);
-        self.digest = self.digest.wrapping_add(mix(x.to_bits() ^ salt));
     }
-}
-
-#[inline]
-fn mix(word: u64) -> u64 {
-    let product = u128::from(word.wrapping_add(1)) * 0x9E37_79B9_7F4A_7C15;
-    product as u64 ^ (product >> 64) as u64
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::formula::Formula;
-use crate::aggregate::exact::grid::Grid;
+use crate::math::grid::Grid;
 
 /// A reduction of some of a kernel's outputs, in the job's tree. Floats come back as their bits.
 #[derive(Clone, Debug)]

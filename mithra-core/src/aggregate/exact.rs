@@ -1,7 +1,5 @@
 //! Sums of vectors by group, with no rounding.
 
-pub(crate) mod grid;
-
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -9,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use super::{Aggregate, Number, Vector};
 use crate::error::{Error, Result};
 use crate::fingerprint::Digest;
-use crate::kernel::reducer::{Reduced, Reducer, Sample};
 use crate::law::Commutative;
+use crate::math::grid::Grid;
+use crate::program::reducer::{Reduced, Reducer, Sample};
 use crate::tree::Leaf;
-use grid::Grid;
 
 const MOST_WORDS: usize = 1 << 27;
 /// Above this, the shift of the top limb would overflow.

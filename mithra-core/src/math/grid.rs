@@ -25,9 +25,9 @@ pub struct Grid {
 
 impl Grid {
     /// The most values that 64-bit sums are sure to hold.
-    pub(super) const MOST_VALUES: u64 = 1 << 31;
+    pub(crate) const MOST_VALUES: u64 = 1 << 31;
 
-    pub(super) fn new(groups: usize, width: usize, largest: f64, resolution: f64) -> Self {
+    pub(crate) fn new(groups: usize, width: usize, largest: f64, resolution: f64) -> Self {
         // Subnormals count as the finest, and that is what they are multiples of.
         let exponent =
             |x: f64| if x.is_normal() { (x.to_bits() >> 52) as i32 - 1023 } else { FINEST };
@@ -59,7 +59,7 @@ impl Grid {
     }
 
     /// The sum that some limbs stand for, as a double and what that double is short of it.
-    pub(super) fn total(&self, limbs: impl Iterator<Item = i128>) -> (f64, f64) {
+    pub(crate) fn total(&self, limbs: impl Iterator<Item = i128>) -> (f64, f64) {
         let (mut high, mut low) = (0.0, 0.0);
         for (limb, shift) in limbs.zip(&self.shifts) {
             let (unit, head) = (shift / (3_u64 << 51) as f64, limb as f64);

@@ -8,7 +8,7 @@ use super::ir::{Op, Program, Statement, Varies, entry};
 use super::launch::{Bound, Engine, Feed};
 use crate::error::Result;
 use crate::math::scalar::with_fma;
-use crate::random::net::{fraction, scramble_keys};
+use crate::random::net::{digits, fraction, scramble_keys};
 use crate::random::site::Scalar;
 
 /// The value of an operation that reads nothing of the item but its operands.
@@ -44,7 +44,7 @@ fn rounded<F: Scalar>(value: f64) -> F {
 }
 
 /// By id: the value of each node that never varies, and 0 for the others.
-pub(super) fn constants(
+pub(crate) fn constants(
     program: &Program,
     params: &[(String, f64)],
     tables: &[Arc<[f64]>],
@@ -153,7 +153,7 @@ impl<'a, F: Scalar> Evaluator<'a, F> {
                 let (net, scrambled) = &self.kernel.program.nets[net];
                 let dimension = entry(self.values[dimension].into(), net.dimensions());
                 let keys = scrambled.then(|| scramble_keys(self.kernel.seed, dimension));
-                F::point(fraction(net.digits(path, dimension), keys))
+                F::point(fraction(digits(net, path, dimension), keys))
             }
             Op::Draw(site) => {
                 let (counter, place) = site.locate(path, step);

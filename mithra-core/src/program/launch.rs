@@ -4,11 +4,10 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use super::Precision;
 use super::ir::Program;
 use super::reducer::Reducer;
+use super::{Column, Precision};
 use crate::error::{Error, Result};
-use crate::source::Column;
 
 /// A program with its run-time values.
 #[derive(Clone, Debug)]

@@ -1,0 +1,122 @@
+//! Results of the first release, which later ones must repeat to the last bit.
+//!
+//! Other tests show that these are right. This one shows only that they have not moved.
+
+use std::fmt::Write;
+
+use mithra::finance::*;
+use mithra::mining::{Clustering, Dissimilarities, Embedding, Gtm, GtmMap, KMeans, Mds, Points};
+use mithra::monte_carlo::{Correlation, Sequence, tail_risk};
+use mithra::prelude::*;
+use mithra::{Result, math};
+
+/// Each line is a name and some numbers, in the shortest form that gives back their bits.
+#[track_caller]
+fn assert_pinned(file: &str, lines: &str) {
+    let path = format!("{}/tests/golden/v1/{file}", env!("CARGO_MANIFEST_DIR"));
+    let pinned = std::fs::read_to_string(path).unwrap();
+    lines.lines().zip(pinned.lines()).for_each(|(now, then)| assert_eq!(now, then));
+    assert_eq!(lines.lines().count(), pinned.lines().count());
+}
+
+#[test]
+fn random_stream_and_maths_functions_have_not_moved() -> Result<()> {
+    let (mut lines, net) = (String::new(), Sequence::Sobol.net(3)?.unwrap());
+    let draws = Kernel::trace(|k| {
+        let looped = k.repeat(6, [Var::from(0.0); 2], |_, _| [k.normal(), k.uniform()]);
+        [k.normal(), k.uniform(), k.normal(), looped[0], looped[1], k.point(&net, true, 2.0)]
+    })?;
+    for (precision, seed, path) in
+        [(Precision::F64, 0, 0), (Precision::F64, u64::MAX, (1 << 40) + 3), (Precision::F32, 7, 17)]
+    {
+        let values = draws.clone().with_precision(precision).with_seed(seed).evaluate(path)?;
+        writeln!(lines, "kernel {precision} {seed} {path}: {values:?}").unwrap();
+    }
+    let mut plain = Draws::new(7, 17);
+    writeln!(
+        lines,
+        "draws: {:?}",
+        [plain.normal(), plain.uniform(), plain.normal(), plain.site(1).normal()]
+    )
+    .unwrap();
+
+    fn all<R: math::Real>(x: R) -> [R; 6] {
+        let p = math::normal_cdf(x / R::literal(100.0));
+        [
+            math::exp(-x),
+            math::ln(x),
+            math::sin(x),
+            math::cos(x),
+            math::normal_cdf(-x),
+            math::inverse_normal(p),
+        ]
+    }
+    for x in [1e-3, 0.7, 5.25, 31.0] {
+        writeln!(lines, "functions of {x}: {:?} {:?}", all(x), all(x as f32)).unwrap();
+    }
+    assert_pinned("stream.txt", &lines);
+    Ok(())
+}
+
+#[test]
+fn price_of_each_product_has_not_moved() -> Result<()> {
+    let (asset, put) = (
+        BlackScholes::new(100.0, 0.05, 0.2)?.with_dividend(0.01)?,
+        European::new(Kind::Put, 100.0, 1.0)?,
+    );
+    let heston = Heston::new(
+        100.0,
+        0.05,
+        Variance { v0: 0.04, kappa: 0.5, theta: 0.04, xi: 1.0, rho: -0.9 },
+    )?;
+    let pair = MultiAsset::new(&[asset; 2], Correlation::new(&[1.0, 0.3, 0.3, 1.0])?)?;
+    let cases: [(&str, Model, &dyn Product); 9] = [
+        ("European", asset.into(), &put),
+        ("digital", asset.into(), &Digital(put)),
+        ("arithmetic Asian", asset.into(), &Asian::arithmetic(put, 12)?),
+        ("geometric Asian", asset.into(), &Asian::geometric(put, 12)?),
+        ("continuous barrier", asset.into(), &Barrier::continuous(put, BarrierType::DownIn, 90.0)?),
+        ("discrete barrier", asset.into(), &Barrier::discrete(put, BarrierType::UpOut, 110.0, 12)?),
+        ("American", asset.into(), &American::fit(put, 10, asset, 1, &mithra::auto())?),
+        ("basket", pair.into(), &Basket::new(Kind::Call, &[1.0, -1.0], 5.0, 1.0)?),
+        ("Heston", heston.into(), &put),
+    ];
+    let mut lines = String::new();
+    for (name, model, product) in cases {
+        let pricing = Pricing::new(model, product).with_seed(1);
+        for (method, pricing) in [
+            ("philox f64", pricing.clone()),
+            ("sobol f32", pricing.with_sequence(Sequence::Sobol).with_precision(Precision::F32)),
+        ] {
+            let price = pricing.run(10_000, &mithra::auto())?.value;
+            writeln!(lines, "{name}, {method}: {:?}", [price.mean, price.stderr.unwrap()]).unwrap();
+        }
+    }
+    let risk = tail_risk(
+        &Portfolio::new(asset).options(-1.0, put).loss(0.07, 0.1)?,
+        0.99,
+        10_000,
+        &mithra::auto(),
+    )?;
+    writeln!(lines, "risk: {:?}", [risk.value_at_risk, risk.expected_shortfall.mean]).unwrap();
+    assert_pinned("prices.txt", &lines);
+    Ok(())
+}
+
+#[test]
+fn fitted_models_have_not_moved_and_stored_ones_open() -> Result<()> {
+    let rows = Vec::from_iter((0..12).map(|n| vec![Draws::new(0, n).normal(), n as f64]));
+    let (points, backend) = (Points::from_rows(&rows)?, mithra::auto());
+    let gtm =
+        Gtm::new().with_latent_side(3).with_basis_side(2).starting_at(rows[..5].to_vec(), 0.5);
+    let models = (
+        KMeans::starting_at(rows[..3].to_vec()).fit(&points, &backend)?,
+        Mds::starting_at(rows.iter().map(|row| vec![row[0]]).collect())
+            .fit(&Dissimilarities::between(&points, &backend)?, &backend)?,
+        gtm.fit(&points, &backend)?,
+    );
+    let stored = serde_json::to_string(&models).unwrap();
+    assert_pinned("models.json", &(stored.clone() + "\n"));
+    assert_eq!(serde_json::from_str::<(Clustering, Embedding, GtmMap)>(&stored).unwrap(), models);
+    Ok(())
+}
