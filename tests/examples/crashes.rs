@@ -1,5 +1,6 @@
 //! `black_scholes --checkpoint`, killed, interrupted and short of disk.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
@@ -25,13 +26,14 @@ fn unbroken(flags: &str) -> [Value; 5] {
 
 /// Starts an endless run, and waits for its first save, by which time it handles signals.
 fn started(file: &Path, flags: &str) -> Child {
-    let modified = || file.metadata().and_then(|metadata| metadata.modified()).ok();
-    let before = modified();
+    // A save replaces the file, and two of them can share a time of modification.
+    let version = || file.metadata().and_then(|found| Ok((found.ino(), found.modified()?))).ok();
+    let before = version();
     let mut child = command(file, &format!("--paths 2^50 --threads 2 {flags}"))
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();
-    while modified() == before {
+    while version() == before {
         assert_eq!(child.try_wait().unwrap(), None);
         std::thread::sleep(Duration::from_millis(5));
     }
