@@ -74,7 +74,7 @@ pub enum Part {
 pub struct Module {
     /// The PTX.
     pub text: String,
-    /// The kernel's one parameter: room for the [`Header`], then the job's numbers.
+    /// The kernel's one parameter: room for the `Header`, then the job's numbers.
     pub arguments: Vec<u64>,
     /// The numbers for which the parameter had no room.
     pub spill: Vec<u64>,
