@@ -62,13 +62,17 @@ def processor() -> str:
     return f"{name} (family {family}, model {model})"
 
 
+def rounded(speed: float) -> str:
+    return f"{speed:,.0f}" if speed >= 10 else f"{speed:.2g}"
+
+
 def compare(pair: Pair, rounds: int) -> str:
     times = [(pair.ours(), pair.peer()) for _ in range(rounds)]
     ratios = sorted(peer / ours for ours, peer in times)
     ours, peer = (pair.items / statistics.median(side) / 1e6 for side in zip(*times, strict=True))
     target = f"{pair.target:.2g}" if pair.target else "none"
     return (
-        f"| {pair.work} | {ours:,.0f} | {pair.peer_name} | {peer:,.0f} "
+        f"| {pair.work} | {rounded(ours)} | {pair.peer_name} | {rounded(peer)} "
         f"| {statistics.median(ratios):.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f}) "
         f"| {target} |"
     )

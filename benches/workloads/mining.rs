@@ -59,7 +59,9 @@ fn gtm(rows: usize) -> Box<dyn Fn()> {
 }
 
 fn interpolate(rows: usize) -> Box<dyn Fn()> {
-    let (sample, points) = (points(1000), points(rows));
+    // A point of the sample would settle at once, so they have none in common.
+    let (sample, points) =
+        (points(1000), Points::from_columns(uniforms(rows, 16, |x| 1.0 - x)).unwrap());
     let fitted =
         Mds::new(2).fit(&Dissimilarities::between(&sample, &cpu()).unwrap(), &cpu()).unwrap();
     timed(move || fitted.interpolate(&sample, &points, &cpu()).unwrap())

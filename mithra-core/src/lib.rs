@@ -70,7 +70,7 @@ pub mod plumbing {
     pub use crate::fingerprint::{Digest, Fingerprint, Kernels};
     pub use crate::job::report::complete_report;
     pub use crate::job::stored::Stored;
-    pub use crate::math::exp::exp_mostly_moderate;
+    pub use crate::math::exp::{exp_of_moderate, is_moderate};
     pub use crate::math::format::{Format, Table};
     pub use crate::math::grid::Grid;
     pub use crate::math::lanes::{Bits, Float, Mask, Words, scale_in_halves};
@@ -83,6 +83,6 @@ pub mod plumbing {
     pub use crate::random::net::{digits, directions, fraction, scramble_keys};
     pub use crate::random::philox::{RoundKeys, philox};
     pub use crate::random::site::{Distribution, Scalar, Sharing, Site};
-    pub use crate::random::transform::{fine_uniform, normals_f32, normals_f64, uniform};
+    pub use crate::random::transform::{Polar, fine_uniform, uniform};
     pub use crate::tree::{Snapshot, cut, first_node};
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::f64::consts::{FRAC_1_SQRT_2, TAU};
 
 use mithra::prelude::*;
-use mithra_core::plumbing::{RoundKeys, normals_f32, normals_f64, philox, uniform};
+use mithra_core::plumbing::{Polar, RoundKeys, philox, uniform};
 
 use crate::reference;
 
@@ -75,15 +75,19 @@ fn draws_follow_the_documented_counters_and_formulas() {
 #[test]
 fn extreme_words_give_finite_normals_and_open_uniforms() {
     for word in [0, u64::MAX, 0xFF_FFFF, u64::MAX << 24] {
-        let singles = normals_f32::<f32>((word >> 32) as u32, word as u32).map(f64::from);
-        for z in normals_f64::<f64>(word).into_iter().chain(singles) {
+        let singles =
+            Polar::<f32>::of_halves((word >> 32) as u32, word as u32).normals().map(f64::from);
+        for z in Polar::<f64>::of_word(word).normals().into_iter().chain(singles) {
             assert!(z.abs() < 7.6, "{z} from {word:x}");
         }
         for u in [uniform::<f64>(word >> 32), uniform::<f32>(word as u32).into()] {
             assert!(0.0 < u && u < 1.0);
         }
     }
-    assert!(normals_f64::<f64>(0)[0] > 7.5 && normals_f32::<f32>(0, 0)[0] > 7.5);
+    assert!(
+        Polar::<f64>::of_word(0).normals()[0] > 7.5
+            && Polar::<f32>::of_halves(0, 0).normals()[0] > 7.5
+    );
 }
 
 #[test]

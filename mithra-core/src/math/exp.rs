@@ -1,6 +1,6 @@
 //! The exponential.
 
-use super::lanes::{Bits, Float, Mask, polynomial};
+use super::lanes::{Bits, Float, polynomial};
 
 /// e^x, as 2^k e^r with k a multiple of 1/8.
 #[inline(always)]
@@ -11,19 +11,19 @@ pub fn exp<F: Float>(x: F) -> F {
     unscaled.scale(k, eighths)
 }
 
-/// The bits of `exp`, in fewer steps on lanes that have no instruction to scale with. A result
-/// that is a normal number needs no clamp, and k can be added to its exponent.
+/// Whether e^x is surely a normal number, given x² or anything greater.
 #[inline(always)]
-pub fn exp_mostly_moderate<F: Float>(x: F) -> F {
+pub fn is_moderate<F: Float>(square: F) -> F::Mask {
+    let most = 0.68 * f64::from(F::FORMAT.bias);
+    square.less(square.constant(most * most))
+}
+
+/// The bits of `exp` where x [`is_moderate`], in fewer steps on lanes that have no instruction to
+/// scale with: it needs no clamp, and k can be added to its exponent.
+#[inline(always)]
+pub fn exp_of_moderate<F: Float>(x: F) -> F {
     let (unscaled, _, eighths) = reduced(x, 0);
-    let usual = F::from_bits(unscaled.to_bits().plus(eighths.shr(3).shl(F::FORMAT.mantissa)));
-    let moderate = x.abs().less(x.constant(0.68 * f64::from(F::FORMAT.bias)));
-    F::rarely(
-        moderate.not(),
-        usual,
-        #[inline(always)]
-        || exp(x),
-    )
+    F::from_bits(unscaled.to_bits().plus(eighths.shr(3).shl(F::FORMAT.mantissa)))
 }
 
 /// e^x / 2^⌊k⌋; k; and bits whose low ones hold 8 (k + `bias`).

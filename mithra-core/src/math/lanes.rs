@@ -53,6 +53,12 @@ pub trait Float:
     /// `select(mask, rare(), usual)`, which need not call `rare` when no lane wants it.
     fn rarely(mask: Self::Mask, usual: Self, rare: impl FnOnce() -> Self) -> Self;
 
+    /// `self`, as a point that all lanes reach before any goes on. It only guides the compiler.
+    #[inline(always)]
+    fn abreast(self) -> Self {
+        self
+    }
+
     /// The value of an integer below 2^mantissa.
     #[inline(always)]
     fn from_small(integer: Self::Bits) -> Self {
@@ -117,6 +123,12 @@ pub trait Words: Bits {
     /// The full product of the two lanes' low halves.
     fn widening_mul(self, other: Self) -> Self;
 
+    /// As [`Float::abreast`].
+    #[inline(always)]
+    fn abreast(self) -> Self {
+        self
+    }
+
     /// Each lane's bits in the opposite order.
     #[inline(always)]
     fn reversed(mut self) -> Self {
@@ -143,7 +155,7 @@ pub trait Mask: Copy {
 pub(crate) fn polynomial<F: Float>(x: F, coefficients: &'static [f64]) -> F {
     let mut sum = x.constant(coefficients[0]);
     for &coefficient in &coefficients[1..] {
-        sum = sum.mul_add(x, x.constant(coefficient));
+        sum = sum.mul_add(x, x.constant(coefficient)).abreast();
     }
     sum
 }

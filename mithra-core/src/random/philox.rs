@@ -37,6 +37,10 @@ pub fn philox<W: Words>(counter: [W; 4], key: impl Fn(usize, usize) -> W) -> [W;
             let (p, q) = (a.widening_mul(m), c.widening_mul(n));
             a = q.shr(32).xor(b.xor(key($round, 0)));
             c = p.shr(32).xor(d.xor(key($round, 1)));
+            // Before then, some of the words are constants.
+            if $round > 1 {
+                (a, c) = (a.abreast(), c.abreast());
+            }
             (b, d) = (q, p);
         )*};
     }

@@ -1,7 +1,7 @@
 //! Which block of Philox a draw comes from.
 
 use super::philox::{RoundKeys, philox};
-use super::transform::{fine_uniform, normals_f32, normals_f64, uniform};
+use super::transform::{Polar, fine_uniform, uniform};
 use crate::math::lanes::Float;
 use crate::math::scalar::with_fma;
 
@@ -89,7 +89,7 @@ pub trait Scalar: Float<Mask = bool> + Default + Into<f64> {
 impl Scalar for f64 {
     inlined! {
         fn lane(word: u32) -> u64 { word.into() }
-        fn normals(word: u64) -> [f64; 2] { normals_f64(word) }
+        fn normals(word: u64) -> [f64; 2] { Polar::of_word(word).normals() }
         fn point(fraction: u64) -> f64 { fine_uniform(fraction) }
         fn nearest_to(integer: u64) -> f64 { integer as f64 }
     }
@@ -98,7 +98,7 @@ impl Scalar for f64 {
 impl Scalar for f32 {
     inlined! {
         fn lane(word: u32) -> u32 { word }
-        fn normals(word: u64) -> [f32; 2] { normals_f32((word >> 32) as u32, word as u32) }
+        fn normals(word: u64) -> [f32; 2] { Polar::of_halves((word >> 32) as u32, word as u32).normals() }
         fn point(fraction: u64) -> f32 { uniform((fraction >> 32) as u32) }
         fn nearest_to(integer: u64) -> f32 { integer as f32 }
     }

@@ -40,39 +40,61 @@ pub fn fine_uniform<F: Float>(fraction: F::Bits) -> F {
     fixed_point(fraction.shr(12), 52, two_to_minus(53))
 }
 
-/// Two normals in `f64` from a 64-bit word: 40 bits of radius above 24 of angle.
-#[inline(always)]
-pub fn normals_f64<F: Float>(word: F::Bits) -> [F; 2] {
-    let u = fixed_point(word.shr(24), 40, two_to_minus(41));
-    // With 23 bits after the point, the half step would be rounded out of the constant.
-    let x = fixed_point(word.shl(1).and(word.constant(0xFF_FFFE)), 24, two_to_minus(24) - 0.5);
-    box_muller(u, x, word.shl(40))
-}
-
-/// The same normals in `f32`, from the two halves of the word.
-#[inline(always)]
-pub fn normals_f32<F: Float>(high: F::Bits, low: F::Bits) -> [F; 2] {
-    let top = fixed_point::<F>(high.shr(9), 23, 0.0);
-    let rest = high.and(high.constant(0x1FF)).shl(8).or(low.shr(24));
-    let rest = above_one::<F>(rest, 17) - top.constant(1.0 - two_to_minus(18));
-    let u = rest.mul_add(top.constant(two_to_minus(23)), top);
-    // 1.5 − 2^−24 is not an `f32`, so the half step is added apart.
-    let x = fixed_point::<F>(low.and(low.constant(0x7F_FFFF)), 23, -0.5);
-    box_muller(u, x + x.constant(two_to_minus(24)), low.shl(8))
-}
-
-/// √(−2 ln u) (cos θ, sin θ) for θ = π(x + ½), turned by a further π where the top bit of `turn`
-/// is set.
+/// Box and Muller's pair of normals, √(−2 ln u) (cos θ, sin θ), before it is worked out.
 ///
-/// It doubles an angle of at most π/4, which needs short polynomials and no swap by quadrant.
-#[inline(always)]
-fn box_muller<F: Float>(u: F, x: F, turn: F::Bits) -> [F; 2] {
-    let format = F::FORMAT;
-    let radius = (ln_of_draw(u) * u.constant(-2.0)).sqrt();
-    let sign = turn.and(turn.constant(1 << (format.width - 1)));
-    let radius = F::from_bits(radius.to_bits().xor(sign));
-    let z = x * x;
-    let sine = x * polynomial(z, format.turn_sin);
-    let scaled = radius * sine;
-    [scaled * polynomial(z, format.turn_cos), (-scaled).mul_add(sine, radius)]
+/// θ is π(x + ½), turned by a further π where the top bit of `turn` is set.
+#[derive(Clone, Copy, Debug)]
+pub struct Polar<F: Float> {
+    u: F,
+    x: F,
+    turn: F::Bits,
+}
+
+impl<F: Float> Polar<F> {
+    /// In `f64`, from a 64-bit word: 40 bits of radius above 24 of angle.
+    #[inline(always)]
+    pub fn of_word(word: F::Bits) -> Self {
+        let u = fixed_point(word.shr(24), 40, two_to_minus(41));
+        // With 23 bits after the point, the half step would be rounded out of the constant.
+        let x = fixed_point(word.shl(1).and(word.constant(0xFF_FFFE)), 24, two_to_minus(24) - 0.5);
+        Self { u, x, turn: word.shl(40) }
+    }
+
+    /// The same pair in `f32`, from the two halves of the word.
+    #[inline(always)]
+    pub fn of_halves(high: F::Bits, low: F::Bits) -> Self {
+        let top = fixed_point::<F>(high.shr(9), 23, 0.0);
+        let rest = high.and(high.constant(0x1FF)).shl(8).or(low.shr(24));
+        let rest = above_one::<F>(rest, 17) - top.constant(1.0 - two_to_minus(18));
+        let u = rest.mul_add(top.constant(two_to_minus(23)), top);
+        // 1.5 − 2^−24 is not an `f32`, so the half step is added apart.
+        let x = fixed_point::<F>(low.and(low.constant(0x7F_FFFF)), 23, -0.5);
+        Self { u, x: x + x.constant(two_to_minus(24)), turn: low.shl(8) }
+    }
+
+    /// The two normals.
+    #[inline(always)]
+    pub fn normals(self) -> [F; 2] {
+        self.normals_at(self.squared_radius())
+    }
+
+    /// The first half of the work.
+    #[inline(always)]
+    pub fn squared_radius(self) -> F {
+        ln_of_draw(self.u) * self.u.constant(-2.0)
+    }
+
+    /// The second half. It doubles an angle of at most π/4, which needs short polynomials and no
+    /// swap by quadrant.
+    #[inline(always)]
+    pub fn normals_at(self, squared_radius: F) -> [F; 2] {
+        let (Self { x, turn, .. }, format) = (self, F::FORMAT);
+        let radius = squared_radius.sqrt();
+        let sign = turn.and(turn.constant(1 << (format.width - 1)));
+        let radius = F::from_bits(radius.to_bits().xor(sign));
+        let z = x * x;
+        let sine = x * polynomial(z, format.turn_sin);
+        let scaled = radius * sine;
+        [scaled * polynomial(z, format.turn_cos), (-scaled).mul_add(sine, radius)]
+    }
 }

@@ -1,11 +1,9 @@
 //! SIMD levels, and the primitives of the maths functions on each.
 
-mod half;
 mod level;
 mod quad;
 mod shortcuts;
 
-pub(crate) use half::Half;
 pub use level::SimdLevel;
 pub(crate) use quad::{Doubles, Longs, Quad, Singles};
 pub(crate) use shortcuts::Level;

@@ -7,8 +7,7 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use fearless_simd::prelude::*;
 use mithra_core::plumbing::{
-    Bits, Distribution, Float, Format, Mask, Scalar, Table, Words, fine_uniform, normals_f32,
-    normals_f64, scale_in_halves, uniform,
+    Bits, Float, Format, Mask, Polar, Scalar, Table, Words, fine_uniform, scale_in_halves, uniform,
 };
 
 use super::Level;
@@ -39,6 +38,7 @@ pub(crate) trait Quad: Float + 'static {
     fn splat_lane(level: Self::Level, value: Self::Lane) -> Self;
     /// Reads `ITEMS` consecutive items.
     fn load(level: Self::Level, items: &[Self::Lane]) -> Self;
+    fn all(mask: Self::Mask) -> bool;
     fn row(&self, row: usize) -> &[Self::Lane];
     fn row_mut(&mut self, row: usize) -> &mut [Self::Lane];
     /// Rows `skip..skip + 4` of the eight in `self` and `next`.
@@ -57,8 +57,10 @@ pub(crate) trait Quad: Float + 'static {
     }
     /// One row of that.
     fn widen_row(&self, part: usize, row: usize) -> <Self::Level as Simd>::f64s;
-    /// The four draws of each block, from `WIDE` quads of Philox's two words.
-    fn draws(blocks: &[[Longs<Self::Level>; 2]], distribution: Distribution) -> [Self; 4];
+    /// The two normals in one of Philox's two words, from `WIDE` quads of blocks.
+    fn polar(blocks: &[[Longs<Self::Level>; 2]], word: usize) -> Polar<Self>;
+    /// Its two uniforms.
+    fn uniforms(blocks: &[[Longs<Self::Level>; 2]], word: usize) -> [Self; 2];
     /// The uniforms of `WIDE` quads of 64-bit fractions.
     fn points(fractions: &[Longs<Self::Level>]) -> Self;
 }
@@ -77,7 +79,7 @@ macro_rules! operators {
 macro_rules! quads {
     (
         $floats:ident($vector:ident of $lane:ty), $bits:ident($words:ident of $word:ty), $mask:ident($masks:ident),
-        $lookup:ident, $scale:ident, $raise:ident, $lower:ident
+        $lookup:ident, $scale:ident, $raise:ident, $lower:ident, $abreast:ident
     ) => {
         #[derive(Clone, Copy)]
         pub(crate) struct $floats<S: Level>(pub(crate) [S::$vector; 4]);
@@ -118,6 +120,7 @@ macro_rules! quads {
                 fn lookup(table: &'static Table, index: $bits<S>) -> Self {
                     Self(rows!(i => index.0[i].token().$lookup(table, index.0[i])))
                 }
+                fn abreast(self) -> Self { Self(self.0[0].token().$abreast(self.0)) }
                 fn raised_to(self, floor: Self) -> Self { Self(rows!(i => self.0[i].token().$raise(self.0[i], floor.0[i]))) }
                 fn lowered_to(self, ceiling: Self) -> Self { Self(rows!(i => self.0[i].token().$lower(self.0[i], ceiling.0[i]))) }
                 fn rarely(mask: $mask<S>, usual: Self, rare: impl FnOnce() -> Self) -> Self {
@@ -157,11 +160,12 @@ macro_rules! quads {
     };
 }
 
-quads!(Doubles(f64s of f64), Longs(u64s of u64), LongMask(mask64s), lookup_f64, scale_f64, raise_f64, lower_f64);
-quads!(Singles(f32s of f32), Ints(u32s of u32), IntMask(mask32s), lookup_f32, scale_f32, raise_f32, lower_f32);
+quads!(Doubles(f64s of f64), Longs(u64s of u64), LongMask(mask64s), lookup_f64, scale_f64, raise_f64, lower_f64, abreast_f64);
+quads!(Singles(f32s of f32), Ints(u32s of u32), IntMask(mask32s), lookup_f32, scale_f32, raise_f32, lower_f32, abreast_f32);
 
 impl<S: Level> Words for Longs<S> {
     inlined! {
+        fn abreast(self) -> Self { if S::ROOMY { self } else { Doubles::from_bits(self).abreast().to_bits() } }
         fn widening_mul(self, other: Self) -> Self { Self(rows!(i => self.0[i].token().widening_mul(self.0[i], other.0[i]))) }
     }
 }
@@ -182,6 +186,7 @@ macro_rules! layout {
                 let ((first, third), (second, fourth)) = (even.deinterleave(next_even), odd.deinterleave(next_odd));
                 Self([first, second, third, fourth])
             }
+            fn all(mask: Self::Mask) -> bool { let [a, b, c, d] = mask.0; ((a & b) & (c & d)).all_true() }
             fn row(&self, row: usize) -> &[$lane] { self.0[row].as_slice() }
             fn row_mut(&mut self, row: usize) -> &mut [$lane] { self.0[row].as_mut_slice() }
             fn shifted(self, next: Self, skip: usize) -> Self {
@@ -207,23 +212,14 @@ impl<S: Level> Quad for Doubles<S> {
     }
 
     #[inline(always)]
-    fn draws(blocks: &[[Longs<S>; 2]], distribution: Distribution) -> [Self; 4] {
-        let [first, second] = blocks[0];
-        match distribution {
-            Distribution::Normal => {
-                let ([a, b], [c, d]) = (normals_f64(first), normals_f64(second));
-                [a, b, c, d]
-            }
-            Distribution::Uniform => {
-                let low = first.constant(u32::MAX.into());
-                [
-                    uniform(first.shr(32)),
-                    uniform(first.and(low)),
-                    uniform(second.shr(32)),
-                    uniform(second.and(low)),
-                ]
-            }
-        }
+    fn polar(blocks: &[[Longs<S>; 2]], word: usize) -> Polar<Self> {
+        Polar::of_word(blocks[0][word])
+    }
+
+    #[inline(always)]
+    fn uniforms(blocks: &[[Longs<S>; 2]], word: usize) -> [Self; 2] {
+        let word = blocks[0][word];
+        [uniform(word.shr(32)), uniform(word.and(word.constant(u32::MAX.into())))]
     }
 }
 
@@ -242,19 +238,15 @@ impl<S: Level> Quad for Singles<S> {
     }
 
     #[inline(always)]
-    fn draws(blocks: &[[Longs<S>; 2]], distribution: Distribution) -> [Self; 4] {
-        let (first, second) =
-            (halves(blocks[0][0], blocks[1][0]), halves(blocks[0][1], blocks[1][1]));
-        match distribution {
-            Distribution::Normal => {
-                let ([a, b], [c, d]) =
-                    (normals_f32(first[0], first[1]), normals_f32(second[0], second[1]));
-                [a, b, c, d]
-            }
-            Distribution::Uniform => {
-                [uniform(first[0]), uniform(first[1]), uniform(second[0]), uniform(second[1])]
-            }
-        }
+    fn polar(blocks: &[[Longs<S>; 2]], word: usize) -> Polar<Self> {
+        let [high, low] = halves(blocks[0][word], blocks[1][word]);
+        Polar::of_halves(high, low)
+    }
+
+    #[inline(always)]
+    fn uniforms(blocks: &[[Longs<S>; 2]], word: usize) -> [Self; 2] {
+        let [high, low] = halves(blocks[0][word], blocks[1][word]);
+        [uniform(high), uniform(low)]
     }
 }
 

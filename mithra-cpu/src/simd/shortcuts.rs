@@ -31,6 +31,8 @@ pub(crate) trait Level: Simd {
         fn raise_f32(self, x: Self::f32s, floor: Self::f32s) -> Self::f32s { x.simd_lt(floor).select(floor, x) }
         fn lower_f64(self, x: Self::f64s, ceiling: Self::f64s) -> Self::f64s { ceiling.simd_lt(x).select(ceiling, x) }
         fn lower_f32(self, x: Self::f32s, ceiling: Self::f32s) -> Self::f32s { ceiling.simd_lt(x).select(ceiling, x) }
+        fn abreast_f64(self, rows: [Self::f64s; 4]) -> [Self::f64s; 4] { rows }
+        fn abreast_f32(self, rows: [Self::f32s; 4]) -> [Self::f32s; 4] { rows }
         fn scale_f64(self, _: Self::f64s, _: Self::f64s) -> Self::f64s {
             unreachable!("this level scales in halves")
         }
@@ -86,7 +88,30 @@ mod x86 {
         )*};
     }
 
+    /// To save registers, LLVM would finish one row of a polynomial before it starts the next, and
+    /// the processor would wait on each step. It cannot, past a point that needs all four.
+    macro_rules! abreast {
+        ($level:ident $class:ident: $($name:ident $vector:ident $raw:ident),*) => {$(
+            intrinsics! { $level token:
+                fn $name(rows: [$vector<$level>; 4]) -> [$vector<$level>; 4] {
+                    let [mut a, mut b, mut c, mut d]: [$raw; 4] = [rows[0].into(), rows[1].into(), rows[2].into(), rows[3].into()];
+                    #[allow(unsafe_code, reason = "only assembly can hold the order of instructions")]
+                    // SAFETY: it is a comment, and so leaves every register as it is.
+                    unsafe {
+                        std::arch::asm!(
+                            "/* {} {} {} {} */",
+                            inout($class) a, inout($class) b, inout($class) c, inout($class) d,
+                            options(pure, nomem, nostack, preserves_flags),
+                        );
+                    }
+                    [a.simd_into(token), b.simd_into(token), c.simd_into(token), d.simd_into(token)]
+                }
+            }
+        )*};
+    }
+
     impl super::Level for Avx2 {
+        abreast!(Avx2 ymm_reg: abreast_f64 f64x4 __m256d, abreast_f32 f32x8 __m256);
         bounds!(Avx2: raise_f64 f64x4 _mm256_max_pd, raise_f32 f32x8 _mm256_max_ps);
         bounds!(Avx2: lower_f64 f64x4 _mm256_min_pd, lower_f32 f32x8 _mm256_min_ps);
 
@@ -113,6 +138,7 @@ mod x86 {
         const SCALES: bool = true;
         const ROOMY: bool = true;
 
+        abreast!(Avx512 zmm_reg: abreast_f64 f64x8 __m512d, abreast_f32 f32x16 __m512);
         bounds!(Avx512: raise_f64 f64x8 _mm512_max_pd, raise_f32 f32x16 _mm512_max_ps);
         bounds!(Avx512: lower_f64 f64x8 _mm512_min_pd, lower_f32 f32x16 _mm512_min_ps);
 

@@ -16,7 +16,7 @@ pub(super) struct ExactTally<'a, S: Level> {
     output: usize,
     grid: &'a Grid,
     counts: Vec<u64>,
-    /// By vector of entries, limb and group. Each holds its limb's shift once for each value too.
+    /// By vector of entries, group and limb. Each holds its limb's shift once for each value too.
     sums: Vec<S::u64s>,
     refused: bool,
     /// For each item of the tile, in the order of its lanes: its group, and a vector of its entries.
@@ -100,14 +100,14 @@ impl<Q: Quad> Tally<Q> for ExactTally<'_, Q::Level> {
                         machine.output(self.output + (*width).min(1 + vector * lanes + lane))
                     };
                     self.transpose(std::array::from_fn(column));
-                    for (limb, &shift) in shifts.iter().enumerate() {
-                        let sums =
-                            &mut self.sums[(vector * shifts.len() + limb) * groups..][..*groups];
+                    let sums = &mut self.sums[vector * groups * shifts.len()..];
+                    for (&(mut rest), &group) in self.rows.iter().zip(&self.groups) {
                         // This is `Grid::split`, less the subtraction that `finish` makes once.
-                        for (rest, &group) in self.rows.iter_mut().zip(&self.groups) {
-                            let shifted = *rest + shift;
-                            *rest -= shifted - shift;
-                            sums[group as usize] += shifted.bitcast::<<Q::Level as Simd>::u64s>();
+                        let limbs = &mut sums[group as usize * shifts.len()..][..shifts.len()];
+                        for (sum, &shift) in limbs.iter_mut().zip(shifts) {
+                            let shifted = rest + shift;
+                            rest -= shifted - shift;
+                            *sum += shifted.bitcast::<<Q::Level as Simd>::u64s>();
                         }
                     }
                 }
@@ -122,7 +122,7 @@ impl<Q: Quad> Tally<Q> for ExactTally<'_, Q::Level> {
             words.push(count);
             for (limb, shift) in shifts.iter().enumerate() {
                 let sum = |entry: usize| {
-                    self.sums[(entry / lanes * shifts.len() + limb) * groups + group][entry % lanes]
+                    self.sums[(entry / lanes * groups + group) * shifts.len() + limb][entry % lanes]
                 };
                 words.extend(
                     (0..*width)

@@ -2,7 +2,8 @@
 
 use fearless_simd::Simd;
 use mithra_core::plumbing::{
-    Float, Launch, Scalar, Unary, compute, exp_mostly_moderate, prefetch, scramble_keys,
+    Float, Launch, Mask, Scalar, Unary, compute, exp_of_moderate, is_moderate, prefetch,
+    scramble_keys,
 };
 use mithra_core::source::Column;
 
@@ -105,7 +106,10 @@ impl<Q: Quad> Tile<'_, Q> {
                     for i in 0..steps.count {
                         let inner = step * steps.count + i;
                         self.begin_step(steps, number, i, inner as usize);
-                        self.execute(code, body, inner);
+                        match &body[..] {
+                            [Instruction::Chain(links)] => self.memory.run_chain(links.clone()),
+                            _ => self.execute(code, body, inner),
+                        }
                     }
                 }
             }
@@ -153,12 +157,14 @@ impl<Q: Quad> Tile<'_, Q> {
                 points::fill(memory.level, memory.get_mut(to), (net, dimension), path, keys);
             }
             Value::Load(array, index) => memory.load(to, array, index),
-            Value::Function(Unary::Exp, from) if !Q::Level::SCALES => {
+            Value::Function(Unary::Exp, from)
+                if !Q::Level::SCALES && all_moderate(memory.level, memory.get(from)) =>
+            {
                 memory.compute(
                     to,
                     from,
                     #[inline(always)]
-                    |x| exp_mostly_moderate(x),
+                    |x| exp_of_moderate(x),
                 );
             }
             Value::Function(op, from) => {
@@ -166,6 +172,20 @@ impl<Q: Quad> Tile<'_, Q> {
             }
         }
     }
+}
+
+/// It sums squares, at one instruction each. There are whole groups of quads, so none is left over.
+fn all_moderate<Q: Quad>(level: Q::Level, quads: &[Q]) -> bool {
+    level.vectorize(
+        #[inline(always)]
+        || {
+            let [mut even, mut odd] = [Q::splat(level, 0.0); 2];
+            for &[a, b] in quads.as_chunks().0 {
+                (even, odd) = (a.mul_add(a, even), b.mul_add(b, odd));
+            }
+            Q::all(is_moderate(even).and(is_moderate(odd)))
+        },
+    )
 }
 
 /// Gives each item its path index.

@@ -4,13 +4,15 @@ use fearless_simd::prelude::*;
 use mithra_core::plumbing::{Bits, Distribution, RoundKeys, Site, philox};
 
 use super::GROUP;
-use crate::simd::{Half, Level, Longs, Quad};
+use crate::simd::{Level, Longs, Quad};
 
 pub(super) struct Generator<Q: Quad> {
     level: Q::Level,
     keys: RoundKeys<<Q::Level as Simd>::u64s>,
     /// Philox's two words for each of the blocks last made.
     blocks: Vec<[Longs<Q::Level>; 2]>,
+    /// The squared radii of their normals.
+    radii: Vec<Q>,
     /// The draws of the following blocks, for paths that straddle two.
     following: Vec<Q>,
 }
@@ -29,7 +31,7 @@ impl<Q: Quad> Generator<Q> {
         let keys = RoundKeys(
             RoundKeys::new(seed).0.map(|round| round.map(|key| SimdBase::splat(level, key))),
         );
-        Self { level, keys, blocks: Vec::new(), following: Vec::new() }
+        Self { level, keys, blocks: Vec::new(), radii: Vec::new(), following: Vec::new() }
     }
 
     /// Fills `quads` with a draw for each path from `first_path`. Four paths share a block.
@@ -58,8 +60,11 @@ impl<Q: Quad> Generator<Q> {
         self.transform(
             site,
             #[inline(always)]
-            |i, draws| {
-                quads[i * GROUP..][..GROUP].copy_from_slice(&Q::transpose(draws));
+            |i, word, [a, b]| {
+                for (row, quad) in quads[i * GROUP..][..GROUP].iter_mut().enumerate() {
+                    quad.row_mut(2 * word).copy_from_slice(a.row(row));
+                    quad.row_mut(2 * word + 1).copy_from_slice(b.row(row));
+                }
             },
         );
     }
@@ -78,11 +83,9 @@ impl<Q: Quad> Generator<Q> {
         self.transform(
             site,
             #[inline(always)]
-            |i, [a, b, c, d]| {
-                registers[i] = a;
-                registers[capacity + i] = b;
-                registers[2 * capacity + i] = c;
-                registers[3 * capacity + i] = d;
+            |i, word, [a, b]| {
+                registers[2 * word * capacity + i] = a;
+                registers[(2 * word + 1) * capacity + i] = b;
             },
         );
     }
@@ -107,33 +110,45 @@ impl<Q: Quad> Generator<Q> {
                     for (i, block) in blocks.iter_mut().enumerate() {
                         let counter =
                             [ramp.plus(ramp.constant(low(i))), ramp.constant(high), step, tag];
-                        encrypt(counter, keys, block);
+                        *block = encrypt(counter, keys);
                     }
                 } else {
                     for (i, block) in blocks.iter_mut().enumerate() {
                         let path = ramp.plus(ramp.constant(low(i)));
-                        encrypt([path, path.shr(32), step, tag], keys, block);
+                        *block = encrypt([path, path.shr(32), step, tag], keys);
                     }
                 }
             },
         );
     }
 
-    /// Calls `keep` with the number and the four draws of each quad of blocks.
+    /// Calls `keep` with the number of each quad of blocks, that of a word, and its two draws.
     #[inline(always)]
-    fn transform(&self, site: Site, mut keep: impl FnMut(usize, [Q; 4])) {
-        let blocks = self.blocks.chunks_exact(Q::WIDE).enumerate();
-        self.level.vectorize(
+    fn transform(&mut self, site: Site, mut keep: impl FnMut(usize, usize, [Q; 2])) {
+        let Self { level, ref blocks, ref mut radii, .. } = *self;
+        let words = 2 * blocks.len() / Q::WIDE;
+        let blocks = |n: usize| &blocks[n / 2 * Q::WIDE..][..Q::WIDE];
+        level.vectorize(
             #[inline(always)]
             || match site.distribution {
+                Distribution::Normal if Q::Level::ROOMY => {
+                    for n in 0..words {
+                        keep(n / 2, n % 2, Q::polar(blocks(n), n % 2).normals());
+                    }
+                }
                 Distribution::Normal => {
-                    for (i, blocks) in blocks {
-                        keep(i, Q::draws(blocks, Distribution::Normal));
+                    // One loop would spill half of its values.
+                    radii.resize(words, Q::splat(level, 0.0));
+                    for (n, radius) in radii.iter_mut().enumerate() {
+                        *radius = Q::polar(blocks(n), n % 2).squared_radius();
+                    }
+                    for (n, &radius) in radii.iter().enumerate() {
+                        keep(n / 2, n % 2, Q::polar(blocks(n), n % 2).normals_at(radius));
                     }
                 }
                 Distribution::Uniform => {
-                    for (i, blocks) in blocks {
-                        keep(i, Q::draws(blocks, Distribution::Uniform));
+                    for n in 0..words {
+                        keep(n / 2, n % 2, Q::uniforms(blocks(n), n % 2));
                     }
                 }
             },
@@ -142,33 +157,10 @@ impl<Q: Quad> Generator<Q> {
 }
 
 #[inline(always)]
-fn encrypt<S: Level>(counter: [Longs<S>; 4], keys: &RoundKeys<S::u64s>, block: &mut [Longs<S>; 2]) {
-    if S::ROOMY {
-        *block = philox(
-            counter,
-            #[inline(always)]
-            |round, word| Longs([keys.0[round][word]; 4]),
-        );
-        return;
-    }
-    macro_rules! half {
-        ($a:literal $b:literal) => {
-            let [w, x, y, z] = counter;
-            let half = [
-                Half([w.0[$a], w.0[$b]]),
-                Half([x.0[$a], x.0[$b]]),
-                Half([y.0[$a], y.0[$b]]),
-                Half([z.0[$a], z.0[$b]]),
-            ];
-            let [first, second] = philox::<Half<S>>(
-                half,
-                #[inline(always)]
-                |round, word| Half([keys.0[round][word]; 2]),
-            );
-            ([block[0].0[$a], block[0].0[$b]], [block[1].0[$a], block[1].0[$b]]) =
-                (first.0, second.0);
-        };
-    }
-    half!(0 1);
-    half!(2 3);
+fn encrypt<S: Level>(counter: [Longs<S>; 4], keys: &RoundKeys<S::u64s>) -> [Longs<S>; 2] {
+    philox(
+        counter,
+        #[inline(always)]
+        |round, word| Longs([keys.0[round][word]; 4]),
+    )
 }

@@ -3,7 +3,7 @@
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use mithra_core::plumbing::{
-    Bits, Float, Format, Mask, Table, Words, fine_uniform, normals_f32, normals_f64, uniform,
+    Bits, Float, Format, Mask, Polar, Table, Words, fine_uniform, uniform,
 };
 
 use super::code::Code;
@@ -61,7 +61,7 @@ impl Real for F64 {
     }
 
     fn normals(word: Value<'_, U64>) -> [Value<'_, Self>; 2] {
-        normals_f64(word)
+        Polar::of_word(word).normals()
     }
 }
 
@@ -78,7 +78,7 @@ impl Real for F32 {
     }
 
     fn normals(word: Value<'_, U64>) -> [Value<'_, Self>; 2] {
-        normals_f32(word.shr(32).low(), word.low())
+        Polar::of_halves(word.shr(32).low(), word.low()).normals()
     }
 }
 

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Points;
-use crate::{Error, Precision, Result};
+use super::{Points, Stored};
+use crate::{Error, Precision, Result, SimdLevel};
 
 /// It is the same however the points are shared among ranks.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -17,19 +17,18 @@ pub(in crate::mining) struct Survey {
 impl Survey {
     pub(super) fn of(points: &Points) -> Result<Self> {
         let (least, most) = Self::limits(points.precision());
-        let mut own = Self { resolution: f64::MAX, ..Self::default() };
-        let mut first_bad = None::<(u64, usize, f64)>;
-        for (i, column) in points.each_column().enumerate() {
-            for (place, row) in points.part.range().enumerate() {
-                let x = column.get(place);
-                if (x.is_nan() || x.abs() > most) && first_bad.is_none_or(|(first, ..)| row < first)
-                {
-                    first_bad = Some((row, i, x));
-                }
-                own.add(x);
-            }
-        }
-        if let Some((row, i, x)) = first_bad {
+        let own = match &points.stored {
+            Stored::F64(columns) => Self::of_columns(columns),
+            Stored::F32(columns) => Self::of_columns(columns),
+        };
+        let is_bad = |x: f64| x.is_nan() || x.abs() > most;
+        let first_bad = |row| {
+            let (i, x) = points.get(row)?.into_iter().enumerate().find(|&(_, x)| is_bad(x))?;
+            Some((row, i, x))
+        };
+        if is_bad(own.largest)
+            && let Some((row, i, x)) = points.part.range().find_map(first_bad)
+        {
             let rule = format!("in {} it must be from -{most:e} to {most:e}", points.precision());
             return Err(Error::invalid(
                 format!("coordinate {i} of point {row}"),
@@ -62,12 +61,25 @@ impl Survey {
         }
     }
 
-    #[inline]
-    fn add(&mut self, x: f64) {
-        let (size, bits) = (x.abs(), x.abs().to_bits());
-        // Clearing the lowest set bit of the mantissa takes off just that much.
-        let lowest = if bits << 12 == 0 { size } else { size - f64::from_bits(bits & (bits - 1)) };
-        self.resolution = if size > 0.0 { self.resolution.min(lowest) } else { self.resolution };
-        self.largest = self.largest.max(size);
+    /// Magnitudes are compared by their bits, which vectorises, and makes NaN the largest.
+    fn of_columns<T: Copy + Into<f64>>(columns: &[Vec<T>]) -> Self {
+        SimdLevel::current().vectorize(
+            #[inline(always)]
+            || {
+                let (mut largest, mut finest) = (0, f64::MAX.to_bits());
+                for column in columns {
+                    for &x in column {
+                        let size: f64 = x.into().abs();
+                        let bits = size.to_bits();
+                        // Clearing the lowest set bit of the mantissa takes off just that much.
+                        let rest = if bits << 12 == 0 { 0 } else { bits & (bits - 1) };
+                        let lowest = (size - f64::from_bits(rest)).to_bits();
+                        finest = finest.min(if bits == 0 { u64::MAX } else { lowest });
+                        largest = largest.max(bits);
+                    }
+                }
+                Self { largest: f64::from_bits(largest), resolution: f64::from_bits(finest) }
+            },
+        )
     }
 }
