@@ -38,19 +38,19 @@ def heston(rng: Traced) -> tuple[Traced, Traced]:
     def step(_: Traced, rng: Traced, log: Traced, v: Traced) -> tuple[Traced, Traced, Traced]:
         shock, z = rng.next_float_normal(Float64), rng.next_float_normal(Float64)
         m = dr.maximum(dr.fma(v, decay, theta * (1 - decay)), TINY)
-        s2 = dr.fma(v, noise * decay, 0.5 * theta * noise * (1 - decay))
-        inverse_psi = dr.minimum(m * m / s2, 1 / TINY)
-        quadratic = inverse_psi >= 1 / 1.5
-        twice = dr.maximum(2 * inverse_psi, 1)
-        b2 = twice - 1 + dr.sqrt(twice * (twice - 1))
-        a, alive = m / (1 + b2), 2 * inverse_psi / (1 + inverse_psi)
-        size, tail = m / alive, dr.fma(dr.erf(z * -math.sqrt(0.5)), 0.5, 0.5)
-        exponential = size * dr.maximum(dr.log(alive / tail), 0)
-        after = dr.select(quadratic, a * dr.square(dr.sqrt(b2) + z), exponential)
-        room = 1 - big_a * dr.select(quadratic, 2 * a, size)
+        half_s2 = dr.fma(v, 0.5 * noise * decay, 0.25 * theta * noise * (1 - decay))
+        half_psi = dr.maximum(half_s2 / (m * m), TINY)
+        quadratic = half_psi <= 0.75
+        c, size = dr.sqrt(dr.maximum(1 - half_psi, 0.25)), half_psi + 0.5
+        share = 1 / dr.select(quadratic, 1 + c, size)
+        e, tail = half_psi * share, dr.fma(dr.erf(z * -math.sqrt(0.5)), 0.5, 0.5)
+        square = dr.fma(dr.fma(dr.sqrt(c * e), 2, e * z), z, c)
+        after = m * dr.maximum(dr.select(quadratic, square, -size * dr.log(tail * size)), 0)
+        scaled = big_a * m
+        room = 1 - scaled * dr.select(quadratic, e + e, size)
         inverse = 1 / room
-        ln = dr.log(dr.select(quadratic, inverse, dr.fma(alive, inverse, 1 - alive)))
-        correction = dr.select(quadratic, dr.fma(big_a * b2 * a, inverse, 0.5 * ln), ln)
+        ln = dr.log(dr.select(quadratic, inverse, dr.fma(share, inverse, 1 - share)))
+        correction = dr.select(quadratic, dr.fma(scaled * c, inverse, 0.5 * ln), ln)
         plain = dr.fma(v, k2 - 2 * rho / xi, -rho * kappa * theta * dt / xi)
         start = dr.select(room > 0, dr.fma(v, -0.5 * k3, -correction), plain)
         spread = dr.sqrt(dr.maximum(k3 * (v + after), TINY * TINY))

@@ -32,7 +32,9 @@ pub(super) struct Memory<Q: Quad> {
 
 impl<Q: Quad> Memory<Q> {
     pub(super) fn new(level: Q::Level, code: &Code) -> Self {
-        let bytes = (CACHE_BYTES / (code.registers + 1)).min(REGISTER_BYTES);
+        // A loop that draws has enough arithmetic to hide the wait for the level-2 cache.
+        let budget = if code.drawn.is_empty() { CACHE_BYTES } else { 2 * CACHE_BYTES };
+        let bytes = (budget / (code.registers + 1)).min(REGISTER_BYTES);
         let capacity = 1 << (bytes / size_of::<Q>()).max(GROUP).ilog2();
         let mut memory = Self {
             level,

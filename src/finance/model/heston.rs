@@ -115,28 +115,30 @@ impl Heston {
         let decay = (-kappa * dt).exp();
         let m = (v * decay + theta * (1.0 - decay)).max(TINY);
         let noise = xi * xi * (1.0 - decay) / kappa;
-        let s2 = v * (noise * decay) + 0.5 * theta * noise * (1.0 - decay);
-        let inverse_psi = (m * m / s2).min(1.0 / TINY);
-        let quadratic = inverse_psi.ge(1.0 / SWITCH);
+        let half_s2 = v * (0.5 * noise * decay) + 0.25 * theta * noise * (1.0 - decay);
+        let half_psi = (half_s2 / (m * m)).max(TINY);
+        let quadratic = half_psi.le(0.5 * SWITCH);
 
-        let twice = (2.0 * inverse_psi).max(1.0);
-        let b2 = twice - 1.0 + (twice * (twice - 1.0)).sqrt();
-        let a = m / (1.0 + b2);
-        // The chance that it is not zero, and its mean if it is not.
-        let alive = 2.0 * inverse_psi / (1.0 + inverse_psi);
-        let size = m / alive;
-        let next = quadratic
-            .select(a * (b2.sqrt() + z).powi(2), size * (alive / (-z).normal_cdf()).ln().max(0.0));
+        // Division is slow, so the two cases share one. In the quadratic case, a b² is m c and a is
+        // m e. In the other, `share` is the chance that it is not zero, and m / `share` its mean then.
+        let c = (1.0 - half_psi).max(1.0 - 0.5 * SWITCH).sqrt();
+        let size = half_psi + 0.5;
+        let share = 1.0 / quadratic.select(1.0 + c, size);
+        let e = half_psi * share;
+        let exponential = -size * ((-z).normal_cdf() * size).ln();
+        let square = ((c * e).sqrt() * 2.0 + e * z) * z + c;
+        let next = quadratic.select(square, exponential).max(0.0) * m;
         *variance = next;
 
         let (k2, k3) =
             (0.5 * dt * (kappa * rho / xi - 0.5) + rho / xi, 0.5 * dt * (1.0 - rho * rho));
         let big_a = k2 + 0.5 * k3;
         // The correction is −ln E[e^(A v')], wherever that is finite.
-        let room = 1.0 - big_a * quadratic.select(2.0 * a, size);
+        let scaled = big_a * m;
+        let room = 1.0 - scaled * quadratic.select(e + e, size);
         let inverse_room = 1.0 / room;
-        let log = quadratic.select(inverse_room, 1.0 - alive + alive * inverse_room).ln();
-        let correction = quadratic.select(big_a * b2 * a * inverse_room + 0.5 * log, log);
+        let log = quadratic.select(inverse_room, 1.0 - share + share * inverse_room).ln();
+        let correction = quadratic.select(scaled * c * inverse_room + 0.5 * log, log);
         let plain = (k2 - 2.0 * rho / xi) * v - rho * kappa * theta * dt / xi;
         let start = room.gt(0.0).select(-0.5 * k3 * v - correction, plain);
         Move {
