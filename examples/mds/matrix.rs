@@ -20,7 +20,7 @@ pub fn dissimilarities(
 
     // Counting the rows first finds a matrix that is not square, and a header of plain numbers. A
     // pipe can be read only once.
-    let rows = if path.is_file() { Table::open(path, hints)?.count() as u64 } else { size };
+    let rows = if path.is_file() { Table::open(path, hints)?.count_rows()? } else { size };
     if rows != size && !(rows == size + 1 && is_numbering(&mut table)?) {
         return Err(table.refuse(format!(
             "it has {size} columns of numbers and {rows} rows; it must be square"

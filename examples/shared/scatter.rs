@@ -22,6 +22,7 @@ pub fn svg(title: &str, mut dots: Vec<Dot>) -> Result<String, BoxError> {
     group(&mut dots);
     let along = |point: &[f64], axis: usize| point.get(axis).copied().unwrap_or(0.0);
     let range = |axis| padded(dots.iter().map(|(point, _)| along(point, axis)));
+    let [x_tick, y_tick, z_tick] = [0, 1, 2].map(|axis| tick(range(axis)));
     let mut text = String::new();
     let area = SVGBackend::with_string(&mut text, (820, 600)).into_drawing_area();
     area.fill(&WHITE)?;
@@ -32,9 +33,9 @@ pub fn svg(title: &str, mut dots: Vec<Dot>) -> Result<String, BoxError> {
         chart
             .configure_axes()
             .max_light_lines(0)
-            .x_formatter(&tick)
-            .y_formatter(&tick)
-            .z_formatter(&tick)
+            .x_formatter(&x_tick)
+            .y_formatter(&y_tick)
+            .z_formatter(&z_tick)
             .draw()?;
         draw(&area, chart.plotting_area(), &dots, |point| (point[0], point[1], point[2]))?;
     } else {
@@ -45,8 +46,8 @@ pub fn svg(title: &str, mut dots: Vec<Dot>) -> Result<String, BoxError> {
         let mut mesh = chart.configure_mesh();
         mesh.max_light_lines(0)
             .label_style(("sans-serif", 14))
-            .x_label_formatter(&tick)
-            .y_label_formatter(&tick)
+            .x_label_formatter(&x_tick)
+            .y_label_formatter(&y_tick)
             .draw()?;
         draw(&area, chart.plotting_area(), &dots, |point| (along(point, 0), along(point, 1)))?;
     }
@@ -117,9 +118,11 @@ fn padded(values: impl Iterator<Item = f64>) -> Range<f64> {
     least - margin..most + margin
 }
 
-fn tick(&value: &f64) -> String {
-    match value.abs() {
-        0.0 | 1e-3..1e6 => ((value * 1e6).round() / 1e6 + 0.0).to_string(),
+fn tick(axis: Range<f64>) -> impl Fn(&f64) -> String {
+    move |&value| match value.abs() {
+        // plotters reaches 0 by steps that round.
+        size if size < 1e-9 * (axis.end - axis.start) => "0".into(),
+        1e-3..1e6 => ((value * 1e6).round() / 1e6).to_string(),
         _ => format!("{value:.2e}"),
     }
 }

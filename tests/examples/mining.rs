@@ -141,6 +141,7 @@ fn bad_point_files_name_the_place() {
         ("2s/3.5/NaN/", "line 2, column \"x1\": the cell is \"NaN\""),
         ("1d; 2s/3.5/3.5x/", "line 1, column 2"),
         ("2,$d", "no numbers"),
+        ("s/^/a,/; $s/^a/Total/", "line 151, the last, is labelled as a total"),
         ("4,$d", "k is 3; it must be from 1 to 2"),
     ] {
         assert_refused(

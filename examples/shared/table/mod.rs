@@ -17,6 +17,8 @@ use cells::{filled, rows};
 use layout::Layout;
 pub use points::{Labels, read_points};
 
+const TOTALS: [&str; 6] = ["total", "totals", "grand total", "sum", "mean", "average"];
+
 /// What the user says of a table, where it cannot be told by looking.
 #[derive(Clone, Default, clap::Args)]
 #[command(about = None, long_about = None)]
@@ -40,6 +42,8 @@ pub struct Table {
     lines: (u64, u64),
     /// The rows given so far, and the line of the last.
     given: (u64, u64),
+    /// The line of the first row whose label is one of `TOTALS`.
+    total: Option<u64>,
 }
 
 pub struct Row {
@@ -62,7 +66,15 @@ impl Table {
             }
             let layout = Layout::of(&head, hints)?;
             let (rows, lines) = (Box::new(rows(&head, layout.delimiter)), (0, lines_in(&head)));
-            Ok::<_, String>(Self { path: path.into(), layout, blocks, rows, lines, given: (0, 0) })
+            Ok::<_, String>(Self {
+                path: path.into(),
+                layout,
+                blocks,
+                rows,
+                lines,
+                given: (0, 0),
+                total: None,
+            })
         };
         open().map_err(|problem| format!("{}: {problem}", path.display()).into())
     }
@@ -70,6 +82,10 @@ impl Table {
     /// The numbers in each row.
     pub fn width(&self) -> usize {
         self.layout.numeric.len()
+    }
+
+    pub fn count_rows(mut self) -> Result<u64, BoxError> {
+        self.try_fold(0, |count, row| row.map(|_| count + 1))
     }
 
     /// How it has been understood, for the user to check.
@@ -177,7 +193,13 @@ impl Iterator for Table {
     fn next(&mut self) -> Option<Self::Item> {
         loop {
             let Some((line, cells)) = self.rows.next() else {
-                match self.blocks.next()? {
+                let Some(block) = self.blocks.next() else {
+                    let line = self.total.take().filter(|&line| line == self.given.1)?;
+                    return Some(Err(self.refuse(format_args!(
+                        "line {line}, the last, is labelled as a total of the others; delete it, or change its label"
+                    ))));
+                };
+                match block {
                     Ok(block) => {
                         self.lines = (self.lines.0 + self.lines.1, lines_in(&block));
                         self.rows = Box::new(rows(&block, self.layout.delimiter));
@@ -194,7 +216,12 @@ impl Iterator for Table {
                 .is_some_and(|header| header.iter().map(trim).eq(cells.iter().map(trim)));
             if self.lines.0 + line >= self.layout.first_line && !repeated {
                 self.given = (self.given.0 + 1, self.lines.0 + line);
-                return Some(Ok(Row { line: self.lines.0 + line, cells }));
+                let row = Row { line: self.given.1, cells };
+                let label = self.label(&row).unwrap_or_default().trim_end_matches(':');
+                if TOTALS.iter().any(|total| total.eq_ignore_ascii_case(label)) {
+                    self.total.get_or_insert(row.line);
+                }
+                return Some(Ok(row));
             }
         }
     }

@@ -43,7 +43,7 @@ pub fn read_points(
 ) -> Result<(Points, Labels, String), BoxError> {
     let mut table = Table::open(path, hints)?;
     let mut labels = Labels::of(&table);
-    let count = || Table::open(path, hints)?.try_fold(0, |count, row| row.map(|_| count + 1));
+    let count = || Table::open(path, hints)?.count_rows();
     let total = (ranks.size() > 1).then(count).transpose()?;
     let kept = labelled.then_some(&mut labels);
     let points = match precision {

@@ -1,6 +1,6 @@
 //! The tile executor: it interprets a kernel over a few hundred items at a time.
 //!
-//! Each instruction is a precompiled SIMD loop over registers that fit the level-1 cache, so the
+//! Each instruction is a precompiled SIMD loop over registers sized to the level-1 cache, so the
 //! cost of interpreting is shared by the whole tile. A run of light arithmetic is one instruction.
 
 mod chain;
