@@ -32,7 +32,7 @@ impl Correlation {
     pub fn new(matrix: &[f64]) -> Result<Self> {
         let len = matrix.len().isqrt();
         if len == 0 || len * len != matrix.len() {
-            let entries = format_args!("a list of {} numbers", matrix.len());
+            let entries = format!("a list of {} numbers", matrix.len());
             return Err(Error::invalid(
                 "correlation",
                 entries,
