@@ -233,3 +233,30 @@ fn kernel_with_more_constants_than_a_launch_has_arguments() {
     let expected: u32 = (0..700).flat_map(|n| (0..600).map(move |i| n.min(i))).sum();
     each_engine(|backend| assert_eq!(job.run(backend).unwrap(), f64::from(expected)));
 }
+
+#[test]
+fn runs_that_a_backend_may_fuse_keep_their_bits() {
+    let kernel = Kernel::trace(|k| {
+        let (a, b) = (k.param("a", 1.0), k.param("b", -0.25));
+        let (x, y, z) = (k.normal(), k.normal(), k.normal());
+        let (gap, reused) = (x - y, a * y + b);
+        vec![
+            (a * x + b).exp(),
+            (z * a + b).exp(),
+            (gap * gap + b).exp(),
+            reused.exp(),
+            reused,
+            (x * z + b).exp(),
+        ]
+    })
+    .unwrap();
+    // The steeper lines overflow and underflow, in one precision and then in both.
+    for slope in [0.2, 60.0, 500.0] {
+        for precision in [Precision::F64, Precision::F32] {
+            let mut kernel = kernel.clone().with_precision(precision);
+            kernel.set("a", slope).unwrap();
+            let expected: Vec<_> = (0..600).map(|path| kernel.evaluate(path).unwrap()).collect();
+            each_engine(|backend| assert_eq!(outputs(&kernel, 0..600, backend), expected));
+        }
+    }
+}

@@ -59,13 +59,13 @@ pub trait Float:
         self
     }
 
-    /// The value of an integer below 2^mantissa.
+    /// The value of an integer below 2^mantissa, less `bias`.
     #[inline(always)]
-    fn from_small(integer: Self::Bits) -> Self {
+    fn from_small(integer: Self::Bits, bias: u32) -> Self {
         let format = Self::FORMAT;
         let shifted =
             Self::from_bits(integer.or(integer.constant(format.power_bits(format.mantissa))));
-        shifted - shifted.constant(format.integers())
+        shifted - shifted.constant(format.integers() + f64::from(bias))
     }
 
     /// `self * 2^floor(exponent)`, rounded once, for `self` near 1.

@@ -15,7 +15,7 @@ fn reduce<F: Float>(x: F) -> Reduced<F> {
     let bits = x.to_bits();
     // The octave straddles 1, so that k and log are both zero where the result is tiny.
     let moved = bits.plus(bits.constant(format.power_bits(0) - format.ln_start));
-    let k = F::from_small(moved.shr(format.mantissa)) - x.constant(f64::from(format.bias));
+    let k = F::from_small(moved.shr(format.mantissa), format.bias);
     let fraction = moved.and(bits.constant((1 << format.mantissa) - 1));
     let m = F::from_bits(fraction.plus(bits.constant(format.ln_start)));
     let eighth = moved.shr(format.mantissa - 3);

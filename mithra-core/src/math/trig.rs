@@ -90,7 +90,7 @@ fn evaluate<F: Float>(Reduced { quarters, r, tail }: Reduced<F>, ahead: f64) -> 
 
     // Adding this leaves the quadrant in the low two bits.
     let quadrant = (quarters + r.constant(1.5 * format.integers() + ahead)).to_bits();
-    let odd = F::from_small(quadrant.and(quadrant.constant(1))).equal(r.constant(1.0));
+    let odd = F::from_small(quadrant.and(quadrant.constant(1)), 0).equal(r.constant(1.0));
     let sign = quadrant.shr(1).shl(format.width - 1);
     F::from_bits(F::select(odd, cosine, sine).to_bits().xor(sign))
 }

@@ -75,7 +75,7 @@ impl<F: Float> Polar<F> {
     /// The two normals.
     #[inline(always)]
     pub fn normals(self) -> [F; 2] {
-        self.normals_at(self.squared_radius())
+        self.normals_at(self.squared_radius().sqrt())
     }
 
     /// The first half of the work.
@@ -84,12 +84,11 @@ impl<F: Float> Polar<F> {
         ln_of_draw(self.u) * self.u.constant(-2.0)
     }
 
-    /// The second half. It doubles an angle of at most π/4, which needs short polynomials and no
-    /// swap by quadrant.
+    /// The second half, given the root of the first. It doubles an angle of at most π/4, which
+    /// needs short polynomials and no swap by quadrant.
     #[inline(always)]
-    pub fn normals_at(self, squared_radius: F) -> [F; 2] {
+    pub fn normals_at(self, radius: F) -> [F; 2] {
         let (Self { x, turn, .. }, format) = (self, F::FORMAT);
-        let radius = squared_radius.sqrt();
         let sign = turn.and(turn.constant(1 << (format.width - 1)));
         let radius = F::from_bits(radius.to_bits().xor(sign));
         let z = x * x;

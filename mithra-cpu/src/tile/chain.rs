@@ -121,11 +121,11 @@ pub(super) fn run<Q: Quad>(
 #[inline(always)]
 fn block<Q: Quad, const LEN: usize>(
     level: Q::Level,
-    mut links: &[Link<Address>],
+    links: &[Link<Address>],
     blocks: &mut [[Q; LEN]],
     shared: &[Q::Lane],
 ) {
-    let mut held = [Q::splat(level, 0.0); LEN];
+    let (mut held, mut links) = ([Q::splat(level, 0.0); LEN], links.iter());
 
     /// Sets each quad of the held value to `$result`, with its own code for each kind of operand.
     macro_rules! each {
@@ -180,9 +180,9 @@ fn block<Q: Quad, const LEN: usize>(
             loop {
                 let [x, y] = $link.operands;
                 each!(|$a, $x = x, $y = y| $result);
-                match links {
+                match links.as_slice() {
                     [next, rest @ ..] if next.verb == $link.verb && next.load.is_none() && $link.store.is_none() => {
-                        ($link, links) = (next, rest);
+                        ($link, links) = (next, rest.iter());
                     }
                     _ => break,
                 }
@@ -190,7 +190,7 @@ fn block<Q: Quad, const LEN: usize>(
         };
     }
 
-    while let Some(mut link) = links.split_off_first() {
+    while let Some(mut link) = links.next() {
         let &Link { load, verb, operands: [x, y], .. } = link;
         if let Some(address) = load {
             each!(|_, value = address| value);

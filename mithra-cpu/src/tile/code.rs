@@ -46,6 +46,8 @@ pub(super) enum Value {
     Point(usize, Place),
     Load(Array, Place),
     Function(Unary, Place),
+    /// e^(a x + b), given x and the shared places of a and b.
+    ExpOfLine(Place, [usize; 2]),
 }
 
 /// Consecutive registers, one for each entry.

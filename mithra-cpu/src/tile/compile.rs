@@ -3,7 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use mithra_core::plumbing::{Binary, Bound, Id, Loop, Op, Sharing, Statement, Ternary, Varies};
+use mithra_core::plumbing::{
+    Binary, Bound, Id, Loop, Op, Sharing, Statement, Ternary, Unary, Varies,
+};
 
 use super::chain::{Link, Verb};
 use super::code::{Array, Code, Instruction, Place, Steps, Value};
@@ -33,6 +35,12 @@ pub(super) fn compile(kernel: &Bound) -> Code {
         compiler.code.outputs.push(place);
     }
     Code { instructions, ..compiler.code }
+}
+
+/// One step that does the work of two statements, in the place of the second.
+enum Fused {
+    Link(Choice),
+    Value(Value),
 }
 
 struct Compiler<'a> {
@@ -82,21 +90,25 @@ impl Compiler<'_> {
     }
 
     fn block(&mut self, statements: &[Statement]) -> Vec<Instruction> {
-        let (mut instructions, mut gap) = (Vec::new(), None);
+        let (mut instructions, mut pending) = (Vec::new(), None);
         for (i, statement) in statements.iter().enumerate() {
             self.now += 1;
             match *statement {
                 Statement::Let(id) if self.kernel.program.nodes[id].varies == Varies::ByStep => {}
-                Statement::Let(id) => {
-                    let choice =
-                        gap.take().or_else(|| choose(self.kernel.program.nodes[id].op, self.held));
-                    gap = self.squared_gap(id, &statements[i + 1..]).filter(|_| choice.is_some());
-                    match choice {
-                        _ if gap.is_some() => {}
-                        Some(choice) => self.link(id, choice, &mut instructions),
-                        None => instructions.push(self.define(id)),
+                Statement::Let(id) => match pending.take() {
+                    Some(Fused::Link(choice)) => self.link(id, choice, &mut instructions),
+                    Some(Fused::Value(value)) => {
+                        instructions.push(Instruction::Set(self.destination(id), value))
                     }
-                }
+                    None => {
+                        pending = self.fuse(id, &statements[i + 1..]);
+                        match choose(self.kernel.program.nodes[id].op, self.held) {
+                            _ if pending.is_some() => {}
+                            Some(choice) => self.link(id, choice, &mut instructions),
+                            None => instructions.push(self.define(id)),
+                        }
+                    }
+                },
                 Statement::Clear(array) => {
                     let len = self.kernel.program.arrays[array];
                     self.arrays[array] = Array { first: self.fresh(len), len };
@@ -114,18 +126,34 @@ impl Compiler<'_> {
         instructions
     }
 
-    /// If `id` is a difference whose one use is next, to be squared and added: the verb for both.
-    fn squared_gap(&self, id: Id, following: &[Statement]) -> Option<Choice> {
+    /// Fuses `id` with the next statement, if that is its only use and the pair is a common one.
+    fn fuse(&mut self, id: Id, following: &[Statement]) -> Option<Fused> {
         let nodes = &self.kernel.program.nodes;
-        let (Op::Binary(Binary::Sub, [x, y]), &[Statement::Let(next), ..]) =
-            (nodes[id].op, following)
-        else {
-            return None;
-        };
-        let Op::Ternary(Ternary::MulAdd, [a, b, sum]) = nodes[next].op else { return None };
-        (a == id && b == id && sum != id && self.lifetimes.needed[id] == self.now + 1).then_some(
-            Choice { verb: Verb::AddSquaredGap, subject: sum, operands: [Some(x), Some(y)] },
-        )
+        let &Statement::Let(next) = following.first()? else { return None };
+        match (nodes[id].op, nodes[next].op) {
+            _ if self.lifetimes.needed[id] != self.now + 1 => None,
+            (Op::Binary(Binary::Sub, [x, y]), Op::Ternary(Ternary::MulAdd, [a, b, sum]))
+                if a == id && b == id && sum != id =>
+            {
+                Some(Fused::Link(Choice {
+                    verb: Verb::AddSquaredGap,
+                    subject: sum,
+                    operands: [Some(x), Some(y)],
+                }))
+            }
+            (Op::Ternary(Ternary::MulAdd, operands), Op::Unary(Unary::Exp, power))
+                if power == id =>
+            {
+                match operands.map(|id| self.place(id)) {
+                    [Place::Shared(a), x, Place::Shared(b)]
+                    | [x, Place::Shared(a), Place::Shared(b)] => {
+                        Some(Fused::Value(Value::ExpOfLine(x, [a, b])))
+                    }
+                    _ => None,
+                }
+            }
+            _ => None,
+        }
     }
 
     /// The place to compute a value into. Each item reads its operands before it writes, so one of

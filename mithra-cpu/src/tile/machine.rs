@@ -1,18 +1,16 @@
 //! Runs the instructions on one tile.
 
 use fearless_simd::Simd;
-use mithra_core::plumbing::{
-    Float, Launch, Mask, Scalar, Unary, compute, exp_of_moderate, is_moderate, prefetch,
-    scramble_keys,
-};
+use mithra_core::plumbing::{Float, Launch, Scalar, Unary, compute, prefetch, scramble_keys};
 use mithra_core::source::Column;
 
 use super::code::{Array, Code, Instruction, Place, Steps, Value};
 use super::compile::compile;
+use super::exp::exponentiate;
 use super::memory::Memory;
 use super::points;
 use super::random::Generator;
-use crate::simd::{Level, Quad};
+use crate::simd::Quad;
 
 /// The most items in a quad.
 const LONGEST_QUAD: usize = 64;
@@ -157,35 +155,29 @@ impl<Q: Quad> Tile<'_, Q> {
                 points::fill(memory.level, memory.get_mut(to), (net, dimension), path, keys);
             }
             Value::Load(array, index) => memory.load(to, array, index),
-            Value::Function(Unary::Exp, from)
-                if !Q::Level::SCALES && all_moderate(memory.level, memory.get(from)) =>
-            {
-                memory.compute(
+            Value::ExpOfLine(from, line) => {
+                let [a, b] = line.map(|number| memory.shared[number]);
+                let level = memory.level;
+                exponentiate(
+                    memory,
                     to,
                     from,
                     #[inline(always)]
-                    |x| exp_of_moderate(x),
+                    move |x| x.mul_add(Q::splat_lane(level, a), Q::splat_lane(level, b)),
                 );
             }
+            Value::Function(Unary::Exp, from) => exponentiate(
+                memory,
+                to,
+                from,
+                #[inline(always)]
+                |x| x,
+            ),
             Value::Function(op, from) => {
-                dispatch!(memory, to, from, op, Exp Ln Sin Cos NormalCdf InverseNormal)
+                dispatch!(memory, to, from, op, Ln Sin Cos NormalCdf InverseNormal)
             }
         }
     }
-}
-
-/// It sums squares, at one instruction each. There are whole groups of quads, so none is left over.
-fn all_moderate<Q: Quad>(level: Q::Level, quads: &[Q]) -> bool {
-    level.vectorize(
-        #[inline(always)]
-        || {
-            let [mut even, mut odd] = [Q::splat(level, 0.0); 2];
-            for &[a, b] in quads.as_chunks().0 {
-                (even, odd) = (a.mul_add(a, even), b.mul_add(b, odd));
-            }
-            Q::all(is_moderate(even).and(is_moderate(odd)))
-        },
-    )
 }
 
 /// Gives each item its path index.

@@ -7,6 +7,7 @@ mod chain;
 mod code;
 mod compile;
 mod exact;
+mod exp;
 mod lifetimes;
 mod machine;
 mod memory;

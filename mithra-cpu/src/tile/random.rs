@@ -11,7 +11,7 @@ pub(super) struct Generator<Q: Quad> {
     keys: RoundKeys<<Q::Level as Simd>::u64s>,
     /// Philox's two words for each of the blocks last made.
     blocks: Vec<[Longs<Q::Level>; 2]>,
-    /// The squared radii of their normals.
+    /// The radii of their normals, squared until a turn before each is used.
     radii: Vec<Q>,
     /// The draws of the following blocks, for paths that straddle two.
     following: Vec<Q>,
@@ -131,19 +131,17 @@ impl<Q: Quad> Generator<Q> {
         level.vectorize(
             #[inline(always)]
             || match site.distribution {
-                Distribution::Normal if Q::Level::ROOMY => {
-                    for n in 0..words {
-                        keep(n / 2, n % 2, Q::polar(blocks(n), n % 2).normals());
-                    }
-                }
+                // One loop would spill its values, and wait on each root.
                 Distribution::Normal => {
-                    // One loop would spill half of its values.
-                    radii.resize(words, Q::splat(level, 0.0));
-                    for (n, radius) in radii.iter_mut().enumerate() {
+                    radii.resize(words + 1, Q::splat(level, 0.0));
+                    let radii = &mut radii[..=words];
+                    for (n, radius) in radii[..words].iter_mut().enumerate() {
                         *radius = Q::polar(blocks(n), n % 2).squared_radius();
                     }
-                    for (n, &radius) in radii.iter().enumerate() {
-                        keep(n / 2, n % 2, Q::polar(blocks(n), n % 2).normals_at(radius));
+                    radii[0] = radii[0].sqrt();
+                    for n in 0..words {
+                        radii[n + 1] = radii[n + 1].sqrt();
+                        keep(n / 2, n % 2, Q::polar(blocks(n), n % 2).normals_at(radii[n]));
                     }
                 }
                 Distribution::Uniform => {
