@@ -51,6 +51,7 @@ pub(super) fn record<R>(body: impl FnOnce() -> R) -> (Trace, R) {
 
     static TRACES: AtomicU32 = AtomicU32::new(0);
     let mut trace = Trace { number: TRACES.fetch_add(1, Ordering::Relaxed), ..Trace::default() };
+    trace.make_room();
     trace.open(1);
     let _restore = Restore(CURRENT.replace(Some(trace)));
     let result = body();
@@ -75,6 +76,14 @@ pub(super) fn escaped() -> ! {
 }
 
 impl Trace {
+    /// A small kernel would otherwise spend much of its tracing on growing these.
+    fn make_room(&mut self) {
+        const VALUES: usize = 56;
+        self.program.nodes.reserve(VALUES);
+        self.homes.reserve(VALUES);
+        self.known.reserve(VALUES);
+    }
+
     pub(super) fn open(&mut self, runs: u64) {
         self.blocks.push(Block { number: self.blocks_opened, runs, statements: Vec::new() });
         self.blocks_opened += 1;
