@@ -43,8 +43,6 @@ struct Sampler<'a> {
     design: Design,
     /// The last estimate for which all the replicates were level.
     latest: Option<Estimate>,
-    /// The current run's most paths, and when it began.
-    run: (u64, Instant),
     cancel: Option<Cancel>,
     listener: Option<Box<dyn FnMut(Progress) + Send + 'a>>,
 }
@@ -52,13 +50,7 @@ struct Sampler<'a> {
 impl<'a> Simulation<'a> {
     pub(super) fn new(design: Design) -> Self {
         let trees = vec![Partial::new(); design.replicates()];
-        let sampler = Sampler {
-            design,
-            latest: None,
-            run: (0, Instant::now()),
-            cancel: None,
-            listener: None,
-        };
+        let sampler = Sampler { design, latest: None, cancel: None, listener: None };
         Self { sampler, trees, checkpoint: None }
     }
 
@@ -109,17 +101,17 @@ impl<'a> Simulation<'a> {
             let rule = format!("it must be at least the {reached} that this run has reached");
             return Err(Error::invalid("paths", goal.paths, rule));
         }
-        sampler.run = (goal.paths.next_multiple_of(sampler.design.paths_in_sample), started);
         let mut estimate = match checkpoint {
             Some(checkpoint) => {
-                let estimate = checkpoint
-                    .keep(trees, |trees, saver| sampler.pursue(goal, trees, backend, Some(saver)));
+                let estimate = checkpoint.keep(trees, |trees, saver| {
+                    sampler.pursue(goal, started, trees, backend, Some(saver))
+                });
                 if sampler.cancel.as_ref().is_some_and(Cancel::is_cancelled) {
                     checkpoint.check_saved()?;
                 }
                 estimate
             }
-            None => sampler.pursue(goal, trees, backend, None),
+            None => sampler.pursue(goal, started, trees, backend, None),
         }?;
         (estimate.report.positions, estimate.report.elapsed) =
             (done(trees) - before, started.elapsed());
@@ -145,6 +137,7 @@ impl Sampler<'_> {
     fn pursue(
         &mut self,
         goal: Goal,
+        started: Instant,
         trees: &mut [Partial<State>],
         backend: &dyn Backend,
         saver: Option<&Saver<'_>>,
@@ -155,7 +148,7 @@ impl Sampler<'_> {
         let mut samples =
             if stops { self.stop_from(reached(trees).max(FIRST_TEST)).min(cap) } else { cap };
         loop {
-            let mut estimate = self.advance(samples, trees, backend, saver)?;
+            let mut estimate = self.advance(samples, (cap, started), trees, backend, saver)?;
             let met = estimate.warnings.is_empty() && goal.is_met_by(estimate.value);
             if met || !estimate.report.complete {
                 return Ok(estimate);
@@ -177,16 +170,17 @@ impl Sampler<'_> {
         }
     }
 
-    /// Brings the run to `samples` in all.
+    /// Brings the run to `samples` in all. Progress is told against its `cap` on them, and its start.
     fn advance(
         &mut self,
         samples: u64,
+        (cap, started): (u64, Instant),
         trees: &mut [Partial<State>],
         backend: &dyn Backend,
         saver: Option<&Saver<'_>>,
     ) -> Result<Estimate> {
-        let Self { design, latest, cancel, listener, run: (paths, started) } = self;
-        let (paths, started) = (*paths, *started);
+        let Self { design, latest, cancel, listener } = self;
+        let paths = cap * design.paths_in_sample;
         let (count, mut total, mut totals, mut report) =
             (trees.len(), done(trees), Vec::new(), None);
         for i in 0..samples.min(count as u64) as usize {

@@ -3,8 +3,7 @@
 use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::tree::Snapshot;
-use crate::tree::{Ordered, Partial, Piece, Plan};
+use crate::tree::{Ordered, Partial, Piece, Plan, Snapshot};
 
 /// No Φ or ⊕ runs under its lock, so no worker ever waits for another's.
 pub(super) struct Ledger<'a, S, B> {

@@ -5,17 +5,13 @@ use std::ops::Range;
 use super::stored::Stored;
 use super::{Control, Job, Report};
 use crate::aggregate::Aggregate;
-use crate::backend::{Backend, Monitor};
+use crate::backend::Backend;
 use crate::error::{Error, Result};
-use crate::execute::Execution;
 use crate::finish::Finish;
 use crate::law::{Admits, Law, Splittable};
 use crate::map::{Map, RunsOn};
 use crate::source::Input;
-use crate::tree::{Partial, Plan, Snapshot};
-
-/// The operations in a worker's first step of a kernel, whose cost is known beforehand.
-const FIRST_STEP_COST: u64 = 1 << 18;
+use crate::tree::{Partial, Plan};
 
 impl<S, M, A, F> Job<S, M, A, F>
 where
@@ -104,7 +100,7 @@ where
     where
         M::Code: RunsOn<B>,
     {
-        self.drive(&backend, 0..u64::MAX, partial, control, None)
+        self.advance(&backend, 0..u64::MAX, partial, control, None)
     }
 
     /// [`resume`](Self::resume) for some of the positions. Parts may run anywhere, in any order.
@@ -159,7 +155,7 @@ where
         } else if !positions.is_empty() && !partial.covers(plan.before(positions.start)) {
             format!("it must start at a multiple of the job's leaf, {}", plan.leaf())
         } else {
-            return self.drive(&backend, positions, partial, control, None);
+            return self.advance(&backend, positions, partial, control, None);
         };
         Err(Error::invalid("positions", format_args!("{positions:?}"), rule))
     }
@@ -186,7 +182,7 @@ where
     /// [`Error::Incomplete`] if `partial` has a [gap](Partial::gaps), and otherwise as for
     /// [`output_so_far`](Self::output_so_far).
     pub fn output(&self, partial: Partial<A::State>) -> Result<F::Output> {
-        Stored::output_of_partitions(self, vec![partial])
+        self.output_of_partitions(vec![partial])
     }
 
     /// The result of the positions that are done, as if the others gave no values.
@@ -197,9 +193,7 @@ where
     /// positions that the source lacks.
     pub fn output_so_far(&self, mut partial: Partial<A::State>) -> Result<F::Output> {
         self.check(&mut partial)?;
-        let root = partial.into_root(|left, right| self.aggregate.merge(left, right));
-        let output = self.aggregate.output(root.unwrap_or_else(|| self.aggregate.empty()))?;
-        Ok(self.finish.finish(output))
+        self.output_of_root(partial.into_root(|left, right| self.aggregate.merge(left, right)))
     }
 
     /// How every backend combines the job's values.
@@ -223,48 +217,9 @@ where
         partial.bind(self.plan())
     }
 
-    /// Runs what `partial` lacks of `wanted`, as far as the source goes, on a backend that is known
-    /// to run this Φ.
-    pub(super) fn drive(
-        &self,
-        backend: &dyn Backend,
-        wanted: Range<u64>,
-        partial: &mut Partial<A::State>,
-        control: &Control<'_>,
-        snapshot: Option<Snapshot<'_, A::State>>,
-    ) -> Result<Report> {
-        self.check(partial)?;
-        let wanted = wanted.start..wanted.end.min(self.source.known_extent().unwrap_or(u64::MAX));
-        let (plan, before) = (self.plan(), partial.done());
-        let stride = self
-            .map
-            .kernel()
-            .filter(|_| M::KERNEL_ALONE)
-            .map_or(1, |k| FIRST_STEP_COST / k.program.cost());
-        let monitor = Monitor::new(control, self.source.known_extent(), stride);
-        if let Some(first_gap) = partial.gaps(wanted.clone()).first() {
-            self.source.windows(first_gap.start..wanted.end, |window, positions| {
-                Execution::new(
-                    (window, &self.map, &self.aggregate),
-                    plan,
-                    &monitor,
-                    partial,
-                    snapshot,
-                )?
-                .run(backend, positions)
-            })?;
-        }
-        let total = self.source.known_extent();
-        monitor.tell(partial.done(), total);
-        Ok(Report {
-            backend: monitor.delegate().unwrap_or_else(|| backend.name().to_owned()),
-            plan,
-            positions: partial.done() - before,
-            elapsed: monitor.started.elapsed(),
-            complete: partial
-                .gaps(wanted.start..wanted.end.min(total.unwrap_or(u64::MAX)))
-                .is_empty(),
-            notes: monitor.into_notes(),
-        })
+    /// The result, given the state of the whole tree if any position gave a value.
+    pub(super) fn output_of_root(&self, root: Option<A::State>) -> Result<F::Output> {
+        let output = self.aggregate.output(root.unwrap_or_else(|| self.aggregate.empty()))?;
+        Ok(self.finish.finish(output))
     }
 }

@@ -1,17 +1,21 @@
-//! What checkpoints and shards need of a job.
+//! A job on its `Partial`: what runs, checkpoints and shards are built on.
 
 use std::ops::Range;
 
 use super::{Control, Job, Report};
 use crate::aggregate::Aggregate;
-use crate::backend::Backend;
+use crate::backend::{Backend, Monitor};
 use crate::error::{Error, Result};
+use crate::execute::Execution;
 use crate::fingerprint::{Digest, Fingerprint, Kernels};
 use crate::finish::Finish;
 use crate::law::Admits;
 use crate::map::Map;
 use crate::source::Input;
 use crate::tree::{Partial, Snapshot, join};
+
+/// The operations in a worker's first step of a kernel, whose cost is known beforehand.
+const FIRST_STEP_COST: u64 = 1 << 18;
 
 /// Every [`Job`] that can run.
 pub trait Stored {
@@ -26,7 +30,8 @@ pub trait Stored {
     /// The positions in its source, if that is known yet.
     fn extent(&self) -> Option<u64>;
 
-    /// Runs what `partial` lacks of `wanted`, under any law, on a backend that is known to run its Φ.
+    /// Runs what `partial` lacks of `wanted`, as far as the source goes and under any law, on a
+    /// backend that is known to run its Φ.
     fn advance(
         &self,
         backend: &dyn Backend,
@@ -65,7 +70,39 @@ where
         control: &Control<'_>,
         snapshot: Option<Snapshot<'_, A::State>>,
     ) -> Result<Report> {
-        self.drive(backend, wanted, partial, control, snapshot)
+        self.check(partial)?;
+        let wanted = wanted.start..wanted.end.min(self.source.known_extent().unwrap_or(u64::MAX));
+        let (plan, before) = (self.plan(), partial.done());
+        let stride = self
+            .map
+            .kernel()
+            .filter(|_| M::KERNEL_ALONE)
+            .map_or(1, |k| FIRST_STEP_COST / k.program.cost());
+        let monitor = Monitor::new(control, self.source.known_extent(), stride);
+        if let Some(first_gap) = partial.gaps(wanted.clone()).first() {
+            self.source.windows(first_gap.start..wanted.end, |window, positions| {
+                Execution::new(
+                    (window, &self.map, &self.aggregate),
+                    plan,
+                    &monitor,
+                    partial,
+                    snapshot,
+                )?
+                .run(backend, positions)
+            })?;
+        }
+        let total = self.source.known_extent();
+        monitor.tell(partial.done(), total);
+        Ok(Report {
+            backend: monitor.delegate().unwrap_or_else(|| backend.name().to_owned()),
+            plan,
+            positions: partial.done() - before,
+            elapsed: monitor.started.elapsed(),
+            complete: partial
+                .gaps(wanted.start..wanted.end.min(total.unwrap_or(u64::MAX)))
+                .is_empty(),
+            notes: monitor.into_notes(),
+        })
     }
 
     fn fingerprint(&self) -> Result<Fingerprint> {
@@ -97,7 +134,6 @@ where
             }
             root = join(root, partial.into_root(merge), merge);
         }
-        let output = self.aggregate.output(root.unwrap_or_else(|| self.aggregate.empty()))?;
-        Ok(self.finish.finish(output))
+        self.output_of_root(root)
     }
 }

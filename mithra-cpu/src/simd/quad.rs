@@ -43,8 +43,6 @@ pub(crate) trait Quad: Float + 'static {
     fn row_mut(&mut self, row: usize) -> &mut [Self::Lane];
     /// Rows `skip..skip + 4` of the eight in `self` and `next`.
     fn shifted(self, next: Self, skip: usize) -> Self;
-    /// Quad i of the result has row i of each.
-    fn transpose(quads: [Self; 4]) -> [Self; 4];
     /// The items, in order, as `WIDE` quads of doubles: this is the one numbered `part`.
     #[inline(always)]
     fn widen(self, part: usize) -> Doubles<Self::Level> {
@@ -192,7 +190,6 @@ macro_rules! layout {
             fn shifted(self, next: Self, skip: usize) -> Self {
                 Self(rows!(i => if skip + i < 4 { self.0[skip + i] } else { next.0[(skip + i) % 4] }))
             }
-            fn transpose(quads: [Self; 4]) -> [Self; 4] { rows!(i => Self(rows!(j => quads[j].0[i]))) }
         }
     };
 }
@@ -259,6 +256,12 @@ fn halves<S: Level>(a: Longs<S>, b: Longs<S>) -> [Ints<S>; 2] {
 }
 
 impl<S: Level> Doubles<S> {
+    /// Quad i of the result has row i of each.
+    #[inline(always)]
+    pub(crate) fn transpose(quads: [Self; 4]) -> [Self; 4] {
+        rows!(i => Self(rows!(j => quads[j].0[i])))
+    }
+
     /// Writes its items in order.
     #[inline(always)]
     pub(crate) fn store(self, items: &mut [f64]) {
