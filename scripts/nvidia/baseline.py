@@ -37,10 +37,12 @@ def main() -> None:
     ctypes.CDLL(str(TOOLKIT / "lib" / "libnvrtc-builtins.so.13.0"))
     nvrtc = ctypes.CDLL(str(TOOLKIT / "lib" / "libnvrtc.so.13"))
     common = ["-arch=compute_75", f"-I{TOOLKIT}/include", f"-I{TOOLKIT}/include/cccl"]
-    for precision, flags in ("f64", []), ("f32", ["-DSINGLE"]):
-        # The first version that has sm_75, so that older drivers load it too.
-        text = compile_source(nvrtc, common + flags).replace(".version 9.0", ".version 6.3")
-        (Path(sys.argv[1]) / f"baseline_{precision}.ptx").write_text(without_unused_tables(text))
+    for name, dates in ("european", []), ("asian", ["-DDATES=252"]):
+        for precision, single in ("f64", []), ("f32", ["-DSINGLE"]):
+            text = without_unused_tables(compile_source(nvrtc, common + dates + single))
+            # The first version that has sm_75, so that older drivers load it too.
+            text = text.replace(".version 9.0", ".version 6.3")
+            (Path(sys.argv[1]) / f"baseline_{name}_{precision}.ptx").write_text(text)
 
 
 if __name__ == "__main__":

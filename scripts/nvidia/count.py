@@ -56,7 +56,7 @@ def pipe(instruction: str) -> str:
 def main() -> None:
     print("| | " + " | ".join(PIPES) + " | All |\n" + "|---" * (len(PIPES) + 2) + "|")
     for precision in "f64", "f32":
-        for name, stem in ("mithra", "european"), ("baseline", "baseline"):
+        for name, stem in ("mithra", "european"), ("baseline", "baseline_european"):
             counts = Counter(
                 map(pipe, hot_loop(listing(Path(sys.argv[1]) / f"{stem}_{precision}.ptx")))
             )

@@ -96,7 +96,7 @@ impl Gpu {
     }
 
     /// Keeps a lane that has not failed for the next job.
-    pub(crate) fn keep(&self, lane: Lane) {
+    pub fn keep(&self, lane: Lane) {
         let mut open = self.lock();
         if open.context.as_ref().is_some_and(|context| lane.is_in(context)) {
             open.idle.push(lane);
