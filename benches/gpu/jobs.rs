@@ -57,7 +57,10 @@ impl Table<'_> {
             Ok(format!("{cells} | {first:.2} s"))
         };
         if name.contains(self.word) {
-            println!("| {name} | {} |", measure().unwrap_or_else(|error| panic!("{name}: {error}")));
+            println!(
+                "| {name} | {} |",
+                measure().unwrap_or_else(|error| panic!("{name}: {error}"))
+            );
         }
     }
 }
@@ -69,14 +72,16 @@ pub fn compare(word: &str, cuda: &Cuda, cpu: &Cpu) -> Result<(), BoxError> {
     let call = CALLS[0].kernel()?;
     let european = |n, on: &dyn Backend| Job::over(0..n).apply(&call).aggregate(Moments).run(on);
     table.row("European", european);
-    Table { gpu: &Hybrid::new(cuda.clone(), cpu.clone()), ..table }.row("European, Hybrid", european);
+    Table { gpu: &Hybrid::new(cuda.clone(), cpu.clone()), ..table }
+        .row("European, Hybrid", european);
     products(&table)?;
     aggregators(&table)?;
     stored(&table)
 }
 
 fn products(table: &Table<'_>) -> Result<()> {
-    let (model, call) = (BlackScholes::new(100.0, 0.05, 0.2)?, European::new(Kind::Call, 100.0, 1.0)?);
+    let (model, call) =
+        (BlackScholes::new(100.0, 0.05, 0.2)?, European::new(Kind::Call, 100.0, 1.0)?);
     let variance = Variance { v0: 0.04, kappa: 2.0, theta: 0.04, xi: 0.5, rho: -0.7 };
     let (heston, asian) = (Heston::new(100.0, 0.05, variance)?, Asian::arithmetic(call, 252)?);
     for (name, pricing) in [
@@ -100,10 +105,14 @@ fn aggregators(table: &Table<'_>) -> Result<()> {
     table.row("TopK, on the host", |n, on| job(n).aggregate(TopK(10)).run(on));
 
     let four = Kernel::trace(|k| [(); 4].map(|()| k.normal()))?;
-    table.row("Covariance of four", |n, on| Job::over(0..n).apply(&four).aggregate(Covariance).run(on));
+    table.row("Covariance of four", |n, on| {
+        Job::over(0..n).apply(&four).aggregate(Covariance).run(on)
+    });
     let grouped = Kernel::trace(|k| [(100.0 * k.uniform()).floor(), k.normal()])?;
     let sums = ExactSums::new(100, 1, 8.0)?;
-    table.row("ExactSums, 100 groups", |n, on| Job::over(0..n).apply(&grouped).aggregate(&sums).run(on));
+    table.row("ExactSums, 100 groups", |n, on| {
+        Job::over(0..n).apply(&grouped).aggregate(&sums).run(on)
+    });
     Ok(())
 }
 
@@ -117,12 +126,16 @@ fn stored(table: &Table<'_>) -> Result<(), BoxError> {
         ("Logs of a column", Columns::new([&values])?),
         ("Logs of a cached column", Columns::new([&values])?.cached()),
     ] {
-        table.sized(name, [ROWS; 2], |_, on| Job::over(&columns).apply(&logs).aggregate(Moments).run(on));
+        table.sized(name, [ROWS; 2], |_, on| {
+            Job::over(&columns).apply(&logs).aggregate(Moments).run(on)
+        });
     }
 
     let columns = (0..16).map(|seed| column(seed, POINTS)).collect::<Result<Vec<_>>>()?;
     let points = Points::from_columns(columns)?;
     let kmeans = KMeans::starting_at(points.select(0..64)?);
-    table.sized("k-means", [50 * POINTS; 2], |_, on| kmeans.fit_with(&points, on, Rounds::at_most(50)));
+    table.sized("k-means", [50 * POINTS; 2], |_, on| {
+        kmeans.fit_with(&points, on, Rounds::at_most(50))
+    });
     Ok(())
 }

@@ -33,7 +33,7 @@ fn version_1_keys_fall_in_the_same_partitions() {
 #[test]
 fn version_1_checkpoint_is_resumed() {
     let walk = Kernel::trace(|k| {
-        let (weights, seen) = (k.table("weights", &[0.5, 2.0]), k.array(2));
+        let (weights, seen) = (k.table("weights", &[0.5, 2.0]).clamped(), k.array(2).clamped());
         let end = k.repeat(3, Var::from(0.0), |at, step| {
             seen.set(step, at);
             at + weights.get(step) * k.normal()

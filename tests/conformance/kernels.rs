@@ -123,26 +123,6 @@ fn loop_state_moves_all_at_once() {
 }
 
 #[test]
-fn tables_and_arrays_clamp_their_indices() {
-    let indices = vec![-5.0, -0.5, 0.0, 0.99, 1.0, 2.5, 3.0, 1e300, f64::INFINITY, f64::NAN];
-    let entries = [0, 0, 0, 0, 1, 2, 2, 2, 2, 0];
-    let kernel = Kernel::trace(|k| {
-        let (table, array) = (k.table("t", &[10.0, 20.0, 30.0]), k.array(3));
-        k.repeat(2, (), |(), step| array.set(step, step + 1.0));
-        array.set(k.column(0), array.get(k.column(0)) + 100.0);
-        [table.get(k.column(0)), array.get(0.0), array.get(1.0), array.get(2.0)]
-    });
-    let expected = entries.map(|entry| {
-        let mut row = [10.0 * (entry + 1) as f64, 1.0, 2.0, 0.0];
-        row[entry + 1] += 100.0;
-        row
-    });
-    let columns = Columns::new([&indices]).unwrap();
-    let job = Job::over(&columns).apply(kernel.unwrap()).aggregate(Collect);
-    each(|backend| assert_eq!(job.run(backend).unwrap(), expected));
-}
-
-#[test]
 fn max_and_min_propagate_nan_and_keep_the_first_zero() {
     let (a, b) = (vec![f64::NAN, 1.0, 0.0, -0.0, 1.0], vec![1.0, f64::NAN, -0.0, 0.0, 2.0]);
     let kernel = Kernel::trace(|k| [k.column(0).max(k.column(1)), k.column(0).min(k.column(1))]);
@@ -193,7 +173,8 @@ fn columns_of_both_widths_feed_a_kernel() {
 #[test]
 fn changed_parameters_reach_every_backend() {
     let mut kernel =
-        Kernel::trace(|k| k.param("a", 1.0) * k.table("t", &[1.0]).get(k.index())).unwrap();
+        Kernel::trace(|k| k.param("a", 1.0) * k.table("t", &[1.0]).clamped().get(k.index()))
+            .unwrap();
     each(|backend| {
         for (a, table) in [(2.0, &[1.0, 5.0][..]), (3.0, &[7.0, 8.0, 9.0])] {
             kernel.set("a", a).unwrap();

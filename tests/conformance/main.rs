@@ -5,6 +5,7 @@
 mod backends;
 mod control;
 mod failures;
+mod indices;
 mod kernels;
 mod keys;
 mod oracle;

@@ -55,7 +55,21 @@ fn pick(values: &[Var], index: &Index) -> Var {
     values[values.len() - 1 - (share * share * values.len() as f64) as usize]
 }
 
-fn trace(k: &Tracer, lines: &[Line], values: &mut Vec<Var>, (table, array): (Table, Array)) {
+/// What an index that is out of range does.
+#[derive(Clone, Copy)]
+enum Outside {
+    Clamped,
+    Fails,
+    /// A read gives this number, and a write puts it in every entry.
+    Spoils(f64),
+}
+
+fn trace(k: &Tracer, lines: &[Line], values: &mut Vec<Var>, memory: (Table, Array, Outside)) {
+    let (table, array, outside) = memory;
+    let spoiled = |index: Var, len: f64, sound: Var| match outside {
+        Outside::Spoils(junk) => (index.ge(0.0) & index.lt(len)).select(sound, junk),
+        _ => sound,
+    };
     for line in lines {
         let get = |index| pick(values, index);
         let value = match line {
@@ -73,10 +87,10 @@ fn trace(k: &Tracer, lines: &[Line], values: &mut Vec<Var>, (table, array): (Tab
                 (7, a) => a.cos(),
                 (8, a) => a.sqrt().is_nan().into(),
                 (9, a) => a.powi(-3),
-                (10, a) => table.get(a),
+                (10, a) => spoiled(a, 4.0, table.get(a)),
                 (11, a) => a.normal_cdf().frozen(),
                 (12, a) => a.sin().powi(2).inverse_normal(),
-                (_, a) => array.get(a),
+                (_, a) => spoiled(a, 3.0, array.get(a)),
             },
             Line::Binary(op, a, b) => match (op, get(a), get(b)) {
                 (0 | 1, a, b) => a + b,
@@ -99,13 +113,16 @@ fn trace(k: &Tracer, lines: &[Line], values: &mut Vec<Var>, (table, array): (Tab
             },
             Line::Store(index, value) => {
                 array.set(get(index), get(value));
+                for entry in (0..3_usize).filter(|_| matches!(outside, Outside::Spoils(_))) {
+                    array.set(entry, spoiled(get(index), 3.0, array.get(entry)));
+                }
                 continue;
             }
             Line::Repeat(steps, body, state) => {
                 let first: Vec<Var> = state.iter().map(|(first, _)| get(first)).collect();
                 let last = k.repeat(*steps, first, |current, step| {
                     let mut inner = [&values[..], &[step], &current].concat();
-                    trace(k, body, &mut inner, (table, array));
+                    trace(k, body, &mut inner, memory);
                     state.iter().map(|(_, next)| pick(&inner, next)).collect()
                 });
                 values.extend(last);
@@ -116,10 +133,20 @@ fn trace(k: &Tracer, lines: &[Line], values: &mut Vec<Var>, (table, array): (Tab
     }
 }
 
-fn kernel(lines: &[Line], outputs: &[Index], inputs: fn(&Tracer) -> Vec<Var>) -> Kernel<Vec<f64>> {
+fn kernel(
+    lines: &[Line],
+    outputs: &[Index],
+    outside: Outside,
+    inputs: fn(&Tracer) -> Vec<Var>,
+) -> Kernel<Vec<f64>> {
     let traced = Kernel::trace(|k| {
-        let (mut values, array) = (inputs(k), k.array(3));
-        trace(k, lines, &mut values, (k.table("table", &[0.1, -2.0, 3.5, 7.0]), array));
+        let (mut values, array, table) =
+            (inputs(k), k.array(3), k.table("table", &[0.1, -2.0, 3.5, 7.0]));
+        let memory = match outside {
+            Outside::Fails => (table, array, outside),
+            _ => (table.clamped(), array.clamped(), outside),
+        };
+        trace(k, lines, &mut values, memory);
         let picked = outputs.iter().map(|output| pick(&values, output));
         Vec::from_iter(picked.chain([values[values.len() - 1]]))
     });
@@ -138,7 +165,7 @@ proptest! {
         precision in prop::sample::select(&[Precision::F64, Precision::F32][..]),
         seed: u64,
     ) {
-        let kernel = kernel(&lines, &outputs, |k| vec![k.index(), k.normal()]);
+        let kernel = kernel(&lines, &outputs, Outside::Clamped, |k| vec![k.rounded_index(), k.normal()]);
         let job = Job::over(start..start + len).apply(kernel.with_seed(seed).with_precision(precision));
         let (values, sums) = (job.clone().aggregate(Collect), job.aggregate(Each(Sum)));
         let expected = (values.run(&Serial).unwrap(), sums.run(&Serial).unwrap());
@@ -157,9 +184,50 @@ proptest! {
     ) {
         let singles: Vec<f32> = (0..awkward.len() as u64).map(|n| rough(n) as f32).collect();
         let columns = Columns::new([Column::from(&awkward), Column::from(&singles)]).unwrap();
-        let kernel = kernel(&lines, &[], |k| vec![k.column(1), k.column(0)]);
+        let kernel = kernel(&lines, &[], Outside::Clamped, |k| vec![k.column(1), k.column(0)]);
         let job = Job::over(&columns).apply(kernel.with_precision(precision)).aggregate(Collect);
         let expected = job.run(&Serial).unwrap();
         each_engine(|backend| assert_same(&job.run(backend).unwrap(), &expected));
+    }
+}
+
+/// Lines among which indexing is common.
+fn indexing_lines() -> impl Strategy<Value = Vec<Line>> {
+    let read = (prop::sample::select(&[10, 13][..]), any::<Index>())
+        .prop_map(|(op, a)| Line::Unary(op, a));
+    (lines(), prop::collection::vec((any::<Index>(), read), 1..4)).prop_map(|(mut lines, reads)| {
+        for (place, read) in reads {
+            lines.insert(place.index(lines.len()), read);
+        }
+        lines
+    })
+}
+
+proptest! {
+    #![proptest_config(seeded::config(200))]
+
+    #[test]
+    fn random_program_fails_wherever_a_bad_index_could_change_a_result(
+        lines in indexing_lines(),
+        outputs in prop::collection::vec(any::<Index>(), 0..3),
+        precision in prop::sample::select(&[Precision::F64, Precision::F32][..]),
+    ) {
+        let [checked, others @ ..] = [Outside::Fails, Outside::Clamped, Outside::Spoils(0.25), Outside::Spoils(-9e9)].map(|outside| {
+            kernel(&lines, &outputs, outside, |k| vec![k.normal() + 2.0, 3.02 * k.uniform()]).with_precision(precision)
+        });
+        let results = Vec::from_iter((0..300).map(|path| checked.evaluate(path)));
+        for (path, result) in (0..).zip(&results) {
+            for (result, other) in result.iter().flat_map(|result| others.iter().map(move |other| (result, other))) {
+                assert_same(result, &other.evaluate(path).unwrap());
+            }
+        }
+        let first = results.iter().position(Result::is_err).map(|path| path as u64);
+        let job = |end| Job::over(0..end).apply(&checked).aggregate(Each(Sum));
+        let sound = job(first.unwrap_or(300));
+        each_engine(|backend| {
+            assert_same(&sound.run(backend).unwrap(), &sound.run(&Serial).unwrap());
+            let failed = first.map(|_| job(300).run(backend).unwrap_err());
+            assert!(failed.is_none_or(|error| matches!(error, mithra::Error::Item { position, .. } if Some(position) == first)));
+        });
     }
 }

@@ -22,9 +22,10 @@ fn only_states_come_back() {
 #[test]
 fn changed_parameters_seeds_tables_and_edges_compile_nothing() {
     emulated("", || {
-        let mut kernel =
-            Kernel::trace(|k| k.param("a", 1.0) * k.table("t", &[1.0]).get(9.0 * k.uniform()))
-                .unwrap();
+        let mut kernel = Kernel::trace(|k| {
+            k.param("a", 1.0) * k.table("t", &[1.0]).clamped().get(9.0 * k.uniform())
+        })
+        .unwrap();
         let mut compiled = Vec::new();
         for round in 1..4 {
             let x = round as f64;

@@ -55,6 +55,51 @@ fn bad_kernels_name_their_field() {
 }
 
 #[test]
+fn owned_parameter_is_found_by_its_bare_name_unless_that_could_mean_another() {
+    let sum = |names: &[&str]| {
+        let term = |k: &mithra::Tracer, i: usize| k.param(names[i], 0.0) * (i + 1) as f64;
+        Kernel::trace(|k| (0..names.len()).map(|i| term(k, i)).sum::<Var>()).unwrap()
+    };
+    let slope =
+        |names: &[&str], by| Ok::<_, mithra::Error>(sum(names).derivatives(&[by])?.evaluate(0)?[1]);
+    assert_eq!(slope(&["vol", "model.rate"], "rate").unwrap(), 2.0);
+    assert_eq!(slope(&["model.rate", "rate"], "rate").unwrap(), 2.0);
+    assert_eq!(slope(&["model.rate", "rate"], "model.rate").unwrap(), 1.0);
+    let error = slope(&["model.rate", "vol", "note.rate"], "rate").unwrap_err().to_string();
+    assert!(error.ends_with(r#"one of ["model.rate", "note.rate"]"#), "{error}");
+}
+
+#[test]
+fn refused_derivatives_name_their_real_cause() {
+    let names = Vec::from_iter((0..15).map(|i| format!("p{i}")));
+    let kernel = Kernel::trace(|k| {
+        let (array, curve) = (k.array(1080), k.table("curve", &[1.0]).get(0.0));
+        array.set(0.0, names.iter().map(|name| k.param(name, 1.0)).sum::<Var>());
+        array.get(0.0) * curve
+    });
+    let (kernel, names) = (kernel.unwrap(), Vec::from_iter(names.iter().map(String::as_str)));
+    let error = kernel.derivatives(&names).unwrap_err().to_string();
+    assert!(
+        error.contains("is 17280") && error.contains("each derivative has its own copy"),
+        "{error}"
+    );
+    assert!(kernel.derivatives(&names[1..]).is_ok());
+    let error = kernel.derivatives(&["curve"]).unwrap_err().to_string();
+    assert!(error.contains("that is a table"), "{error}");
+}
+
+/// At a cost that grew with the square, this would take many minutes.
+#[test]
+fn three_hundred_thousand_parameters_and_tables_are_traced_set_and_called() {
+    let names = Vec::from_iter((0..300_000).map(|i| i.to_string()));
+    let term = |k: &mithra::Tracer, name: &str| k.param(name, 1.0) * k.table(name, &[2.0]).get(0.0);
+    let mut kernel =
+        Kernel::trace(|k| names.iter().map(|name| term(k, name)).sum::<Var>()).unwrap();
+    names.iter().for_each(|name| kernel.set(name, 3.0).unwrap());
+    assert_eq!(Kernel::trace(|k| k.call(&kernel)[0]).unwrap().evaluate(0).unwrap(), 1_800_000.0);
+}
+
+#[test]
 #[should_panic(expected = "a traced value is used outside")]
 fn value_that_escapes_its_loop_panics() {
     let escaped = Cell::new(None);

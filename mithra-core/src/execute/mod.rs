@@ -13,6 +13,7 @@ use crate::backend::{Backend, Fork, Mode, Monitor, Step, Task, Work};
 use crate::error::{Error, Result};
 use crate::map::Map;
 use crate::program::launch::{Engine, Launch};
+use crate::program::reducer::Reducer;
 use crate::source::Source;
 use crate::tree::{Partial, Piece, Plan, Snapshot};
 use batch::Batch;
@@ -42,12 +43,15 @@ impl<'a, S: Source, M: Map<S::Item>, A: Aggregate<M::Value>> Execution<'a, S, M,
         let mut launch = None;
         if let Some((kernel, feed)) = map.kernel().zip(source.feed()) {
             kernel.check(feed)?;
-            let mut reducers = Vec::new();
+            let (width, mut reducers) = (kernel.program.outputs.len(), Vec::new());
             let lowered = M::KERNEL_ALONE
                 && plan != Plan::Fold
-                && aggregate.lower(0..kernel.program.outputs.len(), &mut reducers).is_some();
+                && aggregate.lower(0..width, &mut reducers).is_some();
+            let guarded = kernel.guarded(feed.first_path.saturating_add(source.extent()));
+            reducers.extend(guarded.map(|_| Reducer::Sum(width)));
             launch = Some(Launch {
-                kernel,
+                kernel: guarded.unwrap_or(kernel),
+                guarded: guarded.is_some(),
                 feed,
                 reducers: lowered.then_some(reducers),
                 leaf: plan.leaf(),

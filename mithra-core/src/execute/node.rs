@@ -7,6 +7,7 @@ use super::values::{Fault, GROUP, Values};
 use crate::aggregate::Aggregate;
 use crate::law::Law;
 use crate::map::Map;
+use crate::program::launch::Launch;
 use crate::program::reducer::{Reduced, Sample};
 use crate::source::Source;
 use crate::tree::{Leaf, Stack, cut, join};
@@ -34,9 +35,9 @@ impl<'a, S: Source, M: Map<S::Item>, A: Aggregate<M::Value>> Builder<'a, S, M, A
     pub(super) fn node(&mut self, node: Range<u64>) -> Result<Option<A::State>, Fault> {
         let aggregate = self.aggregate;
         if M::KERNEL_ALONE
-            && let Some(width) = self.values.reduce(node.clone(), &mut self.words)?
+            && let Some(launch) = self.values.reduce(node.clone(), &mut self.words)?
         {
-            if let Some(state) = self.raise(node.start, width) {
+            if let Some(state) = self.raise(node.start, launch) {
                 return Ok(Some(state));
             }
             // The engine is far the faster, so it keeps the parts that have no bad value.
@@ -62,13 +63,17 @@ impl<'a, S: Source, M: Map<S::Item>, A: Aggregate<M::Value>> Builder<'a, S, M, A
     }
 
     /// The state of the node at `start`, if the engine's words tell all of it.
-    fn raise(&self, start: u64, width: usize) -> Option<A::State> {
+    fn raise(&self, start: u64, launch: &Launch<'_>) -> Option<A::State> {
+        let width = launch.width();
         let merge = |left: &mut A::State, right| self.aggregate.merge(left, right);
         let sample: Sample<'_, M::Value> = &|number, take| self.values.sample(width, number, take);
         let (mut stack, mut reduced) =
             (Stack::new(), Reduced { piece: start..start, words: &self.words });
         while let Some(position) = reduced.next_piece() {
             stack.push(position, self.aggregate.raise(width, &mut reduced, sample)?, merge);
+            if launch.guarded && reduced.float()? != 0.0 {
+                return None;
+            }
         }
         stack.finish(merge)
     }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use crate::error::{BoxError, Error};
 use crate::map::{Code, Map};
 use crate::math::scalar::with_fma;
+use crate::program::guard;
 use crate::program::launch::{Engine, Launch};
 use crate::source::Source;
 use crate::tree::cut;
@@ -166,28 +167,41 @@ impl<'a, S: Source, M: Map<S::Item>> Values<'a, S, M> {
         let Some((launch, engine)) = &mut self.engine else {
             unreachable!("the job has no kernel")
         };
-        let width = launch.kernel.program.outputs.len();
+        let width = launch.width();
         let size = (ENGINE_OUTPUTS / width).next_power_of_two().max(512) as u64;
         let filling = engine.grain().min((MOST_OUTPUTS / width).next_power_of_two() as u64);
         for block in cut(range, size.max(filling)) {
             self.outputs.clear();
             engine.outputs(block.clone(), &mut self.outputs)?;
+            if launch.guarded
+                && let Err(row) = guard::strip(&mut self.outputs, width)
+            {
+                return Err(self.explain(block.start + row as u64));
+            }
             take(block, &self.outputs, width)?;
         }
         Ok(())
     }
 
-    /// Has the engine reduce a node, if it can, and gives the kernel's number of outputs.
+    /// Why the kernel's guard stopped an item, in the words of the kernel itself.
+    #[cold]
+    fn explain(&self, position: u64) -> Fault {
+        let item = self.source.read(position..position + 1).find_map(|(_, item)| item.ok());
+        let cause = item.and_then(|item| self.map.apply(item, drop).err());
+        Fault::Map(position, cause.expect("the kernel fails where its guard does"))
+    }
+
+    /// Has the engine reduce a node, if it can, and gives what it ran.
     pub(super) fn reduce(
         &mut self,
         node: Range<u64>,
         words: &mut Vec<u64>,
-    ) -> Result<Option<usize>, Fault> {
+    ) -> Result<Option<&'a Launch<'a>>, Fault> {
         let Some((launch @ Launch { reducers: Some(_), .. }, engine)) = &mut self.engine else {
             return Ok(None);
         };
         words.clear();
-        Ok(engine.reduce(node, words)?.then_some(launch.kernel.program.outputs.len()))
+        Ok(engine.reduce(node, words)?.then_some(*launch))
     }
 
     /// Calls `take` with the value of a kernel whose `width` outputs all equal `number`.

@@ -74,7 +74,7 @@ impl Walk<'_> {
                     self.values(&[op.operands(), &[id]].concat());
                 }
                 Statement::Clear(array) => _ = self.program.bytes("clear").word(array as u64),
-                Statement::Store { array, index, value } => {
+                Statement::Store { array, index, value, .. } => {
                     self.program.bytes("store").word(array as u64);
                     self.values(&[index, value]);
                 }

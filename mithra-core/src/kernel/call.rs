@@ -1,8 +1,8 @@
 //! One kernel inside another: as it is, with shifted parameters, or on other draws.
 
-use super::passes::downstream;
 use super::replay::{Companions, Draw, Step, replay};
 use super::{Kernel, Tracer, Var};
+use crate::program::flow::downstream;
 use crate::program::ir::Op;
 
 /// Copies of a program. `D` gives their draws.
@@ -14,6 +14,7 @@ struct Copies<D> {
 
 impl<D: FnMut(Draw) -> Vec<Var>> Companions for Copies<D> {
     const INDEXES: bool = true;
+    const NAME: &'static str = "bumped or mirrored copy";
 
     fn absent(base: Var) -> Var {
         base
@@ -54,8 +55,9 @@ impl Tracer {
     /// ```
     pub fn call_with_bumps<V>(&self, kernel: &Kernel<V>, bumps: &[(&str, Var)]) -> Vec<Vec<Var>> {
         let active = |(name, _): &(&str, Var)| {
-            let number = kernel.number_of(name).map_err(|error| self.fail(error)).ok();
-            downstream(&kernel.bound.program, |op| Some(op) == number.map(Op::Param), |_| true)
+            let number = kernel.parameters.number(name).map_err(|error| self.fail(error)).ok();
+            let seed = |id| number.is_some_and(|n| kernel.program.op(id) == Some(Op::Param(n)));
+            downstream(&kernel.program, seed, |_| true)
         };
         let copies = Copies {
             bumps: bumps.iter().map(|bump| bump.1).collect(),
@@ -83,8 +85,8 @@ impl Tracer {
         mut draws: impl FnMut(Draw) -> [Var; N],
     ) -> [Vec<Var>; N] {
         const { assert!(N > 0, "there must be a copy") };
-        let active =
-            |_| downstream(&kernel.bound.program, |op| matches!(op, Op::Draw(_)), |_| true);
+        let is_draw = |id| matches!(kernel.program.op(id), Some(Op::Draw(_)));
+        let active = |_| downstream(&kernel.program, is_draw, |_| true);
         let copies = Copies { bumps: Vec::new(), draws: |draw| draws(draw).to_vec() };
         let mut outputs = replay(self, kernel, (1..N).map(active).collect(), copies).into_iter();
         std::array::from_fn(|_| outputs.next().unwrap_or_default())

@@ -1,10 +1,10 @@
 //! Forward derivatives by parameters, as a transform from one program to another.
 
-use super::passes::{downstream, upstream, walk};
 use super::replay::{Companions, Step, replay};
 use super::var::ternary;
 use super::{Kernel, KernelValue, Var};
 use crate::error::{Error, Result};
+use crate::program::flow::{downstream, upstream, walk};
 use crate::program::ir::{Binary, Id, Op, Program, Statement, Ternary, Unary};
 
 /// 1/√(2π).
@@ -17,6 +17,8 @@ impl<V: KernelValue> Kernel<V> {
     /// The mean of such a derivative is the derivative of the mean only if no path jumps as the
     /// parameter moves. So one that reaches an output through a comparison, `floor` or an index is
     /// refused. `max`, `min` and `abs` are good to first order: a second derivative is refused.
+    /// Where the jumps cancel, as when `floor` finds the cell of an interpolation, mark the whole
+    /// number [`frozen`](Var::frozen).
     ///
     /// ```
     /// use mithra::prelude::*;
@@ -33,14 +35,12 @@ impl<V: KernelValue> Kernel<V> {
     ///
     /// [`Error::Discontinuous`], which names the remedies, and [`Error::Invalid`] for an unknown name.
     pub fn derivatives(&self, parameters: &[&str]) -> Result<Kernel<Vec<f64>>> {
-        let program = &self.bound.program;
-        let open = |id: Id| {
-            !matches!(program.nodes.get(id).map(|node| node.op), Some(Op::Unary(Unary::Frozen, _)))
-        };
+        let program = &self.program;
+        let open = |id: Id| !matches!(program.op(id), Some(Op::Unary(Unary::Frozen, _)));
         let relevant = upstream(program, open);
         let active = |&name: &&str| {
-            let seed = Op::Param(self.number_of(name)?);
-            let reached = downstream(program, |op| op == seed, open);
+            let seed = Op::Param(self.parameters.number(name)?);
+            let reached = downstream(program, |id| program.op(id) == Some(seed), open);
             let active: Vec<bool> = reached.iter().zip(&relevant).map(|(a, b)| a & b).collect();
             match jump(program, &active) {
                 Some(cause) => Err(Error::Discontinuous { parameter: name.to_owned(), cause }),
@@ -103,6 +103,7 @@ fn density(x: Var) -> Var {
 
 impl Companions for Tangents<'_> {
     const INDEXES: bool = false;
+    const NAME: &'static str = "derivative";
 
     fn absent(_: Var) -> Var {
         Var::from(0.0)

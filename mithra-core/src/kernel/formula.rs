@@ -9,7 +9,7 @@ impl Formula {
     #[track_caller]
     pub(crate) fn trace(inputs: usize, body: impl FnOnce(&[Var]) -> Vec<Var>) -> Result<Self> {
         let kernel = Kernel::trace(|k| body(&Vec::from_iter((0..inputs).map(|i| k.column(i)))))?;
-        let (program, constants) = (&kernel.bound.program, &kernel.bound.constants);
+        let (program, constants) = (&kernel.program, &kernel.bound().constants);
         let fixed = |id: &Id| program.nodes[*id].varies == Varies::Never;
         let fixed: Vec<Id> = (0..program.nodes.len()).filter(fixed).collect();
         let mut slots = vec![0; program.nodes.len()];

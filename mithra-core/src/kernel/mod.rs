@@ -1,8 +1,10 @@
 //! Traced kernels: a numeric Φ, written once, that every backend runs with the same bits.
 
+mod access;
 mod call;
 mod derivative;
 mod formula;
+mod parameters;
 mod passes;
 mod replay;
 mod shapes;
@@ -12,25 +14,21 @@ mod var;
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::error::{BoxError, Error, Result};
 use crate::map::{Map, Portable};
 pub use crate::program::Precision;
 use crate::program::evaluate;
+use crate::program::ir::Program;
 use crate::program::launch::{Bound, Feed};
 use crate::source::Row;
+pub use access::{Array, Table};
+use parameters::Parameters;
 pub use replay::Draw;
 pub use shapes::{KernelValue, LoopState, Outputs};
-pub use tracer::{Array, Table, Tracer};
+pub use tracer::Tracer;
 pub use var::{Condition, Var};
-
-/// A kernel's named values, in the order of their numbers.
-#[derive(Clone, Debug, Default)]
-struct Parameters {
-    numbers: Vec<(String, f64)>,
-    tables: Vec<(String, Arc<[f64]>)>,
-}
 
 /// A numeric Φ, traced once into a program that every backend can run.
 ///
@@ -49,8 +47,12 @@ struct Parameters {
 /// # Ok::<(), mithra::Error>(())
 /// ```
 pub struct Kernel<V = f64> {
-    bound: Bound,
-    parameters: Parameters,
+    program: Arc<Program>,
+    parameters: Arc<Parameters>,
+    seed: u64,
+    precision: Precision,
+    /// Made when it is first wanted, so that setting a parameter costs nothing.
+    bound: OnceLock<Bound>,
     value: PhantomData<fn() -> V>,
 }
 
@@ -80,30 +82,26 @@ impl<V: KernelValue> Kernel<V> {
         program.body = trace.blocks.swap_remove(0).statements;
         passes::optimise(&mut program);
 
-        let bound = Bound {
+        Ok(Self {
             program: Arc::new(program),
-            constants: Vec::new(),
-            tables: Vec::new(),
+            parameters: Arc::new(trace.parameters),
             seed: 0,
             precision: Precision::F64,
-        };
-        let mut kernel = Self { bound, parameters: trace.parameters, value: PhantomData };
-        kernel.bind();
-        Ok(kernel)
+            bound: OnceLock::new(),
+            value: PhantomData,
+        })
     }
 
     /// The same kernel on another random stream. Different seeds share no draws.
     #[must_use]
-    pub fn with_seed(mut self, seed: u64) -> Self {
-        self.bound.seed = seed;
-        self
+    pub fn with_seed(self, seed: u64) -> Self {
+        Self { seed, bound: OnceLock::new(), ..self }
     }
 
     /// The same kernel in another precision, on the same random bits.
     #[must_use]
-    pub fn with_precision(mut self, precision: Precision) -> Self {
-        self.bound.precision = precision;
-        self
+    pub fn with_precision(self, precision: Precision) -> Self {
+        Self { precision, bound: OnceLock::new(), ..self }
     }
 
     /// Changes a [parameter](Tracer::param).
@@ -112,11 +110,7 @@ impl<V: KernelValue> Kernel<V> {
     ///
     /// [`Error::Invalid`] for an unknown name or NaN.
     pub fn set(&mut self, name: &str, value: f64) -> Result<()> {
-        check_param(name, value)?;
-        let number = self.number_of(name)?;
-        self.parameters.numbers[number].1 = value;
-        self.bind();
-        Ok(())
+        self.parameters_mut().set(name, value)
     }
 
     /// Changes a [table](Tracer::table), to any length but 0.
@@ -125,18 +119,14 @@ impl<V: KernelValue> Kernel<V> {
     ///
     /// [`Error::Invalid`] for an unknown name, no values or NaN.
     pub fn set_table(&mut self, name: &str, values: &[f64]) -> Result<()> {
-        check_table(name, values)?;
-        let number = find(&self.parameters.tables, "table", name)?;
-        self.parameters.tables[number].1 = values.into();
-        self.bind();
-        Ok(())
+        self.parameters_mut().set_table(name, values)
     }
 
     /// What one path gives, on any backend.
     ///
     /// # Errors
     ///
-    /// [`Error::Invalid`] if the kernel reads stored columns.
+    /// [`Error::Invalid`] if the kernel reads stored columns, or an index is [out of range](Table::get).
     pub fn evaluate(&self, path: u64) -> Result<V> {
         self.evaluate_at(Feed { first_path: path, ..Feed::default() }, 0)
     }
@@ -145,87 +135,70 @@ impl<V: KernelValue> Kernel<V> {
     ///
     /// # Errors
     ///
-    /// [`Error::Invalid`] if the kernel reads a column that the row lacks.
+    /// [`Error::Invalid`] if the kernel reads a column that the row lacks, or an index is out of
+    /// range.
     pub fn evaluate_row(&self, row: Row<'_>) -> Result<V> {
         self.evaluate_at(row.feed(), row.index() as u64)
     }
 
     fn evaluate_at(&self, feed: Feed<'_>, position: u64) -> Result<V> {
-        self.bound.check(feed)?;
-        let mut outputs = Vec::new();
-        evaluate::engine(&self.bound, feed).outputs(position..position + 1, &mut outputs)?;
+        let (bound, end) = (self.bound(), (feed.first_path + position).saturating_add(1));
+        bound.check(feed)?;
+        let guarded = bound.guarded(end);
+        let mut outputs = evaluate::item(guarded.unwrap_or(bound), feed, position)?;
+        if let Some(code) = guarded.and_then(|_| outputs.pop()).filter(|&code| code != 0.0) {
+            let (target, index) = bound.offence(code, end, feed, position)?;
+            return Err(access::refusal(self, target, index));
+        }
         Ok(V::from_outputs(&outputs))
     }
 
-    fn bind(&mut self) {
-        let Self { bound, parameters, .. } = self;
-        bound.tables = parameters.tables.iter().map(|(_, table)| table.clone()).collect();
-        bound.constants = evaluate::constants(&bound.program, &parameters.numbers, &bound.tables);
+    fn parameters_mut(&mut self) -> &mut Parameters {
+        self.bound.take();
+        Arc::make_mut(&mut self.parameters)
     }
 }
 
 impl<V> Kernel<V> {
     /// The key of its random stream.
     pub fn seed(&self) -> u64 {
-        self.bound.seed
+        self.seed
     }
 
     /// The format of its arithmetic.
     pub fn precision(&self) -> Precision {
-        self.bound.precision
+        self.precision
     }
 
     /// The number of its outputs.
     pub fn outputs(&self) -> usize {
-        self.bound.program.outputs.len()
+        self.program.outputs.len()
     }
 
     /// The number of draws that one path makes and uses.
     pub fn dimensions(&self) -> u64 {
-        replay::draws(self, &self.bound.program.body)
+        replay::draws(self, &self.program.body)
     }
 
     /// The same kernel, giving its outputs as a `Vec`.
     pub fn into_vector(self) -> Kernel<Vec<f64>> {
-        Kernel { bound: self.bound, parameters: self.parameters, value: PhantomData }
+        let Self { program, parameters, seed, precision, bound, .. } = self;
+        Kernel { program, parameters, seed, precision, bound, value: PhantomData }
     }
 
-    fn number_of(&self, parameter: &str) -> Result<usize> {
-        find(&self.parameters.numbers, "parameter", parameter)
-    }
-}
-
-fn check_param(name: &str, value: f64) -> Result<()> {
-    if value.is_nan() { Err(Error::invalid(name, value, "it must be a number")) } else { Ok(()) }
-}
-
-fn check_table(name: &str, values: &[f64]) -> Result<()> {
-    match values.iter().position(|value| value.is_nan()) {
-        Some(i) => check_param(&format!("{name}[{i}]"), values[i]),
-        None if values.is_empty() => {
-            Err(Error::invalid(name, "empty", "a table must have an entry"))
-        }
-        None => Ok(()),
-    }
-}
-
-fn find<T>(entries: &[(String, T)], kind: &str, name: &str) -> Result<usize> {
-    match entries.iter().position(|(known, _)| known == name) {
-        Some(number) => Ok(number),
-        None => {
-            let names: Vec<_> = entries.iter().map(|(name, _)| name).collect();
-            Err(Error::invalid(
-                kind,
-                format_args!("{name:?}"),
-                format!("it must be one of {names:?}"),
-            ))
-        }
+    fn bound(&self) -> &Bound {
+        self.bound.get_or_init(|| {
+            let Parameters { numbers, tables } = &*self.parameters;
+            let (param, tables) = (|_, number| numbers.values[number], tables.values.clone());
+            Bound::new(self.program.clone(), param, tables, self.seed, self.precision)
+        })
     }
 }
 
 impl<V> Clone for Kernel<V> {
     fn clone(&self) -> Self {
-        Self { bound: self.bound.clone(), parameters: self.parameters.clone(), value: PhantomData }
+        let (program, parameters) = (self.program.clone(), self.parameters.clone());
+        Self { program, parameters, bound: self.bound.clone(), ..*self }
     }
 }
 
@@ -233,8 +206,8 @@ impl<V> fmt::Debug for Kernel<V> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Kernel")
             .field("parameters", &self.parameters.numbers)
-            .field("seed", &self.bound.seed)
-            .field("precision", &self.bound.precision)
+            .field("seed", &self.seed)
+            .field("precision", &self.precision)
             .finish_non_exhaustive()
     }
 }
@@ -252,7 +225,7 @@ macro_rules! maps {
             }
 
             fn kernel(&self) -> Option<&Bound> {
-                Some(&self.bound)
+                Some(self.bound())
             }
 
             #[inline]

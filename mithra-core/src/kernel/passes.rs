@@ -1,83 +1,12 @@
 //! The passes over a finished trace. Common subexpressions and hoisting happen while tracing.
 
+use crate::program::flow::{upstream, walk};
 use crate::program::ir::{Binary, Id, Op, Program, Statement, Ternary, Varies};
 
 pub(super) fn optimise(program: &mut Program) {
     remove_dead_code(program);
     form_fmas(program);
     remove_dead_code(program);
-}
-
-/// Calls `visit` on each statement, those in loops included.
-pub(super) fn walk(statements: &[Statement], visit: &mut impl FnMut(&Statement)) {
-    for statement in statements {
-        visit(statement);
-        if let Statement::Repeat(inner) = statement {
-            walk(&inner.body, visit);
-        }
-    }
-}
-
-/// For each value, and then for each array, the values and arrays that it is made from.
-fn needs(program: &Program) -> Vec<Vec<Id>> {
-    let array_id = |array: usize| program.nodes.len() + array;
-    let mut needs = vec![Vec::new(); array_id(program.arrays.len())];
-    walk(&program.body, &mut |statement| match *statement {
-        Statement::Let(id) => {
-            if let Op::Load(array, _) = program.nodes[id].op {
-                needs[id].push(array_id(array));
-            }
-        }
-        Statement::Clear(_) => {}
-        Statement::Store { array, index, value } => needs[array_id(array)].extend([index, value]),
-        Statement::Repeat(ref inner) => {
-            for carried in &inner.carried {
-                needs[carried.last].push(carried.current);
-                needs[carried.current].extend([carried.initial, carried.next]);
-            }
-        }
-    });
-    needs
-}
-
-/// What a value or an array is made from, given the result of [`needs`].
-fn sources<'a>(program: &'a Program, needs: &'a [Vec<Id>], id: Id) -> impl Iterator<Item = Id> {
-    let operands = program.nodes.get(id).map_or(&[][..], |node| node.op.operands());
-    operands.iter().chain(&needs[id]).copied()
-}
-
-/// The values and arrays that the outputs depend on, looking past only those that are `open`.
-pub(super) fn upstream(program: &Program, open: impl Fn(Id) -> bool) -> Vec<bool> {
-    let needs = needs(program);
-    let mut live = vec![false; needs.len()];
-    let mut found = program.outputs.clone();
-    while let Some(id) = found.pop() {
-        if !std::mem::replace(&mut live[id], true) && open(id) {
-            found.extend(sources(program, &needs, id));
-        }
-    }
-    live
-}
-
-/// The values and arrays that depend on a `seed`, looking past only those that are `open`.
-pub(super) fn downstream(
-    program: &Program,
-    seed: impl Fn(Op) -> bool,
-    open: impl Fn(Id) -> bool,
-) -> Vec<bool> {
-    let needs = needs(program);
-    let mut reached: Vec<bool> = program.nodes.iter().map(|node| seed(node.op)).collect();
-    reached.resize(needs.len(), false);
-    // Only a loop's state and an array point backward, so a few sweeps are enough.
-    let mut growing = true;
-    while std::mem::take(&mut growing) {
-        for id in 0..needs.len() {
-            if !reached[id] && open(id) && sources(program, &needs, id).any(|from| reached[from]) {
-                (reached[id], growing) = (true, true);
-            }
-        }
-    }
-    reached
 }
 
 fn remove_dead_code(program: &mut Program) {

@@ -3,11 +3,12 @@
 //! A companion is a copy with other inputs, or a derivative. It has a value of its own only where
 //! it depends on what differs, so all else is computed once.
 
-use super::tracer::{Array, Tracer};
+use super::access::{self, Array, MAX_ARRAY_ENTRIES};
+use super::tracer::Tracer;
 use super::var::Var;
 use super::{Kernel, trace};
 use crate::error::Error;
-use crate::program::ir::{Id, Loop, Op, Statement, Varies};
+use crate::program::ir::{Id, Loop, Node, Op, Statement, Varies};
 use crate::random::site::{Distribution, Sharing, Site};
 
 /// A random draw in a kernel that is being [called](Tracer::call_with_draws).
@@ -26,6 +27,8 @@ pub struct Draw {
 pub(super) trait Companions {
     /// Whether a companion's values may be indices: a copy's are, and a derivative's are not.
     const INDEXES: bool;
+    /// What one is called in a message.
+    const NAME: &'static str;
 
     /// A companion's value where it has none of its own.
     fn absent(base: Var) -> Var;
@@ -84,7 +87,7 @@ pub(super) fn replay<V, C: Companions>(
     active: Vec<Vec<bool>>,
     companions: C,
 ) -> Vec<Vec<Var>> {
-    let program = &kernel.bound.program;
+    let program = &kernel.program;
     let sites = trace::with(|trace| {
         let before = trace.program.sites;
         let all = trace.program.sites.as_flattened_mut();
@@ -103,6 +106,16 @@ pub(super) fn replay<V, C: Companions>(
         Some(before)
     });
     let (ids, arrays) = (program.nodes.len(), program.arrays.len());
+    let copies = |array: usize| 1 + active.iter().filter(|active| active[ids + array]).count();
+    let entries: usize = (0..arrays).map(|array| copies(array) * program.arrays[array]).sum();
+    if entries > MAX_ARRAY_ENTRIES {
+        let rule = format!(
+            "it must be at most {MAX_ARRAY_ENTRIES}: each {} has its own copy of the arrays that it \
+             changes, so take fewer at a time",
+            C::NAME
+        );
+        k.fail(Error::invalid("the number of array entries", entries, rule));
+    }
     let lanes = [vec![true; ids + arrays]].into_iter().chain(active);
     let lanes =
         lanes.map(|active| Lane { active, values: vec![None; ids], arrays: vec![None; arrays] });
@@ -119,7 +132,7 @@ pub(super) fn replay<V, C: Companions>(
 /// The draws that one run of these statements makes.
 pub(super) fn draws<V>(kernel: &Kernel<V>, statements: &[Statement]) -> u64 {
     let count = |statement: &Statement| match statement {
-        &Statement::Let(id) => matches!(kernel.bound.program.nodes[id].op, Op::Draw(_)).into(),
+        &Statement::Let(id) => matches!(kernel.program.nodes[id].op, Op::Draw(_)).into(),
         Statement::Repeat(inner) => draws(kernel, &inner.body).saturating_mul(inner.steps.into()),
         _ => 0,
     };
@@ -146,7 +159,7 @@ impl<V, C: Companions> Replay<'_, V, C> {
 
     /// `first` is the dimension of the first draw.
     fn block(&mut self, statements: &[Statement], first: Var) {
-        let (program, mut drawn) = (&self.kernel.bound.program, 0);
+        let (program, mut drawn) = (&self.kernel.program, 0);
         for statement in statements {
             let dimension = || first + drawn as f64;
             match *statement {
@@ -159,10 +172,12 @@ impl<V, C: Companions> Replay<'_, V, C> {
                         self.lanes[lane].arrays[array] = Some(self.k.array(program.arrays[array]));
                     }
                 }
-                Statement::Store { array, index, value } => {
+                Statement::Store { array, index, value, checked } => {
                     for (lane, Lane { arrays, .. }) in self.lanes.iter().enumerate() {
                         arrays[array].inspect(|array| {
-                            array.set(self.index(lane, index), self.get(lane, value))
+                            array
+                                .checked(checked)
+                                .set(self.index(lane, index), self.get(lane, value))
                         });
                     }
                 }
@@ -187,17 +202,18 @@ impl<V, C: Companions> Replay<'_, V, C> {
 
     fn define(&mut self, id: Id) {
         let (k, kernel) = (self.k, self.kernel);
-        let op = kernel.bound.program.nodes[id].op;
+        let node @ Node { op, checked, .. } = kernel.program.nodes[id];
         if let Op::Load(array, index) = op {
             for lane in self.active(id) {
                 // A copy may read the program's own array at an index of its own.
                 let shared = self.lanes[0].arrays[array].filter(|_| C::INDEXES);
                 let array = self.lanes[lane].arrays[array].or(shared);
-                self.lanes[lane].values[id] = array.map(|array| array.get(self.index(lane, index)));
+                self.lanes[lane].values[id] =
+                    array.map(|array| array.checked(checked).get(self.index(lane, index)));
             }
             return;
         }
-        let again = |get: Operands<'_>| retrace(k, kernel, op, get);
+        let again = |get: Operands<'_>| retrace(k, kernel, node, get);
         let result = again(&|id| self.base(id));
         let [base, rest @ ..] = &mut self.lanes[..] else { return };
         base.values[id] = Some(result);
@@ -232,18 +248,22 @@ impl<V, C: Companions> Replay<'_, V, C> {
 }
 
 /// Traces an operation of `kernel` that depends on its operands alone.
-fn retrace<V>(k: &Tracer, kernel: &Kernel<V>, op: Op, get: Operands<'_>) -> Var {
-    let Kernel { parameters, bound, .. } = kernel;
+fn retrace<V>(k: &Tracer, kernel: &Kernel<V>, node: Node, get: Operands<'_>) -> Var {
+    let (Node { op, checked, .. }, Kernel { parameters, program, .. }) = (node, kernel);
+    let (numbers, tables) = (&parameters.numbers, &parameters.tables);
     match op {
         Op::Literal(bits) => Var::from(f64::from_bits(bits)),
-        Op::Param(number) => k.param(&parameters.numbers[number].0, parameters.numbers[number].1),
-        Op::Index => k.index(),
+        Op::Param(number) => k.param(numbers.name(number), numbers.values[number]),
+        Op::Index if checked => k.index(),
+        Op::Index => k.rounded_index(),
         Op::Column(column) => k.column(column),
         Op::Table(number, index) => {
-            k.table(&parameters.tables[number].0, &parameters.tables[number].1).get(get(index))
+            access::table(tables.name(number), tables.values[number].clone())
+                .checked(checked)
+                .get(get(index))
         }
         Op::Point(number, dimension) => {
-            k.point(&bound.program.nets[number].0, bound.program.nets[number].1, get(dimension))
+            k.point(&program.nets[number].0, program.nets[number].1, get(dimension))
         }
         Op::Unary(op, a) => super::var::unary(op, get(a)),
         Op::Binary(op, [a, b]) => super::var::binary(op, get(a), get(b)),

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use foldhash::HashMap;
 
-use super::Parameters;
+use super::parameters::Parameters;
 use super::var::Var;
 use crate::error::Error;
 use crate::program::ir::{Id, Node, Op, Program, Statement, Varies};
@@ -33,10 +33,12 @@ pub(super) struct Trace {
     pub(super) blocks: Vec<Block>,
     /// The first rule broken. Tracing goes on, so that the closure needs no error handling.
     pub(super) error: Option<Error>,
+    /// The entries of all the arrays.
+    pub(super) entries: usize,
     /// The block of each value, by number.
     homes: Vec<usize>,
     blocks_opened: usize,
-    known: HashMap<Op, Id>,
+    known: HashMap<(Op, bool), Id>,
 }
 
 /// Runs `body` under a new trace, and returns the trace with the body's result.
@@ -103,11 +105,11 @@ impl Trace {
         Var { id: id as u32, trace: self.number, thread: PhantomData }
     }
 
-    fn define(&mut self, op: Op, varies: Varies, depth: usize) -> Id {
+    fn define(&mut self, node: Node, depth: usize) -> Id {
         let id = self.program.nodes.len();
-        self.program.nodes.push(Node { op, varies });
+        self.program.nodes.push(node);
         self.homes.push(self.blocks[depth].number);
-        if varies != Varies::Never && op != Op::Looped {
+        if node.varies != Varies::Never && node.op != Op::Looped {
             self.blocks[depth].statements.push(Statement::Let(id));
         }
         id
@@ -116,7 +118,12 @@ impl Trace {
     /// A value that depends on its operands alone. It is made once, in the outermost block that
     /// has them all.
     pub(super) fn pure(&mut self, op: Op) -> Var {
-        if let Some(&id) = self.known.get(&op) {
+        self.pure_read(op, false)
+    }
+
+    /// The same for one that may be [checked](Node::checked).
+    pub(super) fn pure_read(&mut self, op: Op, checked: bool) -> Var {
+        if let Some(&id) = self.known.get(&(op, checked)) {
             return self.var(id);
         }
         let operands = op.operands().iter();
@@ -125,14 +132,21 @@ impl Trace {
             _ => operands.clone().map(|&id| self.program.nodes[id].varies).max(),
         };
         let depth = operands.filter_map(|&id| self.depth(id)).max();
-        let id = self.define(op, varies.unwrap_or(Varies::Never), depth.unwrap_or(0));
-        self.known.insert(op, id);
+        let id = self.define(
+            Node { op, varies: varies.unwrap_or(Varies::Never), checked },
+            depth.unwrap_or(0),
+        );
+        self.known.insert((op, checked), id);
         self.var(id)
     }
 
     /// A value that depends on where it is made, and so stays there.
     pub(super) fn pinned(&mut self, op: Op, varies: Varies) -> Var {
-        let id = self.define(op, varies, self.blocks.len() - 1);
+        self.pinned_node(Node { op, varies, checked: false })
+    }
+
+    pub(super) fn pinned_node(&mut self, node: Node) -> Var {
+        let id = self.define(node, self.blocks.len() - 1);
         self.var(id)
     }
 

@@ -5,17 +5,14 @@ use std::marker::PhantomData;
 use super::shapes::LoopState;
 use super::trace::{self, Trace};
 use super::var::Var;
-use super::{check_param, check_table};
 use crate::error::Error;
 use crate::program::ir::{Carried, Id, Loop, Op, Statement, Varies};
-use crate::random::DigitalNet;
 use crate::random::site::{Distribution, Sharing, Site};
 
 /// Up to here a step's number is exact in `f32`.
 const MAX_STEPS: u32 = 1 << 24;
 /// The step is one word of Philox's counter.
 const MAX_NESTED_STEPS: u64 = 1 << 32;
-const MAX_ARRAY_ENTRIES: usize = 1 << 14;
 
 /// What [`Kernel::trace`](crate::Kernel::trace) hands its closure: the source of a kernel's inputs.
 #[derive(Debug)]
@@ -26,33 +23,15 @@ pub struct Tracer {
 impl Tracer {
     /// A named parameter. [`Kernel::set`](crate::Kernel::set) changes it without tracing again.
     ///
-    /// Asking twice for one name and value gives the same parameter.
+    /// Asking twice for one name and value gives the same parameter. Code that shares a kernel with
+    /// a user's keeps its names apart with an owner, as in `model.rate`. Such a parameter is also
+    /// found as `rate`, unless another has that very name.
     pub fn param(&self, name: &str, value: f64) -> Var {
         trace::with(|trace| {
-            let checked = check_param(name, value);
-            let (number, unique) = declare(&mut trace.parameters.numbers, name, value);
-            if let Err(error) = checked.and(unique) {
-                trace.refuse(error);
-            }
+            let (number, declared) = trace.parameters.declare(name, value);
+            declared.unwrap_or_else(|error| trace.refuse(error));
             Some(trace.pure(Op::Param(number)))
         })
-    }
-
-    /// A named table of parameters, to be indexed at run time. It must not be empty.
-    pub fn table(&self, name: &str, values: &[f64]) -> Table {
-        trace::with(|trace| {
-            let checked = check_table(name, values);
-            let (number, unique) = declare(&mut trace.parameters.tables, name, values.into());
-            if let Err(error) = checked.and(unique) {
-                trace.refuse(error);
-            }
-            Some(Table { number, witness: trace.pure(Op::Literal(0)) })
-        })
-    }
-
-    /// The item's index, rounded to the kernel's precision: exact up to 2^53, or 2^24 in `f32`.
-    pub fn index(&self) -> Var {
-        trace::with(|trace| Some(trace.pure(Op::Index)))
     }
 
     /// The item's entry in a column of [`Columns`](crate::source::Columns), counted from 0.
@@ -73,30 +52,6 @@ impl Tracer {
         trace::with(|trace| Some(draw(trace, Distribution::Uniform)))
     }
 
-    /// The item's coordinate in one dimension of a net, strictly between 0 and 1: the midpoint of
-    /// its cell of 2^−52, or of 2^−23 in `f32`. The kernel's seed keys the scramble.
-    ///
-    /// The dimension counts from 0, and is clamped to the net. It may depend on a loop's step, but
-    /// not on the item. `mithra::monte_carlo` puts points in place of any kernel's draws.
-    #[track_caller]
-    pub fn point(&self, net: &DigitalNet, scrambled: bool, dimension: impl Into<Var>) -> Var {
-        let (read, dimension) = ((net.clone(), scrambled), dimension.into());
-        trace::with(|trace| {
-            let (dimension, nets) = (trace.id(dimension)?, &mut trace.program.nets);
-            let number = nets.iter().take_while(|&known| *known != read).count();
-            nets.extend((number == nets.len()).then_some(read));
-            if trace.program.nodes[dimension].varies == Varies::ByItem {
-                let rule = "it must be the same for all items";
-                trace.refuse(Error::invalid(
-                    "a point's dimension",
-                    "different for each item",
-                    rule,
-                ));
-            }
-            Some(trace.pure(Op::Point(number, dimension)))
-        })
-    }
-
     /// Makes [`Kernel::trace`](crate::Kernel::trace) return this error, unless it has an earlier
     /// one. The closure goes on, so a helper needs no error handling of its own.
     pub fn fail(&self, error: Error) {
@@ -104,23 +59,6 @@ impl Tracer {
             trace.refuse(error);
             Some(())
         });
-    }
-
-    /// An array of `len` zeros for each item. A kernel's arrays may hold 16,384 entries in all.
-    pub fn array(&self, len: usize) -> Array {
-        trace::with(|trace| {
-            let room = MAX_ARRAY_ENTRIES.saturating_sub(trace.program.arrays.iter().sum());
-            if !(1..=room).contains(&len) {
-                let rule = format!(
-                    "it must be at least 1, and at most {MAX_ARRAY_ENTRIES} over all arrays"
-                );
-                trace.refuse(Error::invalid("array length", len, rule));
-            }
-            let number = trace.program.arrays.len();
-            trace.program.arrays.push(len.min(room));
-            trace.push(Statement::Clear(number));
-            Some(Array { number, witness: trace.pinned(Op::Literal(0), Varies::Never) })
-        })
     }
 
     /// Runs `body` `steps` times. It takes the state and the step's number, from 0, and returns
@@ -205,78 +143,4 @@ fn draw(trace: &mut Trace, distribution: Distribution) -> Var {
         trace.refuse(Error::invalid("the number of draws", number + 1, rule));
     }
     trace.pinned(Op::Draw(Site { distribution, sharing, number }), Varies::ByItem)
-}
-
-/// The number of the entry called `name`, and whether it has this value.
-fn declare<T: PartialEq>(
-    entries: &mut Vec<(String, T)>,
-    name: &str,
-    value: T,
-) -> (usize, Result<(), Error>) {
-    match entries.iter().position(|(known, _)| known == name) {
-        Some(number) if entries[number].1 == value => (number, Ok(())),
-        Some(number) => (
-            number,
-            Err(Error::invalid(name, "declared with two values", "each name must have one")),
-        ),
-        None => {
-            entries.push((name.to_owned(), value));
-            (entries.len() - 1, Ok(()))
-        }
-    }
-}
-
-/// A table of parameters in a kernel. See [`Tracer::table`].
-#[derive(Clone, Copy, Debug)]
-pub struct Table {
-    number: usize,
-    /// In scope exactly where the table is.
-    witness: Var,
-}
-
-impl Table {
-    /// The entry at `index`, which is rounded toward zero and clamped to the table. NaN gives the
-    /// first entry.
-    #[track_caller]
-    pub fn get(self, index: impl Into<Var>) -> Var {
-        let index = index.into();
-        trace::with(|trace| {
-            trace.id(self.witness)?;
-            Some(trace.pure(Op::Table(self.number, trace.id(index)?)))
-        })
-    }
-}
-
-/// An array that each item has to itself. See [`Tracer::array`].
-///
-/// An index is rounded toward zero and clamped to the array, and NaN names the first entry.
-#[derive(Clone, Copy, Debug)]
-pub struct Array {
-    number: usize,
-    /// In scope exactly where the array is.
-    witness: Var,
-}
-
-impl Array {
-    /// The entry at `index`.
-    #[track_caller]
-    pub fn get(self, index: impl Into<Var>) -> Var {
-        let index = index.into();
-        trace::with(|trace| {
-            trace.id(self.witness)?;
-            Some(trace.pinned(Op::Load(self.number, trace.id(index)?), Varies::ByItem))
-        })
-    }
-
-    /// Writes the entry at `index`.
-    #[track_caller]
-    pub fn set(self, index: impl Into<Var>, value: impl Into<Var>) {
-        let (index, value) = (index.into(), value.into());
-        trace::with(|trace| {
-            trace.id(self.witness)?;
-            let (index, value) = (trace.id(index)?, trace.id(value)?);
-            trace.push(Statement::Store { array: self.number, index, value });
-            Some(())
-        });
-    }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::Precision;
-use super::ir::{Op, Program, Statement, Varies, entry};
+use super::ir::{Id, Op, Program, Statement, Varies, entry};
 use super::launch::{Bound, Engine, Feed};
 use crate::error::Result;
 use crate::math::scalar::with_fma;
@@ -44,9 +44,9 @@ fn rounded<F: Scalar>(value: f64) -> F {
 }
 
 /// By id: the value of each node that never varies, and 0 for the others.
-pub(crate) fn constants(
+pub(super) fn constants(
     program: &Program,
-    params: &[(String, f64)],
+    param: impl Fn(Id, usize) -> f64,
     tables: &[Arc<[f64]>],
 ) -> Vec<f64> {
     let mut values = Vec::with_capacity(program.nodes.len());
@@ -54,7 +54,7 @@ pub(crate) fn constants(
         values.push(match node.op {
             _ if node.varies != Varies::Never => 0.0,
             Op::Literal(bits) => f64::from_bits(bits),
-            Op::Param(number) => params[number].1,
+            Op::Param(number) => param(values.len(), number),
             op => pure(op, &values, tables),
         });
     }
@@ -67,6 +67,13 @@ pub(crate) fn engine<'a>(kernel: &'a Bound, feed: Feed<'a>) -> Box<dyn Engine + 
         Precision::F64 => Box::new(Evaluator::<f64>::new(kernel, feed)),
         Precision::F32 => Box::new(Evaluator::<f32>::new(kernel, feed)),
     }
+}
+
+/// The outputs of one item.
+pub(crate) fn item(kernel: &Bound, feed: Feed<'_>, position: u64) -> Result<Vec<f64>> {
+    let mut outputs = Vec::new();
+    engine(kernel, feed).outputs(position..position + 1, &mut outputs)?;
+    Ok(outputs)
 }
 
 /// A block of draws, under the words of its counter.
@@ -113,7 +120,7 @@ impl<'a, F: Scalar> Evaluator<'a, F> {
         match *statement {
             Statement::Let(id) => self.values[id] = self.value(id, step),
             Statement::Clear(array) => self.arrays[array].fill(F::default()),
-            Statement::Store { array, index, value } => {
+            Statement::Store { array, index, value, .. } => {
                 let array = &mut self.arrays[array];
                 let index = entry(self.values[index].into(), array.len());
                 array[index] = self.values[value];

@@ -88,6 +88,9 @@ pub struct Node {
     pub op: Op,
     /// What it changes with.
     pub varies: Varies,
+    /// Whether it is a read whose index must be in range, or an index that must be exact. Engines
+    /// clamp and round either way: the check is a transform of the program.
+    pub checked: bool,
 }
 
 /// One step of a program.
@@ -105,6 +108,8 @@ pub enum Statement {
         index: Id,
         /// What is written.
         value: Id,
+        /// As for a [`Node`].
+        checked: bool,
     },
     /// Runs a loop.
     Repeat(Loop),
@@ -158,6 +163,11 @@ pub struct Program {
 }
 
 impl Program {
+    /// How a value is made. The ids after the values' stand for the arrays, and give `None`.
+    pub(crate) fn op(&self, id: Id) -> Option<Op> {
+        self.nodes.get(id).map(|node| node.op)
+    }
+
     /// A rough count of the operations for one item.
     pub fn cost(&self) -> u64 {
         fn block(statements: &[Statement]) -> u64 {

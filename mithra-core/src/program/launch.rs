@@ -2,11 +2,11 @@
 
 use std::any::Any;
 use std::ops::Range;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use super::ir::Program;
+use super::ir::{Id, Program};
 use super::reducer::Reducer;
-use super::{Column, Precision};
+use super::{Column, Precision, evaluate};
 use crate::error::{Error, Result};
 
 /// A program with its run-time values.
@@ -22,6 +22,8 @@ pub struct Bound {
     pub seed: u64,
     /// The format of the arithmetic.
     pub precision: Precision,
+    /// What [`guarded`](Self::guarded) has made: for exact indices, and for rounded ones.
+    pub(super) guards: [OnceLock<Option<Arc<Bound>>>; 2],
 }
 
 /// What a source gives a kernel.
@@ -41,6 +43,18 @@ pub struct Feed<'a> {
 pub type Copies = Mutex<Vec<Box<dyn Any + Send>>>;
 
 impl Bound {
+    /// `param` gives a parameter's value, from its id and its number.
+    pub(crate) fn new(
+        program: Arc<Program>,
+        param: impl Fn(Id, usize) -> f64,
+        tables: Vec<Arc<[f64]>>,
+        seed: u64,
+        precision: Precision,
+    ) -> Self {
+        let constants = evaluate::constants(&program, param, &tables);
+        Self { program, constants, tables, seed, precision, guards: Default::default() }
+    }
+
     pub(crate) fn check(&self, feed: Feed<'_>) -> Result<()> {
         let (has, needs) = (feed.columns.len(), self.program.columns);
         if has >= needs {
@@ -63,6 +77,16 @@ pub struct Launch<'a> {
     pub reducers: Option<Vec<Reducer>>,
     /// The positions that those fold left before the tree takes over.
     pub leaf: u64,
+    /// Whether the kernel is [guarded](Bound::guarded), so that its last output and the last
+    /// reducer are not the job's.
+    pub(crate) guarded: bool,
+}
+
+impl Launch<'_> {
+    /// The number of outputs that are the job's.
+    pub(crate) fn width(&self) -> usize {
+        self.kernel.program.outputs.len() - usize::from(self.guarded)
+    }
 }
 
 /// Runs a [`Launch`] for one thread.

@@ -114,7 +114,7 @@ impl Compiler<'_> {
                     self.arrays[array] = Array { first: self.fresh(len), len };
                     instructions.push(Instruction::Clear(self.arrays[array]));
                 }
-                Statement::Store { array, index, value } => {
+                Statement::Store { array, index, value, .. } => {
                     let (array, index, value) =
                         (self.arrays[array], self.place(index), self.place(value));
                     instructions.push(Instruction::Store { array, index, value });

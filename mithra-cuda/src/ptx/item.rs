@@ -145,7 +145,7 @@ impl<'a, R: Real> Item<'a, '_, R> {
                         |i| code.store::<R>("local", self.element(array, i), 0, code.float(0.0));
                     code.repeat(code.int(len as u64), clear);
                 }
-                Statement::Store { array, index, value } => {
+                Statement::Store { array, index, value, .. } => {
                     code.store("local", self.indexed(array, index), 0, self.get(value));
                 }
                 Statement::Repeat(ref inner) => self.repeat(inner, step),

@@ -1,0 +1,136 @@
+//! A kernel's named numbers and tables.
+
+use std::collections::hash_map::Entry;
+use std::fmt;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use crate::error::{Error, Result};
+
+/// A message lists no more names than this.
+const LISTED: usize = 20;
+
+#[derive(Clone, Default)]
+pub(super) struct Parameters {
+    pub(super) numbers: Named<f64>,
+    pub(super) tables: Named<Arc<[f64]>>,
+}
+
+impl Parameters {
+    /// The parameter's number, and whether it may be declared so.
+    pub(super) fn declare(&mut self, name: &str, value: f64) -> (usize, Result<()>) {
+        self.numbers.declare(name, value, |&value| check_number(name, value), |a, b| a == b)
+    }
+
+    /// The same for a table.
+    pub(super) fn declare_table(&mut self, name: &str, values: Arc<[f64]>) -> (usize, Result<()>) {
+        // A kernel that is called declares its table again at each read.
+        let same = |a: &Arc<[f64]>, b: &Arc<[f64]>| Arc::ptr_eq(a, b) || a == b;
+        self.tables.declare(name, values, |values| check_table(name, values), same)
+    }
+
+    /// The number of the parameter that a user means.
+    pub(super) fn number(&self, name: &str) -> Result<usize> {
+        self.numbers.find("parameter", name).map_err(|error| match self.tables.find("", name) {
+            Ok(_) => {
+                let rule = "that is a table, which only `set_table` changes; to differentiate by an \
+                            entry, add a parameter to it";
+                Error::invalid("parameter", format_args!("{name:?}"), rule)
+            }
+            Err(_) => error,
+        })
+    }
+
+    pub(super) fn set(&mut self, name: &str, value: f64) -> Result<()> {
+        check_number(name, value)?;
+        let number = self.number(name)?;
+        self.numbers.values[number] = value;
+        Ok(())
+    }
+
+    pub(super) fn set_table(&mut self, name: &str, values: &[f64]) -> Result<()> {
+        check_table(name, values)?;
+        let number = self.tables.find("table", name)?;
+        self.tables.values[number] = values.into();
+        Ok(())
+    }
+}
+
+fn check_number(name: &str, value: f64) -> Result<()> {
+    if value.is_nan() { Err(Error::invalid(name, value, "it must be a number")) } else { Ok(()) }
+}
+
+fn check_table(name: &str, values: &[f64]) -> Result<()> {
+    match values.iter().position(|value| value.is_nan()) {
+        Some(i) => check_number(&format!("{name}[{i}]"), values[i]),
+        None if values.is_empty() => {
+            Err(Error::invalid(name, "empty", "a table must have an entry"))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Values that are numbered in the order in which they were declared.
+#[derive(Clone, Default)]
+pub(super) struct Named<T> {
+    pub(super) values: Vec<T>,
+    names: Vec<Arc<str>>,
+    numbers: HashMap<Arc<str>, usize>,
+}
+
+impl<T> Named<T> {
+    pub(super) fn name(&self, number: usize) -> &str {
+        &self.names[number]
+    }
+
+    fn declare(
+        &mut self,
+        name: &str,
+        value: T,
+        check: impl FnOnce(&T) -> Result<()>,
+        same: impl FnOnce(&T, &T) -> bool,
+    ) -> (usize, Result<()>) {
+        match self.numbers.entry(name.into()) {
+            Entry::Occupied(known) if same(&self.values[*known.get()], &value) => {
+                (*known.get(), Ok(()))
+            }
+            Entry::Occupied(known) => {
+                let twice =
+                    Error::invalid(name, "declared with two values", "each name must have one");
+                (*known.get(), check(&value).and(Err(twice)))
+            }
+            Entry::Vacant(new) => {
+                let checked = check(&value);
+                self.names.push(new.key().clone());
+                self.values.push(value);
+                (*new.insert(self.values.len() - 1), checked)
+            }
+        }
+    }
+
+    /// The number of the entry called `name`, or else of the only one called `owner.name`.
+    fn find(&self, kind: &str, name: &str) -> Result<usize> {
+        if let Some(&number) = self.numbers.get(name) {
+            return Ok(number);
+        }
+        let owned = |full: &&Arc<str>| full.split_once('.').is_some_and(|(_, bare)| bare == name);
+        let choices = match Vec::from_iter(self.names.iter().filter(owned)) {
+            only if only.len() == 1 => return Ok(self.numbers[only[0]]),
+            none if none.is_empty() => self.names.iter().collect(),
+            several => several,
+        };
+        let rule = match choices.split_at(choices.len().min(LISTED)) {
+            ([], _) => format!("the kernel has no {kind}s"),
+            (all, []) => format!("it must be one of {all:?}"),
+            (first, rest) => format!("it must be one of {first:?}, or of {} more", rest.len()),
+        };
+        Err(Error::invalid(kind, format_args!("{name:?}"), rule))
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for Named<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_map().entries(self.names.iter().zip(&self.values)).finish()
+    }
+}
