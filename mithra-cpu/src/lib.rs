@@ -8,6 +8,7 @@ macro_rules! inlined {
 }
 
 mod backend;
+mod offer;
 mod simd;
 mod threads;
 mod tile;

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use mithra_core::{Error, Result};
-use rayon::{Scope, ThreadPool, ThreadPoolBuilder};
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::offer::offer;
 
 /// More than this, on a machine with fewer cores, is taken for a mistake.
 const MANY: usize = 1024;
@@ -44,16 +46,11 @@ impl Threads {
         }
     }
 
-    /// Runs `work` on up to `most` threads at once, and waits for them. A panic reaches the caller.
-    pub(crate) fn fork<'a>(&self, most: usize, work: &'a (dyn Fn(usize) + Sync)) {
-        let count = most.min(self.count());
-        let start = |scope: &Scope<'a>| {
-            (1..count).for_each(|member| scope.spawn(move |_| work(member)));
-            work(0);
-        };
-        match self {
-            Self::Shared if count > 1 => rayon::in_place_scope(start),
-            Self::Own(pool) if count > 1 => pool.in_place_scope(start),
+    /// Runs `work` on the caller's thread, and on any of up to `most` that come free meanwhile.
+    pub(crate) fn fork(&self, most: usize, work: &(dyn Fn(usize) + Sync)) {
+        match (self, most.min(self.count())) {
+            (Self::Shared, count @ 2..) => offer(count, work, rayon::spawn),
+            (Self::Own(pool), count @ 2..) => offer(count, work, |task| pool.spawn(task)),
             _ => work(0),
         }
     }

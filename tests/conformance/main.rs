@@ -16,6 +16,7 @@ mod reducers;
 mod scrambler;
 #[path = "../seeded/mod.rs"]
 mod seeded;
+mod sharing;
 mod sources;
 mod splits;
 mod text;
