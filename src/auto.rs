@@ -8,7 +8,7 @@ use crate::{Backend, Cpu, NativeBackend, Result};
 /// The fastest backend at hand, chosen as each job starts.
 ///
 /// That is [`Cpu`]. With the feature `cuda` it is the GPUs, for a kernel with enough work to repay
-/// starting them. If they are not used, or fail, the CPU runs the job and the report says why.
+/// starting them and compiling it, in one job or over several. If they are not used, or fail, the CPU runs the job and the report says why.
 ///
 /// A bad `MITHRA_SIMD` is an error of the run.
 ///
@@ -35,7 +35,7 @@ impl Backend for Auto {
 
     fn execute(&self, task: &Task<'_>, positions: Range<u64>) -> Result<()> {
         let cpu = Cpu::new()?;
-        for gap in left_by_gpus(task, positions) {
+        for gap in left_by_gpus(task, positions, &cpu) {
             task.report_as(&cpu);
             cpu.execute(task, gap)?;
         }
@@ -45,11 +45,15 @@ impl Backend for Auto {
 
 /// Runs what suits the GPUs, and returns the rest.
 #[cfg(feature = "cuda")]
-fn left_by_gpus(task: &Task<'_>, positions: Range<u64>) -> Vec<Range<u64>> {
+fn left_by_gpus(task: &Task<'_>, positions: Range<u64>, cpu: &Cpu) -> Vec<Range<u64>> {
     use mithra_core::plumbing::Internals;
 
     let attempt = || {
-        mithra_cuda::plumbing::gains_from_gpu(task, positions.end - positions.start)?;
+        mithra_cuda::plumbing::gains_from_gpu(
+            task,
+            positions.end - positions.start,
+            cpu.threads(),
+        )?;
         let run = |cuda: crate::Cuda| {
             cuda.execute(task, positions.clone()).map(|()| task.report_as(&cuda))
         };
@@ -61,7 +65,7 @@ fn left_by_gpus(task: &Task<'_>, positions: Range<u64>) -> Vec<Range<u64>> {
 }
 
 #[cfg(not(feature = "cuda"))]
-fn left_by_gpus(_: &Task<'_>, positions: Range<u64>) -> [Range<u64>; 1] {
+fn left_by_gpus(_: &Task<'_>, positions: Range<u64>, _: &Cpu) -> [Range<u64>; 1] {
     [positions]
 }
 

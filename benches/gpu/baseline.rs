@@ -66,6 +66,7 @@ impl Call {
                 inputs: 0,
                 results: 2,
                 zeroed: 2,
+                scratch: 0,
             };
             // SAFETY: the kernel writes only its two sums.
             sum += f64::from_bits(unsafe { lane.run(call, |_| ()) }?[0]);

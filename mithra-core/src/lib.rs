@@ -70,12 +70,13 @@ pub mod plumbing {
     pub use crate::fingerprint::{Digest, Fingerprint, Kernels};
     pub use crate::job::report::complete_report;
     pub use crate::job::stored::Stored;
-    pub use crate::math::exp::{exp_of_moderate, is_moderate};
+    pub use crate::math::cells::{MOST_IGNORED, differing_bits, ignored_bits};
+    pub use crate::math::exp::{exp_by_cases, exp_of_moderate, is_moderate};
     pub use crate::math::format::{Format, Table};
     pub use crate::math::grid::Grid;
     pub use crate::math::lanes::{Bits, Float, Mask, Words, scale_in_halves};
     pub use crate::prefetch::prefetch;
-    pub use crate::program::evaluate::compute;
+    pub use crate::program::evaluate::{compute, engine as scalar_engine};
     pub use crate::program::formula::Formula;
     pub use crate::program::ir::*;
     pub use crate::program::launch::{Bound, Copies, Engine, Feed, Launch};

@@ -1,6 +1,6 @@
 """Counts, by pipe, the H100 instructions for one path in our loop and in the baseline's.
 
-DIR holds european_*.ptx and baseline_*.ptx. Each loop makes four paths a turn. A stretch that a
+DIR holds european_*.ptx and baseline_*.ptx. Each root in a loop stands for two paths. A stretch that a
 branch skips counts as never run if it is short or calls a routine: those are the slow cases of
 sqrt and exp, and carries of the counter. Our inner loop, which joins waiting subtrees, counts
 once, which is how often it runs on average.
@@ -15,7 +15,6 @@ from pathlib import Path
 
 from toolkit import TOOLKIT, assemble
 
-PATHS = 4
 SHORT = 16
 PIPES = {
     "FP64": r"D(ADD|MUL|FMA|SETP)",
@@ -57,12 +56,11 @@ def main() -> None:
     print("| | " + " | ".join(PIPES) + " | All |\n" + "|---" * (len(PIPES) + 2) + "|")
     for precision in "f64", "f32":
         for name, stem in ("mithra", "european"), ("baseline", "baseline_european"):
-            counts = Counter(
-                map(pipe, hot_loop(listing(Path(sys.argv[1]) / f"{stem}_{precision}.ptx")))
-            )
+            loop = hot_loop(listing(Path(sys.argv[1]) / f"{stem}_{precision}.ptx"))
+            counts, paths = Counter(map(pipe, loop)), 2 * sum("MUFU.RSQ" in line for line in loop)
             cells = [*(counts[key] for key in PIPES), counts.total()]
             print(
-                f"| {precision}, {name} | " + " | ".join(f"{n / PATHS:.1f}" for n in cells) + " |"
+                f"| {precision}, {name} | " + " | ".join(f"{n / paths:.1f}" for n in cells) + " |"
             )
 
 

@@ -15,6 +15,41 @@ fn of<V: Clone + Send + Sync, A: Aggregate<V>>(
 }
 
 #[test]
+fn quantiles_of_a_few_values_far_from_zero_are_exact() {
+    let sketch = of(&[1013.3, 1013.1, 1013.45, 1013.2, 1013.4], Quantiles).unwrap();
+    let quartiles = [0.25, 0.5, 0.75].map(|p| sketch.quantile(p).unwrap().unwrap());
+    assert_eq!(quartiles, [1013.2, 1013.3, 1013.4]);
+}
+
+#[test]
+fn quantiles_follow_the_spread_wherever_it_lies_and_whatever_outliers_there_are() {
+    let shapes =
+        [(1013.25, 0.1), (-1.7e9, 3.0), (1024.0, 1e-6), (1.5, 0.2), (0.0, 1.0), (1e-310, 1e-313)];
+    for ((centre, spread), outliers) in
+        shapes.into_iter().flat_map(|shape| [(shape, 0), (shape, 3)])
+    {
+        let mut values =
+            Vec::from_iter((0..50_000).map(|n| centre + spread * Draws::new(5, n).normal()));
+        let ends = |pick: fn(f64, f64) -> f64| values.iter().copied().reduce(pick).unwrap();
+        let range = ends(f64::max) - ends(f64::min);
+        values.extend(&[0.0, -999.0, 1e300][..outliers]);
+        let sketch = of(&values, Quantiles).unwrap();
+        values.reverse();
+        assert_eq!(
+            Job::over(&values).map(|x| *x).aggregate(Quantiles).run(&Serial).unwrap(),
+            sketch
+        );
+        values.sort_by(f64::total_cmp);
+        for percent in 1..100 {
+            let found = sketch.quantile(percent as f64 / 100.0).unwrap().unwrap();
+            let exact = values[(percent * values.len()).div_ceil(100) - 1];
+            let bound = (1e-3 * range).min(5e-4 * exact.abs());
+            assert!((found - exact).abs() <= bound, "{found} for {exact}");
+        }
+    }
+}
+
+#[test]
 fn moments_and_covariance_match_nist() {
     for row in reference::rows("moments") {
         let values =

@@ -88,6 +88,41 @@ fn quantiles_agree_on_ties_and_over_every_magnitude() {
 }
 
 #[test]
+fn quantiles_agree_as_their_resolution_changes_from_range_to_range() {
+    // Each quarter is wider than the last, and then one has only three values.
+    let value = |n: u64| {
+        1013.25
+            + [1e-9, 1e-4, 10.0, 0.0][n as usize / 16_384] * (n * n % 100_003) as f64
+            + (n % 3) as f64
+    };
+    check(&Vec::from_iter((0..65_536).map(value)), (Quantiles, Count));
+    // More different values than a device's table holds.
+    let narrow = Kernel::trace(|k| 1013.25 + 0.01 * k.normal()).unwrap();
+    let job = Job::over(0..1 << 20).apply(narrow).aggregate(Quantiles);
+    let expected = job.run(&Serial).unwrap();
+    each_engine(|backend| assert_eq!(job.run(backend).unwrap(), expected));
+}
+
+/// At a cost of all the counters for each small range, this would take minutes.
+#[test]
+fn few_items_among_a_million_counters_are_quick_and_right() {
+    let kernel = Kernel::trace(|k| [4999.0 * k.index(), k.index()]).unwrap();
+    let (sums, bins) = (ExactSums::new(1_000_000, 1, 200.0), Histogram::new(0.0..=1e6, 1_000_000));
+    let job = Job::over(0..200).apply(kernel).aggregate((sums.unwrap(), At(0, bins.unwrap())));
+    each(|backend| {
+        let (sums, bins) = job.run(backend).unwrap();
+        for group in 0..1_000_000 {
+            let item = (group % 4999 == 0 && group < 200 * 4999).then_some(group / 4999);
+            assert_eq!(sums.sum(group, 0), Some(item.unwrap_or(0) as f64));
+            assert_eq!(
+                [sums.count(group), Some(bins.counts[group])],
+                [Some(item.is_some().into()); 2]
+            );
+        }
+    });
+}
+
+#[test]
 fn leaves_of_a_covariance_are_folded_left_with_all_that_shares_its_pass() {
     let kernel = Kernel::trace(|k| [k.normal(), 1e6 + k.uniform(), k.normal().exp()]).unwrap();
     let product =
@@ -139,7 +174,7 @@ fn exact_sums_match_integer_arithmetic_in_both_precisions() {
     let units =
         |n: u64| i128::from((n.wrapping_mul(0x9E37_79B9_7F4A_7C15) as i64) >> 40) << (n % 56);
     let value = |n: u64| units(n) as f64 / 2_f64.powi(40);
-    for (rows, width) in [(1, 1), (4133, 3), (1500, 19)] {
+    for (rows, width) in [(1, 1), (4133, 3), (1500, 19), (300, 333)] {
         let column = |i: u64| {
             Vec::from_iter(
                 (0..rows)

@@ -25,30 +25,60 @@ fn run_each_plan(paths: u64, backend: &dyn Backend) -> [Report; 3] {
 }
 
 #[test]
-fn device_that_kills_long_launches_still_finishes_with_the_same_bits() {
-    emulated("WORK_LIMIT=400000", || {
-        assert_noted(&run_each_plan(200_003, &cuda())[0], "met its watchdog");
-        let killed = events("fault").len();
-        assert!((1..20).contains(&killed), "{killed}");
-        run_each_plan(200_003, &cuda());
-        assert_eq!(events("fault").len(), killed, "the limit is remembered");
+fn killed_launch_ends_the_use_of_every_gpu_and_the_cpu_finishes() {
+    emulated("DEVICES=2 WORK_LIMIT=400000,", || {
+        let both = hybrid();
+        let killed = Job::over(0..1 << 20).apply(call()).aggregate(Sum).run(&cuda()).unwrap_err();
+        let launches = events("launch").len();
+        for report in run_each_plan(200_003, &both) {
+            assert_noted(&report, "GPU 1 (mithra emulator) dropped out: the watchdog killed");
+        }
+        assert_eq!(events("launch").len(), launches);
+        for error in [killed, mithra::Cuda::new().unwrap_err()] {
+            assert!(error.to_string().contains("no more work on any GPU"), "{error}");
+        }
     });
 }
 
 #[test]
-fn watchdog_that_allows_less_than_a_warp_is_survived() {
-    emulated("WORK_LIMIT=6000", || drop(run_each_plan(2001, &cuda())));
+fn fault_in_mid_run_leaves_the_rest_to_the_cpu() {
+    emulated("LOSE_AFTER=1 LOSE_WITH=700", || {
+        let job = Job::over(0..1 << 29).apply(call()).aggregate(Moments);
+        let (moments, report) = job.run_reported(&hybrid()).unwrap();
+        assert_eq!(moments, job.run(&Cpu::new().unwrap()).unwrap());
+        assert_noted(&report, "faulted or was lost (CUDA error 700)");
+    });
 }
 
 #[test]
-fn item_that_no_launch_can_finish_is_an_error_not_a_hang() {
-    emulated("WORK_LIMIT=100000", || {
-        for (steps, cause) in [(1 << 24, "too many for a GPU"), (1 << 16, "the watchdog killed")] {
-            let long = Kernel::trace(|k| k.repeat(steps, k.index(), |x, _| x + 1.0)).unwrap();
-            let error = Job::over(0..100).apply(long).aggregate(Sum).run(&cuda()).unwrap_err();
-            assert!(error.to_string().contains(cause), "{error}");
-        }
-        assert_eq!(Job::over(0..100).apply(call()).aggregate(Count).run(&cuda()).unwrap(), 100);
+fn launches_stay_under_a_watchdog_from_the_first() {
+    emulated("WORK_LIMIT=2000000000", || {
+        // A block of these on each multiprocessor would be killed.
+        let long = Kernel::trace(|k| k.repeat(1 << 21, k.index(), |x, _| x + 1.0)).unwrap();
+        let job = |kernel| Job::over(0..512).apply(kernel).aggregate(Sum).run(&cuda());
+        assert_eq!(job(long).unwrap(), 512.0 * (2_097_152.0 + 255.5));
+        let endless = Kernel::trace(|k| k.repeat(1 << 24, k.index(), |x, _| x + 1.0)).unwrap();
+        let error = job(endless).unwrap_err();
+        assert!(error.to_string().contains("too many for a GPU"), "{error}");
+        assert!(events("fault").is_empty());
+    });
+}
+
+#[test]
+fn large_arrays_take_memory_only_for_the_threads_of_a_launch() {
+    // There is room for the arrays of 600 threads, where the device holds 2,048.
+    emulated("MEMORY=5000000", || {
+        let kernel = Kernel::trace(|k| {
+            let (first, second) = (k.array(700), k.array(301));
+            first.set(700.0 * k.uniform(), k.normal());
+            second.set(300.0, k.index());
+            k.repeat(700, second.get(300.0), |sum, step| sum + step * first.get(step))
+        });
+        let job = Job::over(0..8192).apply(kernel.unwrap()).aggregate(Moments);
+        let (moments, report) = job.run_reported(&cuda()).unwrap();
+        assert_eq!(moments, job.run(&Serial).unwrap());
+        assert_noted(&report, "short of memory");
+        assert!(events("launch").len() <= 8192 / 128, "{}", events("launch").len());
     });
 }
 
@@ -65,7 +95,7 @@ fn stream_columns_past(bytes: u64) {
     assert_noted(&report, "short of memory");
     let uploaded = total("upload", "bytes");
     assert!(
-        uploaded > 10 * bytes && (12 * 300_001..13 * 300_001).contains(&uploaded),
+        uploaded > 10 * bytes && (12 * (300_001 - 128)..13 * 300_001).contains(&uploaded),
         "{uploaded}"
     );
 }
@@ -90,8 +120,8 @@ fn device_with_no_memory_is_an_error() {
 
 #[test]
 fn lost_device_hands_its_work_to_the_others() {
-    emulated("DEVICES=3 LOSE_AFTER=2,,5", || {
-        for report in run_each_plan(300_001, &cuda()) {
+    emulated("DEVICES=3 LOSE_AFTER=0,,5 LOSE_WITH=214", || {
+        for report in run_each_plan(1_300_001, &cuda()) {
             assert_noted(&report, "GPU 0 (mithra emulator) dropped out");
         }
     });
@@ -99,7 +129,7 @@ fn lost_device_hands_its_work_to_the_others() {
 
 #[test]
 fn device_lost_within_an_ordered_fold_hands_over_too() {
-    emulated("DEVICES=2 LOSE_AFTER=6,", || {
+    emulated("DEVICES=2 LOSE_AFTER=6, LOSE_WITH=214", || {
         let job =
             Job::over(0..400_000).apply(call()).fold(0.0, |state, x| *state = 0.99 * *state + x);
         let (output, report) = job.run_reported(&cuda()).unwrap();
@@ -110,14 +140,15 @@ fn device_lost_within_an_ordered_fold_hands_over_too() {
 
 #[test]
 fn last_device_lost_is_an_error_that_keeps_the_finished_work() {
-    emulated("LOSE_AFTER=4", || {
+    emulated("LOSE_AFTER=2", || {
         let (job, mut partial) =
             (Job::over(0..1_000_000).apply(call()).aggregate(Moments), Partial::new());
+        let both = hybrid();
         let error = job.resume(&cuda(), &mut partial, &Control::new()).unwrap_err();
         assert!(matches!(&error, Error::Backend { backend, .. } if backend == "cuda"), "{error}");
 
         let done = partial.done();
-        let report = job.resume(&hybrid(), &mut partial, &Control::new()).unwrap();
+        let report = job.resume(&both, &mut partial, &Control::new()).unwrap();
         assert!(done > 0 && done + report.positions == 1_000_000);
         assert_eq!(job.output(partial).unwrap(), job.run(&Serial).unwrap());
     });

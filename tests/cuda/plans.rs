@@ -38,7 +38,7 @@ fn changed_parameters_seeds_tables_and_edges_compile_nothing() {
             assert_eq!(job.run(&cuda()).unwrap(), job.run(&Serial).unwrap());
             compiled.push(events("module").len());
         }
-        assert_eq!(compiled, [2, 2, 2], "one to reduce, and one to map the last few paths");
+        assert_eq!(compiled, [1, 1, 1], "the last few paths need no module of their own");
     });
 }
 
@@ -101,8 +101,8 @@ fn many_modules_do_not_pile_up_or_break() {
     emulated("", || {
         for n in (0..520).chain(0..2).map(f64::from) {
             let job =
-                Job::over(0..2).apply(Kernel::trace(|k| k.index() + n).unwrap()).aggregate(Sum);
-            assert_eq!(job.run(&cuda()).unwrap(), 2.0 * n + 1.0);
+                Job::over(0..2).apply(Kernel::trace(|k| k.index() + n).unwrap()).aggregate(Collect);
+            assert_eq!(job.run(&cuda()).unwrap(), [n, n + 1.0]);
         }
         assert_eq!(events("module").len(), 522, "the first two were unloaded");
     });

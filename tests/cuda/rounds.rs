@@ -48,7 +48,7 @@ fn points_that_do_not_fit_are_streamed_to_the_same_bits() {
 
 #[test]
 fn lost_device_leaves_the_rounds_to_the_other() {
-    emulated("DEVICES=2 LOSE_AFTER=3,", || {
+    emulated("DEVICES=2 LOSE_AFTER=3, LOSE_WITH=214", || {
         assert_eq!(fit(&cuda(), Rounds::at_most(3)), fit(&Serial, Rounds::at_most(3)))
     });
 }

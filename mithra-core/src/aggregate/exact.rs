@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+use super::counters::Counters;
 use super::{Aggregate, Number, Vector};
 use crate::error::{Error, Result};
 use crate::fingerprint::Digest;
@@ -79,10 +80,10 @@ impl ExactSums {
     }
 }
 
-/// The integers of the groups, which are allocated at the first value.
+/// The integers of the groups.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Limbs {
-    words: Vec<i128>,
+    words: Counters<i128>,
     /// The position of the first value that was refused.
     refused: Option<u64>,
 }
@@ -129,7 +130,7 @@ impl<V: Vector<Entry: Number>> Aggregate<V> for ExactSums {
     const MAY_BE_ITEMWISE: bool = false;
 
     fn empty(&self) -> Limbs {
-        Limbs { words: Vec::new(), refused: None }
+        Limbs { words: Counters::default(), refused: None }
     }
 
     #[inline]
@@ -142,26 +143,22 @@ impl<V: Vector<Entry: Number>> Aggregate<V> for ExactSums {
             state.refused = Some(state.refused.map_or(position, |first| first.min(position)));
             return;
         }
-        state.words.resize(grid.words() - 1, 0);
-        let words = &mut state.words[group * grid.stride()..][..grid.stride()];
-        words[0] += 1;
+        let (len, first) = (grid.words() - 1, group * grid.stride());
+        state.words.add(len, first, 1);
         for (entry, mut rest) in entries.enumerate() {
             for (limb, &shift) in grid.shifts.iter().enumerate() {
-                words[1 + limb * grid.width + entry] +=
-                    i128::from(Grid::split(&mut rest, shift) as i64);
+                let part = Grid::split(&mut rest, shift) as i64;
+                state.words.add(len, first + 1 + limb * grid.width + entry, part.into());
             }
         }
     }
 
-    fn merge(&self, left: &mut Limbs, mut right: Limbs) {
+    fn merge(&self, left: &mut Limbs, right: Limbs) {
         left.refused = left.refused.into_iter().chain(right.refused).min();
-        if left.words.len() < right.words.len() {
-            std::mem::swap(&mut left.words, &mut right.words);
-        }
-        left.words.iter_mut().zip(right.words).for_each(|(left, right)| *left += right);
+        left.words.merge(right.words);
     }
 
-    fn output(&self, Limbs { mut words, refused }: Limbs) -> Result<Sums> {
+    fn output(&self, Limbs { words, refused }: Limbs) -> Result<Sums> {
         let Grid { groups, width, largest, .. } = self.0;
         if let Some(position) = refused {
             let rule = format!(
@@ -174,8 +171,7 @@ impl<V: Vector<Entry: Number>> Aggregate<V> for ExactSums {
                 rule,
             ));
         }
-        words.resize(self.0.words() - 1, 0);
-        Ok(Sums { grid: self.0.clone(), words })
+        Ok(Sums { grid: self.0.clone(), words: words.into_totals(self.0.words() - 1) })
     }
 
     fn leaf(&self) -> Leaf {
@@ -191,7 +187,7 @@ impl<V: Vector<Entry: Number>> Aggregate<V> for ExactSums {
         let (refused, words) = reduced.list()?.split_last().unwrap_or((&0, &[]));
         // Otherwise the first bad value must be found.
         (*refused == 0 && reduced.count() <= Grid::MOST_VALUES).then(|| Limbs {
-            words: words.iter().map(|&word| i128::from(word as i64)).collect(),
+            words: Vec::from_iter(words.iter().map(|&word| i128::from(word as i64))).into(),
             refused: None,
         })
     }

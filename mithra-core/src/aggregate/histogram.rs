@@ -3,8 +3,7 @@
 use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
+use super::counters::Counters;
 use super::{Aggregate, Number};
 use crate::error::{Error, Result};
 use crate::fingerprint::Digest;
@@ -111,40 +110,29 @@ fn check_bins(bins: usize) -> Result<()> {
     Err(Error::invalid("bins", bins, format!("it must be from 1 to {MAX_BINS}")))
 }
 
-/// The counters, which are allocated at the first value.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Counters(Vec<u64>);
-
 impl<V: Number> Aggregate<V> for Histogram {
-    type State = Counters;
+    type State = Counters<u64>;
     type Law = Commutative;
     type Output = Bins;
     const MAY_BE_ITEMWISE: bool = false;
 
     #[inline]
-    fn empty(&self) -> Counters {
-        Counters(Vec::new())
+    fn empty(&self) -> Counters<u64> {
+        Counters::default()
     }
 
     #[inline]
-    fn add(&self, Counters(counts): &mut Counters, value: &V, _: u64) {
-        if counts.len() < self.counters() {
-            counts.resize(self.counters(), 0);
-        }
-        counts[self.counter(value.to_f64())] += 1;
+    fn add(&self, counts: &mut Counters<u64>, value: &V, _: u64) {
+        counts.add(self.counters(), self.counter(value.to_f64()), 1);
     }
 
     #[inline]
-    fn merge(&self, left: &mut Counters, right: Counters) {
-        if left.0.is_empty() {
-            *left = right;
-        } else {
-            left.0.iter_mut().zip(right.0).for_each(|(left, right)| *left += right);
-        }
+    fn merge(&self, left: &mut Counters<u64>, right: Counters<u64>) {
+        left.merge(right);
     }
 
-    fn output(&self, Counters(mut counts): Counters) -> Result<Bins> {
-        counts.resize(self.counters(), 0);
+    fn output(&self, counts: Counters<u64>) -> Result<Bins> {
+        let mut counts = counts.into_totals(self.counters());
         let outside = counts.split_off(self.edges.len() - 1);
         Ok(Bins {
             edges: self.edges.to_vec(),
@@ -165,8 +153,8 @@ impl<V: Number> Aggregate<V> for Histogram {
         Some(())
     }
 
-    fn raise(&self, _: usize, reduced: &mut Reduced<'_>, _: Sample<'_, V>) -> Option<Counters> {
-        Some(Counters(reduced.list()?.to_vec()))
+    fn raise(&self, _: usize, reduced: &mut Reduced<'_>, _: Sample<'_, V>) -> Option<Self::State> {
+        Some(reduced.list()?.to_vec().into())
     }
 
     fn identify(&self, digest: &mut Digest) {

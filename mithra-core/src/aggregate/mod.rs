@@ -26,6 +26,7 @@
 mod closures;
 mod collect;
 mod count;
+mod counters;
 mod covariance;
 mod each;
 mod exact;

@@ -1,6 +1,6 @@
 //! Quantiles from counts on a float's top bits, which merge exactly.
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use std::ops::Range;
 
 use foldhash::fast::FixedState;
@@ -11,15 +11,15 @@ use super::{Aggregate, Number};
 use crate::error::{Error, Result};
 use crate::fingerprint::Digest;
 use crate::law::Commutative;
+use crate::math::cells::{CELLS, MOST_IGNORED, differing_bits, ignored_bits};
 use crate::program::reducer::{Reduced, Reducer, Sample};
 use crate::tree::Leaf;
 
-/// Values share a bucket if they agree in sign, exponent and ten bits of mantissa.
-const IGNORED_BITS: u32 = 52 - 10;
-
-/// Every quantile, to within 0.05% of its value, with no range given beforehand.
+/// Every quantile, with no range given beforehand.
 ///
-/// It keeps up to 1,024 buckets for each power of two that the values reach. A NaN or infinite
+/// It is exact for up to 4,096 different values. Past that it keeps about as many buckets, as fine
+/// as the values allow, or up to 1,024 for each power of two that they reach. So a quantile is within
+/// 0.05% of its value, and within 0.1% of the values' range. A NaN or infinite
 /// value ends the job with [`Error::NonFinite`].
 ///
 /// ```
@@ -38,25 +38,72 @@ struct Bucket {
     greatest: f64,
 }
 
+impl Bucket {
+    #[inline]
+    fn join(&mut self, other: Self) {
+        self.count += other.count;
+        self.least = self.least.min(other.least);
+        self.greatest = self.greatest.max(other.greatest);
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Buckets {
-    by_top_bits: HashMap<u32, Bucket, FixedState>,
+    by_cell: HashMap<u64, Bucket, FixedState>,
+    /// The low bits that its cells ignore. It may lag behind what the values call for.
+    ignored: u32,
     non_finite: NonFinite,
 }
 
 impl Buckets {
+    fn new(non_finite: NonFinite) -> Self {
+        Self { by_cell: HashMap::default(), ignored: 0, non_finite }
+    }
+
+    /// Adds a bucket that lies within a cell.
     #[inline]
-    fn add(&mut self, new: Bucket) {
-        let top_bits = (new.least.to_bits() >> IGNORED_BITS) as u32;
-        let bucket = self.by_top_bits.entry(top_bits).or_insert(Bucket { count: 0, ..new });
-        bucket.count += new.count;
-        bucket.least = bucket.least.min(new.least);
-        bucket.greatest = bucket.greatest.max(new.greatest);
+    fn put(&mut self, new: Bucket) {
+        match self.by_cell.entry(new.least.to_bits() >> self.ignored) {
+            Entry::Occupied(known) => known.into_mut().join(new),
+            Entry::Vacant(place) => {
+                place.insert(new);
+                if self.by_cell.len() > 2 * CELLS && self.ignored < MOST_IGNORED {
+                    self.coarsen(self.due());
+                }
+            }
+        }
+    }
+
+    /// Adds the buckets of another sketch, whose own ends show how coarse it was.
+    fn extend(&mut self, buckets: Vec<Bucket>) {
+        let width =
+            |bucket: &Bucket| differing_bits(bucket.least.to_bits(), bucket.greatest.to_bits());
+        self.coarsen(buckets.iter().map(width).max().unwrap_or(0).min(MOST_IGNORED));
+        buckets.into_iter().for_each(|bucket| self.put(bucket));
+    }
+
+    /// The bits that the values so far call for.
+    fn due(&self) -> u32 {
+        let floats = self.by_cell.values().map(|bucket| bucket.least.to_bits());
+        self.ignored.max(ignored_bits(floats.collect()))
+    }
+
+    #[cold]
+    fn coarsen(&mut self, ignored: u32) {
+        if ignored > self.ignored {
+            self.ignored = ignored;
+            let finer = Vec::from_iter(self.by_cell.drain().map(|(_, bucket)| bucket));
+            finer.into_iter().for_each(|bucket| self.put(bucket));
+        }
     }
 
     fn rising(&self) -> Vec<Bucket> {
-        let mut buckets = Vec::from_iter(self.by_top_bits.values().copied());
+        let (mut buckets, ignored) = (Vec::from_iter(self.by_cell.values().copied()), self.due());
         buckets.sort_unstable_by(|a, b| a.least.total_cmp(&b.least));
+        buckets.dedup_by(|later, earlier| {
+            let shared = differing_bits(earlier.least.to_bits(), later.least.to_bits()) <= ignored;
+            shared.then(|| earlier.join(*later)).is_some()
+        });
         buckets
     }
 }
@@ -71,8 +118,8 @@ impl Serialize for Buckets {
 impl<'de> Deserialize<'de> for Buckets {
     fn deserialize<R: Deserializer<'de>>(reader: R) -> Result<Self, R::Error> {
         let (stored, non_finite) = <(Vec<Bucket>, _)>::deserialize(reader)?;
-        let mut buckets = Self { by_top_bits: HashMap::default(), non_finite };
-        stored.into_iter().for_each(|bucket| buckets.add(bucket));
+        let mut buckets = Self::new(non_finite);
+        buckets.extend(stored);
         Ok(buckets)
     }
 }
@@ -92,7 +139,8 @@ impl Sketch {
 
     /// The least value that has a share `p` of the values at or below it, or `None` for no values.
     ///
-    /// It is exact at 0 and 1, and otherwise within 0.05%, or 2^−1033 for a subnormal.
+    /// It is exact at 0 and 1, and otherwise within 0.1% of the range, and 0.05% of the value or
+    /// 2^−1033 for a subnormal.
     ///
     /// # Errors
     ///
@@ -125,7 +173,7 @@ impl<V: Number> Aggregate<V> for Quantiles {
 
     #[inline]
     fn empty(&self) -> Buckets {
-        Buckets { by_top_bits: HashMap::default(), non_finite: NonFinite::NONE }
+        Buckets::new(NonFinite::NONE)
     }
 
     #[inline]
@@ -133,7 +181,7 @@ impl<V: Number> Aggregate<V> for Quantiles {
         // The two zeros become one, or which of them a bucket keeps would depend on the order.
         let x = value.to_f64() + 0.0;
         if x.is_finite() {
-            buckets.add(Bucket { count: 1, least: x, greatest: x });
+            buckets.put(Bucket { count: 1, least: x, greatest: x });
         } else {
             buckets.non_finite.add(false, position);
         }
@@ -141,11 +189,12 @@ impl<V: Number> Aggregate<V> for Quantiles {
 
     #[inline]
     fn merge(&self, left: &mut Buckets, mut right: Buckets) {
-        if left.by_top_bits.len() < right.by_top_bits.len() {
+        if left.by_cell.len() < right.by_cell.len() {
             std::mem::swap(left, &mut right);
         }
         left.non_finite.merge(right.non_finite);
-        right.by_top_bits.into_values().for_each(|bucket| left.add(bucket));
+        left.coarsen(right.ignored);
+        right.by_cell.into_values().for_each(|bucket| left.put(bucket));
     }
 
     fn output(&self, state: Buckets) -> Result<Sketch> {
@@ -163,17 +212,21 @@ impl<V: Number> Aggregate<V> for Quantiles {
     }
 
     fn lower(&self, outputs: Range<usize>, reducers: &mut Vec<Reducer>) -> Option<()> {
-        reducers.push(Reducer::Quantiles(outputs.start, IGNORED_BITS));
+        reducers.push(Reducer::Quantiles(outputs.start));
         Some(())
     }
 
     fn raise(&self, _: usize, reduced: &mut Reduced<'_>, _: Sample<'_, V>) -> Option<Buckets> {
-        let mut buckets = Aggregate::<V>::empty(self);
-        for &[count, a, b] in reduced.list()?.as_chunks().0 {
+        let bucket = |&[count, a, b]: &[u64; 3]| {
             let (a, b) = (f64::from_bits(a), f64::from_bits(b));
-            a.is_finite()
-                .then(|| buckets.add(Bucket { count, least: a.min(b), greatest: a.max(b) }))?;
-        }
+            (a.is_finite() && b.is_finite()).then(|| Bucket {
+                count,
+                least: a.min(b),
+                greatest: a.max(b),
+            })
+        };
+        let mut buckets = Buckets::new(NonFinite::NONE);
+        buckets.extend(reduced.list()?.as_chunks().0.iter().map(bucket).collect::<Option<_>>()?);
         Some(buckets)
     }
 

@@ -22,7 +22,8 @@ pub trait Crew: Sync {
     fn size(&self) -> usize;
     /// Says in the task's report who they are.
     fn introduce(&self, task: &Task<'_>);
-    /// Runs `work` on up to `most` of them at once, and waits. A panic reaches the caller.
+    /// Runs `work` on up to `most` of them at once, and waits. Only one is sure to run it, so it must
+    /// take its share as it goes. A panic reaches the caller.
     fn fork(&self, most: usize, work: &(dyn Fn(usize) + Sync));
     /// A worker for one of them.
     fn worker<'a>(&'a self, task: &'a Task<'a>, member: usize) -> Worker<'a>;
@@ -45,6 +46,31 @@ pub fn schedule(task: &Task<'_>, crew: &dyn Crew, positions: Range<u64>) -> Resu
     }
 }
 
+/// How fast a crew's devices are, by their strides. Threads of the host are taken to be alike.
+struct Speeds {
+    hosts: AtomicU64,
+    devices: AtomicU64,
+}
+
+impl Speeds {
+    fn new(members: usize) -> Self {
+        Self { hosts: AtomicU64::new(members as u64), devices: AtomicU64::new(0) }
+    }
+
+    /// How many such workers would be as fast as the whole crew. A core beside a GPU must claim
+    /// little, or the GPU would end up waiting for it. `told` is what this one last gave as its speed.
+    fn workers_like(&self, worker: &Worker<'_>, told: &mut u64) -> u64 {
+        let own = worker.stride().min(1 << 40);
+        if worker.on_host {
+            return self.hosts.load(Relaxed) + self.devices.load(Relaxed) / own;
+        }
+        self.hosts.fetch_sub(u64::from(*told == 0), Relaxed);
+        self.devices.fetch_add(own.wrapping_sub(std::mem::replace(told, own)), Relaxed);
+        let hosts = self.hosts.load(Relaxed).saturating_mul(worker.host_stride());
+        hosts.saturating_add(self.devices.load(Relaxed)).div_ceil(own)
+    }
+}
+
 struct Schedule<'a> {
     task: &'a Task<'a>,
     crew: &'a dyn Crew,
@@ -53,14 +79,15 @@ struct Schedule<'a> {
 impl Schedule<'_> {
     /// Has all threads claim ranges that end at multiples of `unit`. Returns their longest stride.
     fn share(&self, positions: Range<u64>, unit: u64, park: bool) -> Result<u64> {
-        let shares = CLAIMS * self.crew.size() as u64;
+        let speeds = Speeds::new(self.crew.size());
         let (next, stride, failure) =
             (AtomicU64::new(positions.start), AtomicU64::new(1), OnceLock::new());
         let units = (positions.end - positions.start).div_ceil(unit);
         self.crew.fork(units.try_into().unwrap_or(usize::MAX), &|member| {
-            let mut worker = self.crew.worker(self.task, member);
+            let (mut worker, mut told) = (self.crew.worker(self.task, member), 0);
             while !self.task.is_stopped() && failure.get().is_none() {
                 let (least, most) = (unit.max(worker.grain), worker.stride());
+                let shares = CLAIMS.saturating_mul(speeds.workers_like(&worker, &mut told));
                 let end_of = |start: u64| {
                     let size = 1 << ((positions.end - start) / shares).min(most).max(least).ilog2();
                     (start - start % size).saturating_add(size).min(positions.end)

@@ -123,7 +123,7 @@ pub struct Worker<'a> {
     monitor: &'a Monitor<'a>,
     leaf: u64,
     pub(super) grain: u64,
-    on_host: bool,
+    pub(super) on_host: bool,
     pace: Pace,
 }
 
@@ -150,6 +150,11 @@ impl Worker<'_> {
     /// A good length for the next range, from the speed so far: a power of two.
     pub fn stride(&self) -> u64 {
         self.pace.stride().max(self.grain)
+    }
+
+    /// The same for the run's workers on the host.
+    pub(super) fn host_stride(&self) -> u64 {
+        self.monitor.stride.load(Relaxed)
     }
 
     fn walk(&mut self, mut rest: Range<u64>, mode: Mode) -> Result<()> {

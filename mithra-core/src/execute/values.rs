@@ -7,6 +7,7 @@ use crate::map::{Code, Map};
 use crate::math::scalar::with_fma;
 use crate::program::guard;
 use crate::program::launch::{Engine, Launch};
+use crate::program::reducer::Reducer;
 use crate::source::Source;
 use crate::tree::cut;
 
@@ -197,9 +198,11 @@ impl<'a, S: Source, M: Map<S::Item>> Values<'a, S, M> {
         node: Range<u64>,
         words: &mut Vec<u64>,
     ) -> Result<Option<&'a Launch<'a>>, Fault> {
-        let Some((launch @ Launch { reducers: Some(_), .. }, engine)) = &mut self.engine else {
+        let Some((launch, engine)) = &mut self.engine else { return Ok(None) };
+        let repays = |reducer: &Reducer| node.end - node.start >= reducer.least_node();
+        if !launch.reducers.as_ref().is_some_and(|reducers| reducers.iter().all(repays)) {
             return Ok(None);
-        };
+        }
         words.clear();
         Ok(engine.reduce(node, words)?.then_some(*launch))
     }

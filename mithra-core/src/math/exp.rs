@@ -1,6 +1,7 @@
 //! The exponential.
 
-use super::lanes::{Bits, Float, polynomial};
+use super::format::Format;
+use super::lanes::{Bits, Float, Mask, polynomial};
 
 /// e^x, as 2^k e^r with k a multiple of 1/8.
 #[inline(always)]
@@ -14,8 +15,26 @@ pub fn exp<F: Float>(x: F) -> F {
 /// Whether e^x is surely a normal number, given x² or anything greater.
 #[inline(always)]
 pub fn is_moderate<F: Float>(square: F) -> F::Mask {
-    let most = 0.68 * f64::from(F::FORMAT.bias);
-    square.less(square.constant(most * most))
+    square.less(square.constant(moderate::<F>() * moderate::<F>()))
+}
+
+#[inline(always)]
+fn moderate<F: Float>() -> f64 {
+    0.68 * f64::from(F::FORMAT.bias)
+}
+
+/// The bits of `exp`, for lanes that branch cheaply: it clamps and scales only where it must.
+#[inline(always)]
+pub fn exp_by_cases<F: Float>(x: F) -> F {
+    let (Format { bias, mantissa, exp_range: [low, high], .. }, number) =
+        (F::FORMAT, |n| x.constant(n));
+    let (unscaled, k, eighths) = reduced(x, 2 * bias);
+    let exponent = eighths.shr(3).minus(eighths.constant(u64::from(2 * bias))).shl(*mantissa);
+    let usual = F::from_bits(unscaled.to_bits().plus(exponent));
+    F::rarely(x.abs().less(number(moderate::<F>())).not(), usual, || {
+        let finite = F::select(x.less(number(*low)), number(0.0), unscaled.scale(k, eighths));
+        F::select(number(*high).less(x), number(f64::INFINITY), finite)
+    })
 }
 
 /// The bits of `exp` where x [`is_moderate`], in fewer steps on lanes that have no instruction to

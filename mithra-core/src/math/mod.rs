@@ -12,6 +12,7 @@
 //! assert!((math::ln(math::exp(2.5_f32)) - 2.5).abs() < 1e-6);
 //! ```
 
+pub(crate) mod cells;
 pub(crate) mod exp;
 mod fitted;
 pub(crate) mod format;

@@ -62,7 +62,7 @@ pub(super) fn constants(
 }
 
 /// The scalar engine for a kernel.
-pub(crate) fn engine<'a>(kernel: &'a Bound, feed: Feed<'a>) -> Box<dyn Engine + 'a> {
+pub fn engine<'a>(kernel: &'a Bound, feed: Feed<'a>) -> Box<dyn Engine + 'a> {
     match kernel.precision {
         Precision::F64 => Box::new(Evaluator::<f64>::new(kernel, feed)),
         Precision::F32 => Box::new(Evaluator::<f32>::new(kernel, feed)),

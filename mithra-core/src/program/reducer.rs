@@ -23,12 +23,24 @@ pub enum Reducer {
     Traced(Range<usize>, Arc<Rules>),
     /// A list of counts for these edges: each bin's, then below, above and NaN.
     Histogram(usize, Arc<[f64]>),
-    /// A list of three words for each bucket: its count and its two ends, in either order. Values
-    /// that differ only in this many low bits share a bucket, and −0 counts as 0.
-    Quantiles(usize, u32),
+    /// A list of three words for each bucket: its count and its two ends, in either order. No
+    /// bucket may be wider than the [cells](crate::plumbing::ignored_bits) that the piece's values
+    /// call for, and −0 counts as 0.
+    Quantiles(usize),
     /// A list of integers, as [`Grid`] lays them out. This output is the group's number, and the
     /// entries follow it.
     Exact(usize, Grid),
+}
+
+impl Reducer {
+    /// The fewest positions that repay making and reading its list.
+    pub(crate) fn least_node(&self) -> u64 {
+        match self {
+            Self::Histogram(_, edges) => edges.len() as u64 / 8,
+            Self::Exact(_, grid) => grid.groups as u64 / 2,
+            _ => 0,
+        }
+    }
 }
 
 /// A traced ⊕.

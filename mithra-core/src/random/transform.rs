@@ -66,7 +66,12 @@ impl<F: Float> Polar<F> {
         let top = fixed_point::<F>(high.shr(9), 23, 0.0);
         let rest = high.and(high.constant(0x1FF)).shl(8).or(low.shr(24));
         let rest = above_one::<F>(rest, 17) - top.constant(1.0 - two_to_minus(18));
-        let u = rest.mul_add(top.constant(two_to_minus(23)), top);
+        Self::of_radius_and_angle(rest.mul_add(top.constant(two_to_minus(23)), top), low)
+    }
+
+    /// The same from the low half, and the `f32` that is nearest to the word's uniform of 40 bits.
+    #[inline(always)]
+    pub fn of_radius_and_angle(u: F, low: F::Bits) -> Self {
         // 1.5 − 2^−24 is not an `f32`, so the half step is added apart.
         let x = fixed_point::<F>(low.and(low.constant(0x7F_FFFF)), 23, -0.5);
         Self { u, x: x + x.constant(two_to_minus(24)), turn: low.shl(8) }

@@ -26,18 +26,8 @@ pub(super) struct ExactTally<'a, S: Level> {
 
 impl<'a, S: Level> ExactTally<'a, S> {
     pub(super) fn new(level: S, output: usize, grid: &'a Grid) -> Self {
-        let len = grid.width.div_ceil(S::f64s::LEN) * grid.shifts.len() * grid.groups;
-        let (counts, sums) = (vec![0; grid.groups], vec![S::u64s::splat(level, 0); len]);
-        Self {
-            level,
-            output,
-            grid,
-            counts,
-            sums,
-            refused: false,
-            groups: Vec::new(),
-            rows: Vec::new(),
-        }
+        let (counts, sums, refused, groups, rows) = Default::default();
+        Self { level, output, grid, counts, sums, refused, groups, rows }
     }
 
     #[inline(always)]
@@ -90,6 +80,10 @@ impl<'a, S: Level> ExactTally<'a, S> {
 impl<Q: Quad> Tally<Q> for ExactTally<'_, Q::Level> {
     fn add(&mut self, machine: &Machine<'_, Q>) {
         let (lanes, Grid { groups, width, shifts, .. }) = (Doubles::<Q::Level>::LANES, self.grid);
+        // Not before now, since a small job with many groups never comes here.
+        self.counts.resize(*groups, 0);
+        let len = width.div_ceil(lanes) * shifts.len() * groups;
+        self.sums.resize(len, SimdBase::splat(self.level, 0));
         self.level.vectorize(
             #[inline(always)]
             || {

@@ -21,6 +21,7 @@ pub struct DeviceSettings {
     pub pinned_memory: usize,
     pub work_limit: Option<u64>,
     pub lose_after: Option<u64>,
+    pub lose_with: Code,
     pub jit_error: Option<String>,
     pub slowdown: Option<f64>,
 }
@@ -53,6 +54,7 @@ fn device_settings(device: usize) -> DeviceSettings {
         pinned_memory: per_device("PINNED_MEMORY", device).unwrap_or(1 << 30),
         work_limit: per_device("WORK_LIMIT", device),
         lose_after: per_device("LOSE_AFTER", device),
+        lose_with: per_device("LOSE_WITH", device).unwrap_or(crate::status::LAUNCH_FAILED),
         jit_error: per_device("JIT_ERROR", device),
         slowdown: per_device("SLOWDOWN", device),
     }

@@ -1,15 +1,17 @@
 //! Columns as a device has them: packed into words, and kept there if they are cached.
 
 use std::ops::Range;
-use std::sync::{Arc, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use mithra_core::plumbing::{Copies, Feed};
 use mithra_core::source::Column;
 
-use crate::driver::{Failure, Gpu, Lane, Resident};
+use crate::driver::{DeviceWords, Failure, Gpu, Lane};
 
 /// The rows that are copied at a time: 8 MB of doubles.
 const UPLOAD_ROWS: usize = 1 << 20;
+/// One thread stages at a fraction of the bus's speed, so this many more may join it.
+const MORE_UPLOADERS: usize = 3;
 
 pub(super) fn entry_bytes(column: Column<'_>) -> usize {
     if let Column::F32(_) = column { 4 } else { 8 }
@@ -33,7 +35,7 @@ pub(super) fn pack(column: Column<'_>, rows: Range<usize>, words: &mut [u64]) {
 
 /// All of a source's columns on one device. Work is dealt as devices come free, so each has all.
 pub(super) struct Kept {
-    pub(super) buffer: Resident,
+    pub(super) buffer: DeviceWords,
     /// The first word of each column.
     pub(super) starts: Vec<usize>,
 }
@@ -72,7 +74,7 @@ pub(super) fn kept(
         let good = entry
             .filter(|entry| entry.kept.as_ref().is_none_or(|kept| lane.can_read(&kept.buffer)));
         let kept = match good
-            .map_or_else(|| upload(feed.columns, lane).map(Some), |entry| Ok(entry.kept))
+            .map_or_else(|| upload(feed.columns, gpu, lane).map(Some), |entry| Ok(entry.kept))
         {
             Err(failure) if !failure.is_out_of_memory() => return (None, Err(failure)),
             kept => kept.unwrap_or(None),
@@ -88,19 +90,30 @@ pub(super) fn evict(feed: Feed<'_>, gpu: &'static Gpu) {
     }
 }
 
-fn upload(columns: &[Column<'_>], lane: &mut Lane) -> Result<Arc<Kept>, Failure> {
+fn upload(columns: &[Column<'_>], gpu: &Gpu, lane: &mut Lane) -> Result<Arc<Kept>, Failure> {
     let (mut starts, mut total) = (Vec::new(), 0);
     for &column in columns {
         starts.push(total);
         total += words(column, column.len());
     }
     let buffer = lane.reserve(total)?;
-    for (&column, start) in columns.iter().zip(&starts) {
-        for first in (0..column.len()).step_by(UPLOAD_ROWS) {
+    let chunks = Mutex::new(columns.iter().zip(&starts).flat_map(|(&column, start)| {
+        (0..column.len()).step_by(UPLOAD_ROWS).map(move |first| (column, start, first))
+    }));
+    let next = || chunks.lock().unwrap_or_else(PoisonError::into_inner).next();
+    let copy = |lane: &mut Lane| {
+        std::iter::from_fn(next).try_for_each(|(column, start, first)| {
             let end = column.len().min(first + UPLOAD_ROWS);
             let place = start + words(column, first)..start + words(column, end);
-            lane.upload(&buffer, place, |words| pack(column, first..end, words))?;
-        }
-    }
+            lane.upload(&buffer, place, |words| pack(column, first..end, words))
+        })
+    };
+    let others = (0..MORE_UPLOADERS.min(total / (4 * UPLOAD_ROWS))).filter_map(|_| gpu.lane().ok());
+    std::thread::scope(|scope| {
+        let help = |mut other| scope.spawn(move || copy(&mut other).map(|()| gpu.keep(other)));
+        let threads = Vec::from_iter(others.filter(|other| other.can_read(&buffer)).map(help));
+        copy(lane)?;
+        threads.into_iter().try_for_each(|thread| thread.join().expect("a copy does not panic"))
+    })?;
     Ok(Arc::new(Kept { buffer, starts }))
 }

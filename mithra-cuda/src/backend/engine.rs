@@ -1,21 +1,33 @@
 //! Runs a worker's ranges on a device, in launches of bounded size.
 
 use std::ops::Range;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
-use mithra_core::plumbing::{Engine, Launch, first_node};
+use mithra_core::plumbing::{Engine, Launch, MOST_IGNORED, first_node, scalar_engine};
 use mithra_core::{Error, Result};
 
 use super::columns::{self, Kept};
-use super::launch::Layout;
+use super::launch::{Layout, Reading};
 use super::post::Post;
+use super::worth;
 use crate::driver::{Failure, Lane};
 use crate::ptx::{Module, WARP};
 
 /// A run's two kernels, each emitted when it is first wanted.
+#[derive(Default)]
 pub(super) struct Modules {
-    pub(super) mapping: OnceLock<Module>,
-    pub(super) reducing: OnceLock<Option<Module>>,
+    mapping: OnceLock<Module>,
+    reducing: OnceLock<Option<Module>>,
+    /// The items of a job that reduces on the device whose outputs have been asked for all the same.
+    left_over: AtomicU64,
+}
+
+impl Modules {
+    pub(super) fn were_wanted(&self) -> bool {
+        self.mapping.get().is_some() || self.reducing.get().is_some()
+    }
 }
 
 pub(super) struct DeviceEngine<'a> {
@@ -23,11 +35,14 @@ pub(super) struct DeviceEngine<'a> {
     launch: &'a Launch<'a>,
     modules: &'a Modules,
     lane: Option<Lane>,
+    /// For each reducer: the low bits that a table of quantiles had to ignore in the last launch.
+    ignored: Vec<u32>,
 }
 
 impl<'a> DeviceEngine<'a> {
     pub(super) fn new(post: &'a Post, launch: &'a Launch<'a>, modules: &'a Modules) -> Self {
-        Self { post, launch, modules, lane: None }
+        let ignored = vec![MOST_IGNORED; launch.reducers.as_ref().map_or(0, Vec::len)];
+        Self { post, launch, modules, lane: None, ignored }
     }
 
     fn most_items(&self, module: &Module, kept: bool) -> u64 {
@@ -57,13 +72,14 @@ impl<'a> DeviceEngine<'a> {
     fn run<'l>(&self, lane: &'l mut Lane, layout: &Layout<'_>) -> Result<&'l [u64]> {
         // SAFETY: the kernel is ours, and the layout sizes the buffers for all that it touches.
         let results = unsafe { lane.run(layout.call(), |inputs| layout.fill(inputs)) };
-        results.map_err(|failure| self.failed(layout.items(), failure))
+        let halvable = if layout.is_least() { 1 } else { layout.items() };
+        results.map_err(|failure| self.failed(halvable, failure))
     }
 }
 
 impl Engine for DeviceEngine<'_> {
     fn grain(&self) -> u64 {
-        self.post.filling().min(self.post.most_items())
+        self.post.grain()
     }
 
     fn on_host(&self) -> bool {
@@ -71,6 +87,14 @@ impl Engine for DeviceEngine<'_> {
     }
 
     fn outputs(&mut self, mut rest: Range<u64>, outputs: &mut Vec<f64>) -> Result<()> {
+        // The last few items of a job do not fill a warp, and are not worth a second module.
+        let len = rest.end - rest.start;
+        if Module::can_reduce(self.launch)
+            && self.modules.left_over.fetch_add(len, Relaxed) + len
+                <= worth::cheaper_on_host(self.launch)
+        {
+            return scalar_engine(self.launch.kernel, self.launch.feed).outputs(rest, outputs);
+        }
         let module = self.modules.mapping.get_or_init(|| Module::mapping(self.launch));
         let (mut lane, kept) = self.open()?;
         while !rest.is_empty() {
@@ -86,6 +110,9 @@ impl Engine for DeviceEngine<'_> {
     }
 
     fn reduce(&mut self, mut rest: Range<u64>, words: &mut Vec<u64>) -> Result<bool> {
+        if rest.end - rest.start < WARP * Module::unit(self.launch) {
+            return Ok(false);
+        }
         let Some(module) = self.modules.reducing.get_or_init(|| Module::reducing(self.launch))
         else {
             return Ok(false);
@@ -98,11 +125,12 @@ impl Engine for DeviceEngine<'_> {
             }
             let node = rest.start..rest.start + items;
             let layout = Layout::reducing(self.launch, module, node, self.post.gpu.multiprocessors);
-            let layout = layout.reading(kept.as_deref());
-            if !layout.read_pieces(self.run(&mut lane, &layout)?, words) {
-                break;
+            let layout = layout.reading(kept.as_deref()).ignoring(self.ignored.clone());
+            match layout.read_pieces(self.run(&mut lane, &layout)?, words, &mut self.ignored) {
+                Reading::Whole => rest.start += items,
+                Reading::Again => {}
+                Reading::TooMany => break,
             }
-            rest.start += items;
         }
         self.lane = Some(lane);
         Ok(rest.is_empty())

@@ -1,23 +1,42 @@
 //! One launch's grid and buffer.
 //!
 //! The buffer holds the module's data, its spill, any columns that the device does not keep, the
-//! lists, and then the results.
+//! lists, the results, and then the scratch.
 
 use std::ops::Range;
 
-use mithra_core::plumbing::Launch;
+use mithra_core::plumbing::{Launch, differing_bits, ignored_bits};
 
 use super::columns::{self, Kept};
 use crate::driver::Call;
-use crate::ptx::{BLOCK, Header, LONGEST_RUN, Module, Part, WARP};
+use crate::ptx::{BLOCK, Header, Module, Part, WARP};
 
 /// The words of columns or outputs in a launch: 32 MB, which runs the bus at full speed.
 const CHUNK_WORDS: usize = 1 << 22;
 /// Each block's state comes back to the host, so they are kept few.
-const MOST_BLOCKS: u64 = 1 << 15;
+const MOST_BLOCKS: u64 = 1 << 13;
 /// From here on, a longer run hardly lowers a thread's share of joining the block.
 const LONG_RUN: u64 = 32;
 const MOST_BUCKETS: u64 = 1 << 18;
+const LINE_WORDS: usize = 32;
+/// The threads' scratch in a launch: 1 GB.
+const SCRATCH_BYTES: usize = 1 << 30;
+
+/// What came of a launch that reduces.
+pub(super) enum Reading {
+    Whole,
+    /// A table of quantiles was too fine or too coarse, and it is now known what to try.
+    Again,
+    /// A table of quantiles was too small even at its coarsest.
+    TooMany,
+}
+
+/// The most threads in a launch that reduces: a power of two.
+fn most_threads(module: &Module) -> u64 {
+    let fitting =
+        SCRATCH_BYTES.checked_div(module.scratch).map_or(u64::MAX, |threads| threads as u64);
+    1 << fitting.clamp(WARP, MOST_BLOCKS * BLOCK).ilog2()
+}
 
 pub(super) struct Layout<'a> {
     launch: &'a Launch<'a>,
@@ -28,6 +47,8 @@ pub(super) struct Layout<'a> {
     run: u64,
     results: usize,
     kept: Option<&'a Kept>,
+    /// For each reducer: the low bits that its table of quantiles ignores.
+    ignored: Vec<u32>,
 }
 
 impl<'a> Layout<'a> {
@@ -36,9 +57,8 @@ impl<'a> Layout<'a> {
         let outputs = if module.reduces { 0 } else { launch.kernel.program.outputs.len() };
         let chunk =
             CHUNK_WORDS.checked_div(if kept { outputs } else { module.columns.len() + outputs });
-        chunk.map_or(MOST_BLOCKS * BLOCK * LONGEST_RUN * module.unit, |items| {
-            1 << items.max(1).ilog2()
-        })
+        let most = most_threads(module) * module.longest_run * module.unit;
+        chunk.map_or(most, |items| most.min(1 << items.max(1).ilog2()))
     }
 
     pub(super) fn mapping(
@@ -58,6 +78,7 @@ impl<'a> Layout<'a> {
             run: 1,
             results,
             kept: None,
+            ignored: Vec::new(),
         }
     }
 
@@ -72,12 +93,23 @@ impl<'a> Layout<'a> {
         // First fill the device once. Then lengthen the runs. Then add blocks, so that little of
         // the device idles while the last of them finish.
         let filling = (8 * multiprocessors).next_power_of_two() * BLOCK;
-        let run = (units / filling).clamp(1, LONG_RUN).max(units / (MOST_BLOCKS * BLOCK));
+        let run = (units / filling).clamp(1, LONG_RUN.min(module.longest_run));
+        let run = run.max(units / most_threads(module));
         let threads = (units / run).min(BLOCK);
         let blocks = units / run / threads;
         let words = |part: &Part| if let &Part::State(words) = part { words } else { 0 };
         let results = blocks as usize * module.parts.iter().map(words).sum::<usize>();
-        Self { launch, module, positions: node, blocks, threads, run, results, kept: None }
+        Self {
+            launch,
+            module,
+            positions: node,
+            blocks,
+            threads,
+            run,
+            results,
+            kept: None,
+            ignored: Vec::new(),
+        }
     }
 
     /// Reads the columns from the device's own copy, if there is one.
@@ -85,8 +117,17 @@ impl<'a> Layout<'a> {
         Self { kept, ..self }
     }
 
+    pub(super) fn ignoring(self, ignored: Vec<u32>) -> Self {
+        Self { ignored, ..self }
+    }
+
     pub(super) fn items(&self) -> u64 {
         self.positions.end - self.positions.start
+    }
+
+    /// Whether its module can run no fewer items.
+    pub(super) fn is_least(&self) -> bool {
+        self.items() == if self.module.reduces { WARP * self.module.unit } else { 1 }
     }
 
     fn buckets(&self) -> u64 {
@@ -97,12 +138,17 @@ impl<'a> Layout<'a> {
         match *part {
             Part::State(_) => 0,
             Part::Counters(counters) => counters,
-            Part::Buckets => 4 * (self.buckets() as usize + 1),
+            Part::Buckets(_) => 4 * (self.buckets() as usize + 1),
         }
     }
 
     fn lists(&self) -> usize {
         self.module.parts.iter().map(|part| self.list_words(part)).sum()
+    }
+
+    /// With room to start at a line of the cache.
+    fn scratch(&self) -> usize {
+        (self.blocks * self.threads) as usize * self.module.scratch / 8 + LINE_WORDS
     }
 
     /// The launch's rows of the columns that are here.
@@ -128,6 +174,11 @@ impl<'a> Layout<'a> {
                 }
             } as u64;
         }
+        for (part, &ignored) in self.module.parts.iter().zip(&self.ignored) {
+            if let &Part::Buckets(slot) = part {
+                words[slot] = ignored.into();
+            }
+        }
         let spill = words.split_off(self.module.arguments.len());
         (words, spill, staged)
     }
@@ -143,6 +194,10 @@ impl<'a> Layout<'a> {
             (Header::Columns, columns as u64),
             (Header::Lists, inputs as u64),
             (Header::Results, (inputs + self.lists()) as u64),
+            (
+                Header::Scratch,
+                (inputs + self.lists() + self.results).next_multiple_of(LINE_WORDS) as u64,
+            ),
             (Header::FirstPath, self.launch.feed.first_path + self.positions.start),
             (Header::Items, self.items()),
             (Header::Run, self.run),
@@ -159,6 +214,7 @@ impl<'a> Layout<'a> {
             inputs,
             results: self.lists() + self.results,
             zeroed: self.lists(),
+            scratch: self.scratch(),
         }
     }
 
@@ -173,8 +229,38 @@ impl<'a> Layout<'a> {
         }
     }
 
-    /// Appends a piece for each block. Returns false if a table of quantiles overflowed.
-    pub(super) fn read_pieces(&self, results: &[u64], words: &mut Vec<u64>) -> bool {
+    /// Judges the tables of quantiles, and sets `due` to what their values call for at least.
+    fn judge(&self, mut lists: &[u64], due: &mut [u32]) -> Reading {
+        let mut reading = Reading::Whole;
+        for (part, due) in self.module.parts.iter().zip(due) {
+            let list = lists.split_off(..self.list_words(part)).unwrap_or_default();
+            let (Part::Buckets(_), [[_, homeless, ..], buckets @ ..]) =
+                (part, list.as_chunks::<4>().0)
+            else {
+                continue;
+            };
+            // The ends of the buckets are some of the values, so all of them call for no less.
+            let ends = Vec::from_iter(used(buckets).map(|[_, most, least]| [most, least]));
+            let tried = std::mem::replace(due, ignored_bits(ends.concat()));
+            if *homeless > 0 && *due <= tried {
+                return Reading::TooMany;
+            } else if *homeless > 0 || ends.iter().any(|&[a, b]| differing_bits(a, b) > *due) {
+                reading = Reading::Again;
+            }
+        }
+        reading
+    }
+
+    /// Appends a piece for each block, if the reading is whole.
+    pub(super) fn read_pieces(
+        &self,
+        results: &[u64],
+        words: &mut Vec<u64>,
+        due: &mut [u32],
+    ) -> Reading {
+        if let reading @ (Reading::Again | Reading::TooMany) = self.judge(results, due) {
+            return reading;
+        }
         let (mut lists, mut states) = results.split_at(self.lists());
         for _ in 0..self.blocks {
             words.push(self.items() / self.blocks);
@@ -186,17 +272,19 @@ impl<'a> Layout<'a> {
                         words.extend(states.split_off(..len).unwrap_or_default())
                     }
                     (Part::Counters(_), _) => words.extend([list.len() as u64].iter().chain(list)),
-                    (Part::Buckets, [[_, homeless, _, _], ..]) if *homeless > 0 => return false,
-                    (Part::Buckets, buckets) => {
-                        let used = buckets.iter().filter(|[_, count, ..]| *count > 0);
-                        words.push(3 * used.clone().count() as u64);
-                        words.extend(
-                            used.flat_map(|&[_, count, most, not_least]| [count, most, !not_least]),
-                        );
+                    (Part::Buckets(_), buckets) => {
+                        words.push(3 * used(buckets).count() as u64);
+                        words.extend(used(buckets).flatten());
                     }
                 }
             }
         }
-        true
+        Reading::Whole
     }
+}
+
+/// The count, the greatest bits and the least of each bucket that has values.
+fn used(buckets: &[[u64; 4]]) -> impl Iterator<Item = [u64; 3]> {
+    let used = buckets.iter().filter(|[_, count, ..]| *count > 0);
+    used.map(|&[_, count, most, not_least]| [count, most, !not_least])
 }

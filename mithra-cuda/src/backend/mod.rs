@@ -5,6 +5,7 @@ mod engine;
 mod launch;
 mod post;
 mod team;
+mod worth;
 
 use std::ops::Range;
 
@@ -13,8 +14,8 @@ use mithra_core::plumbing::{Crew, Internals, schedule};
 use mithra_core::{Backend, Error, Result, Serial};
 
 use crate::driver::{self, Gpu};
-use crate::ptx::Module;
 use team::Team;
+pub use worth::gains_from_gpu;
 
 const NAME: &str = "cuda";
 
@@ -32,7 +33,8 @@ impl Cuda {
     ///
     /// # Errors
     ///
-    /// [`Error::Backend`], which says what is missing.
+    /// [`Error::Backend`], which says what is missing. After a GPU has faulted, the driver allows
+    /// the process no more work on any, and this says so too.
     pub fn new() -> Result<Self> {
         Ok(Self { gpus: driver::gpus().map_err(|failure| Error::backend(NAME, failure))? })
     }
@@ -73,6 +75,9 @@ pub fn execute_with(
         team.regroup(task).map_err(|failures| Error::backend(NAME, failures))?;
         let attempt = gaps.into_iter().try_for_each(|gap| schedule(task, &team, gap));
         if attempt.is_ok() || task.is_stopped() {
+            if team.modules.were_wanted() {
+                worth::compiled(launch);
+            }
             return Ok(());
         }
         gaps = task.missing(positions.clone());
@@ -80,25 +85,3 @@ pub fn execute_with(
 }
 
 const NO_KERNEL: &str = "a GPU needs a kernel straight after a range or `Columns`";
-
-/// Below this many operations, the CPU is done before a GPU has opened and compiled.
-const WORTH_OPENING: u64 = 1 << 28;
-/// Below this many operations an item, the CPU is done before the item has crossed the bus.
-const WORTH_COPYING: u64 = 64;
-
-/// Whether `positions` of a job should run on a GPU, or else why not. It starts no driver.
-pub fn gains_from_gpu(task: &Task<'_>, positions: u64) -> Result<(), String> {
-    driver::library().map_err(|failure| failure.to_string())?;
-    let launch = task.launch().ok_or(NO_KERNEL)?;
-    let cost = launch.kernel.program.cost();
-    if cost.saturating_mul(positions) < WORTH_OPENING {
-        Err("the job is too small to gain from one".into())
-    } else if cost < WORTH_COPYING
-        && (launch.kernel.program.columns > 0 && launch.feed.copies.is_none()
-            || !Module::can_reduce(launch))
-    {
-        Err("copying its values would take longer than computing them".into())
-    } else {
-        Ok(())
-    }
-}

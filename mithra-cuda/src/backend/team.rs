@@ -1,19 +1,23 @@
 //! The threads that feed the GPUs in one run, and any that help on the CPU.
 
-use std::sync::OnceLock;
+use std::sync::LazyLock;
 
 use mithra_core::backend::{Task, Worker};
 use mithra_core::plumbing::{Crew, Internals, Launch};
 
 use super::engine::{DeviceEngine, Modules};
 use super::post::Post;
+use super::worth;
 use crate::driver::Gpu;
 use crate::ptx::Module;
+
+static CORES: LazyLock<usize> =
+    LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 
 pub(super) struct Team<'a> {
     posts: Vec<Post>,
     helpers: Option<&'a dyn Crew>,
-    modules: Modules,
+    pub(super) modules: Modules,
     reduces: bool,
     /// Why each of the other GPUs has left.
     failures: Vec<String>,
@@ -27,13 +31,14 @@ impl<'a> Team<'a> {
     ) -> Self {
         let (program, reduces) = (&launch.kernel.program, Module::can_reduce(launch));
         // Two keep a device busy. More share the host's work of staging columns or aggregating.
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let lanes =
-            if reduces && program.columns == 0 { 2 } else { (cores / gpus.len()).clamp(2, 8) };
+            if reduces && program.columns == 0 { 2 } else { (*CORES / gpus.len()).clamp(2, 8) };
+        let streams = !reduces || program.columns > 0 && launch.feed.copies.is_none();
+        let post = |gpu| Post::new(gpu, lanes, worth::cost(launch).operations, streams);
         Self {
-            posts: gpus.iter().map(|gpu| Post::new(gpu, lanes, program.cost())).collect(),
+            posts: gpus.iter().map(post).collect(),
             helpers,
-            modules: Modules { mapping: OnceLock::new(), reducing: OnceLock::new() },
+            modules: Modules::default(),
             reduces,
             failures: Vec::new(),
         }
@@ -63,6 +68,13 @@ impl<'a> Team<'a> {
         self.posts.iter().map(|post| post.lanes).sum()
     }
 
+    /// The members that help. They leave the feeders their cores, as a GPU idles while its feeder waits.
+    fn helping(&self) -> usize {
+        let room =
+            if self.posts.is_empty() { usize::MAX } else { CORES.saturating_sub(self.feeders()) };
+        self.helpers.map_or(0, |helpers| helpers.size().min(room.max(1)))
+    }
+
     /// A member's post. Every GPU gets one member before any gets a second.
     fn post(&self, member: usize) -> Option<&Post> {
         let round = |lane| self.posts.iter().filter(move |post| lane < post.lanes);
@@ -72,7 +84,7 @@ impl<'a> Team<'a> {
 
 impl Crew for Team<'_> {
     fn size(&self) -> usize {
-        self.feeders() + self.helpers.map_or(0, Crew::size)
+        self.feeders() + self.helping()
     }
 
     fn introduce(&self, task: &Task<'_>) {
@@ -90,7 +102,8 @@ impl Crew for Team<'_> {
             let spawn = |member| scope.spawn(move || work(member));
             let threads = Vec::from_iter((usize::from(helpers.is_none())..feeders).map(spawn));
             match helpers {
-                Some(helpers) => helpers.fork(most - feeders, &|member| work(feeders + member)),
+                Some(helpers) => helpers
+                    .fork(self.helping().min(most - feeders), &|member| work(feeders + member)),
                 None => work(0),
             }
             for thread in threads {

@@ -4,27 +4,29 @@ use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_void};
 use std::marker::PhantomData;
 use std::ptr::null_mut;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use cust::context::legacy::{self, ContextFlags, ContextStack};
-use cust::device::Device;
+use cust::context::ContextFlags;
 use cust::sys::{self, CUjit_option};
 
-use super::failure::{During, Failure};
-use super::loader::last_code;
+use super::api;
+use super::failure::{Failure, Status};
 use crate::ptx::ENTRY;
 
 /// At this many, the modules that are not running are unloaded.
 const MOST_MODULES: usize = 512;
 
-/// A context of our own, not the device's primary one, so that it can be replaced after a fault
-/// without resetting other libraries' state. Destroying it frees its modules.
+/// A context of our own, so that other libraries' settings on the device's primary one are left
+/// alone. Destroying it frees its modules.
 #[derive(Debug)]
 pub(super) struct Context {
-    inner: legacy::Context,
+    handle: sys::CUcontext,
     /// By their PTX.
-    modules: Mutex<HashMap<String, Arc<Module>>>,
+    modules: Mutex<HashMap<String, Compiled>>,
 }
+
+/// A module, once it is compiled. Only those who want this one wait for that.
+pub(super) type Compiled = Arc<OnceLock<Result<Module, Failure>>>;
 
 // SAFETY: the driver lets any threads use a context at once, if each makes it current.
 unsafe impl Send for Context {}
@@ -34,7 +36,7 @@ unsafe impl Sync for Context {}
 #[derive(Debug)]
 pub(super) struct Module {
     handle: sys::CUmodule,
-    pub(super) entry: sys::CUfunction,
+    entry: sys::CUfunction,
 }
 
 // SAFETY: these handles belong to the context, not to a thread.
@@ -47,54 +49,73 @@ pub(super) struct Entered<'a>(&'a Context, PhantomData<*const ()>);
 
 impl Drop for Entered<'_> {
     fn drop(&mut self) {
-        let _ = ContextStack::pop();
+        // SAFETY: this thread pushed the context.
+        let _ = unsafe { api::cuCtxPopCurrent_v2(&mut null_mut()) };
     }
 }
 
 impl Context {
-    pub(super) fn new(device: Device) -> Result<Self, Failure> {
+    pub(super) fn new(device: sys::CUdevice) -> Result<Self, Failure> {
         // A thread that waits for the device sleeps, and leaves its core to the CPU's share.
-        let inner = legacy::Context::create_and_push(ContextFlags::SCHED_BLOCKING_SYNC, device);
-        let inner = inner.during("opening the GPU")?;
-        ContextStack::pop().during("opening the GPU")?;
-        Ok(Self { inner, modules: Mutex::default() })
+        let (flags, mut handle) = (ContextFlags::SCHED_BLOCKING_SYNC.bits(), null_mut());
+        // SAFETY: the device is one that the driver gave.
+        unsafe { api::cuCtxCreate_v2(&mut handle, flags, device) }.during("opening the GPU")?;
+        let context = Self { handle, modules: Mutex::default() };
+        // Creating it made it current.
+        drop(Entered(&context, PhantomData));
+        Ok(context)
     }
 
     pub(super) fn enter(&self) -> Result<Entered<'_>, Failure> {
-        ContextStack::push(&self.inner).during("selecting the GPU")?;
+        // SAFETY: the context lives.
+        unsafe { api::cuCtxPushCurrent_v2(self.handle) }.during("selecting the GPU")?;
         Ok(Entered(self, PhantomData))
     }
 
-    /// Drops something of this context's, which needs it to be current.
-    pub(super) fn free<T>(&self, owned: T) {
-        match self.enter() {
-            Ok(_entered) => drop(owned),
-            // It goes with the context.
-            Err(_) => std::mem::forget(owned),
-        }
+    /// Frees something of this context's. If that fails, it goes with the context.
+    pub(super) fn free(&self, call: impl FnOnce() -> Status) {
+        let _ = self.enter().map(|_entered| call());
+    }
+}
+
+impl Drop for Context {
+    fn drop(&mut self) {
+        // SAFETY: all that belongs to it holds it, so nothing is left to use it.
+        let _ = unsafe { api::cuCtxDestroy_v2(self.handle) };
     }
 }
 
 impl Entered<'_> {
-    /// The module with this text, which is compiled only once.
-    pub(super) fn module(&self, text: &str) -> Result<Arc<Module>, Failure> {
-        let mut modules = self.0.modules.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(module) = modules.get(text) {
-            return Ok(module.clone());
-        }
-        if modules.len() >= MOST_MODULES {
-            for (_, unused) in modules.extract_if(|_, module| Arc::strong_count(module) == 1) {
-                // SAFETY: a launch holds its module until it has finished, so none uses this one.
-                unsafe { sys::cuModuleUnload(unused.handle) }.during("unloading a kernel")?;
+    /// The kernel with this text, which is compiled only once, and what keeps it loaded.
+    pub(super) fn kernel(&self, text: &str) -> Result<(sys::CUfunction, Compiled), Failure> {
+        let modules = || self.0.modules.lock().unwrap_or_else(PoisonError::into_inner);
+        let place = place_of(&mut modules(), text)?;
+        match place.get_or_init(|| compile(text)) {
+            Ok(module) => Ok((module.entry, place.clone())),
+            Err(failure) => {
+                // There may be memory for it next time.
+                modules().remove(text);
+                Err(failure.clone())
             }
         }
-        let module = Arc::new(compile(text)?);
-        modules.insert(text.to_owned(), module.clone());
-        Ok(module)
     }
 }
 
-/// cust's own loader gives no log.
+fn place_of(modules: &mut HashMap<String, Compiled>, text: &str) -> Result<Compiled, Failure> {
+    if let Some(place) = modules.get(text) {
+        return Ok(place.clone());
+    }
+    if modules.len() >= MOST_MODULES {
+        for (_, unused) in modules.extract_if(|_, place| Arc::strong_count(place) == 1) {
+            if let Some(Ok(module)) = unused.get() {
+                // SAFETY: a launch holds its module until it has finished, so none uses this one.
+                unsafe { api::cuModuleUnload(module.handle) }.during("unloading a kernel")?;
+            }
+        }
+    }
+    Ok(modules.entry(text.to_owned()).or_default().clone())
+}
+
 fn compile(text: &str) -> Result<Module, Failure> {
     let [text, name] = [text, ENTRY].map(|text| CString::new(text).unwrap_or_default());
     let mut log = vec![0_u8; 1 << 14];
@@ -105,7 +126,7 @@ fn compile(text: &str) -> Result<Module, Failure> {
     let mut module = Module { handle: null_mut(), entry: null_mut() };
     // SAFETY: the text ends in NUL, both arrays have two entries, and the log has the size given.
     let status = unsafe {
-        sys::cuModuleLoadDataEx(
+        api::cuModuleLoadDataEx(
             &mut module.handle,
             text.as_ptr().cast(),
             2,
@@ -113,12 +134,15 @@ fn compile(text: &str) -> Result<Module, Failure> {
             values.as_mut_ptr(),
         )
     };
-    if status != sys::CUresult::CUDA_SUCCESS {
-        let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
-        return Err(Failure::Compile { code: last_code(), log: log.trim().to_owned() });
-    }
+    status.during("compiling the kernel").map_err(|failure| match failure {
+        Failure::Driver { code, .. } => {
+            let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
+            Failure::Compile { code, log: log.trim().to_owned() }
+        }
+        sticky => sticky,
+    })?;
     // SAFETY: the module was just loaded, and the name ends in NUL.
-    unsafe { sys::cuModuleGetFunction(&mut module.entry, module.handle, name.as_ptr()) }
+    unsafe { api::cuModuleGetFunction(&mut module.entry, module.handle, name.as_ptr()) }
         .during("finding the kernel")?;
     Ok(module)
 }

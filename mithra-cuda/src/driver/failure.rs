@@ -1,11 +1,12 @@
 //! What the driver can refuse, in words.
 
-use cust::error::CudaResult;
-
-use super::loader::last_code;
+use std::sync::OnceLock;
 
 const OUT_OF_MEMORY: u32 = 2;
 const LAUNCH_TIMEOUT: u32 = 702;
+
+/// The first code after which, by `cuda.h`, all further CUDA work in the process fails.
+static STICKY: OnceLock<u32> = OnceLock::new();
 
 /// Why a GPU cannot do its work.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -23,9 +24,11 @@ pub enum Failure {
         "one item takes about {0} operations, too many for a GPU whose launches have a time limit"
     )]
     ItemTooLong(u64),
+    #[error("{} (CUDA error {code}), and the driver allows this process no more work on any GPU", meaning(*code))]
+    Sticky { code: u32 },
 }
 
-/// cust's own text is fetched from the driver, which can fail, and it lacks the newer codes.
+/// The driver's own texts are terse, and fetching them can fail.
 fn meaning(code: u32) -> &'static str {
     match code {
         OUT_OF_MEMORY => "there is too little free memory",
@@ -38,7 +41,7 @@ fn meaning(code: u32) -> &'static str {
         222 => "the driver is too old for this PTX",
         500 => "the driver lacks a function, and may be too old",
         LAUNCH_TIMEOUT => "the watchdog killed a launch",
-        700 | 714..=719 => "the GPU faulted or was lost",
+        226 | 700 | 714..=719 => "the GPU faulted or was lost",
         802..=804 => "the driver's library does not match its kernel module, or is not ready",
         _ => "see the list of CUresult codes",
     }
@@ -49,30 +52,29 @@ impl Failure {
         matches!(self, Self::Driver { code: OUT_OF_MEMORY, .. })
     }
 
-    pub(crate) fn is_timeout(&self) -> bool {
-        matches!(
-            self,
-            Self::Driver { code: LAUNCH_TIMEOUT, .. } | Self::Compile { code: LAUNCH_TIMEOUT, .. }
-        )
+    /// The failure that has ended the process's use of GPUs, if one has.
+    pub(crate) fn sticky() -> Result<(), Self> {
+        STICKY.get().map_or(Ok(()), |&code| Err(Self::Sticky { code }))
     }
 }
 
-/// Turns the result of a call that was just made into a [`Failure`].
-pub(super) trait During<T> {
-    fn during(self, doing: &'static str) -> Result<T, Failure>;
-}
+/// What a call of the driver returned.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(transparent)]
+#[must_use]
+pub(super) struct Status(u32);
 
-impl<T> During<T> for CudaResult<T> {
-    fn during(self, doing: &'static str) -> Result<T, Failure> {
-        self.map_err(|_| Failure::Driver { doing, code: last_code() })
-    }
-}
+impl Status {
+    pub(super) const NOT_FOUND: Self = Self(500);
+    pub(super) const NOT_READY: Self = Self(600);
 
-impl During<()> for cust::sys::CUresult {
-    fn during(self, doing: &'static str) -> Result<(), Failure> {
-        match self {
-            Self::CUDA_SUCCESS => Ok(()),
-            _ => Err(Failure::Driver { doing, code: last_code() }),
+    pub(super) fn during(self, doing: &'static str) -> Result<(), Failure> {
+        match self.0 {
+            0 => Ok(()),
+            code @ (226 | 700 | LAUNCH_TIMEOUT | 710 | 714..=719 | 721 | 810 | 911) => {
+                Err(Failure::Sticky { code: *STICKY.get_or_init(|| code) })
+            }
+            code => Err(Failure::Driver { doing, code }),
         }
     }
 }

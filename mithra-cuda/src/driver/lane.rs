@@ -4,16 +4,20 @@ use std::ffi::c_void;
 use std::ops::Range;
 use std::ptr::{null_mut, without_provenance_mut};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use cust::memory::{AsyncCopyDestination, DeviceBuffer, LockedBuffer};
-use cust::stream::{Stream, StreamFlags};
-use cust::sys;
+use cust::stream::StreamFlags;
+use cust::sys::CUstream;
 
-use super::Resident;
 use super::context::Context;
-use super::failure::{During, Failure};
+use super::failure::Status;
+use super::memory::{DeviceWords, PinnedWords};
+use super::{Failure, api};
 
-/// One launch, on a buffer of words: first its inputs, then its results.
+/// Waking a thread takes longer than a short launch does, so a lane polls for this long first.
+const POLLING: Duration = Duration::from_micros(500);
+
+/// One launch, on a buffer of words: its inputs, its results, and then its scratch.
 #[derive(Debug)]
 pub struct Call<'a> {
     /// The PTX, whose kernel is named `job`.
@@ -25,33 +29,36 @@ pub struct Call<'a> {
     /// How many of those, from the first, are offsets in the buffer, to be turned into addresses.
     pub addresses: usize,
     /// One of those that is instead the address of other memory.
-    pub resident: Option<(usize, &'a Resident)>,
+    pub resident: Option<(usize, &'a DeviceWords)>,
     /// The words that are copied to the device.
     pub inputs: usize,
     /// The words that are copied back.
     pub results: usize,
     /// How many of those, from the first, start as zeros.
     pub zeroed: usize,
+    /// The words that only the kernel sees.
+    pub scratch: usize,
 }
 
 /// A stream, with a buffer on the device and its pinned twin on the host.
 #[derive(Debug)]
 pub struct Lane {
     context: Arc<Context>,
-    /// Absent only while it is dropped.
-    stream: Option<Stream>,
-    buffers: Option<Buffers>,
+    stream: CUstream,
+    device: Option<DeviceWords>,
+    host: Option<PinnedWords>,
 }
 
-type Buffers = (DeviceBuffer<u64>, LockedBuffer<u64>);
+// SAFETY: the stream belongs to the context, not to a thread.
+unsafe impl Send for Lane {}
 
 impl Lane {
-    pub(super) fn new(context: Arc<Context>) -> Result<Self, Failure> {
-        let stream = {
-            let _entered = context.enter()?;
-            Stream::new(StreamFlags::DEFAULT, None).during("making a stream")?
-        };
-        Ok(Self { context, stream: Some(stream), buffers: None })
+    pub(super) fn new(context: &Arc<Context>) -> Result<Self, Failure> {
+        let (_entered, mut stream) = (context.enter()?, null_mut());
+        // SAFETY: the context is current.
+        unsafe { api::cuStreamCreate(&mut stream, StreamFlags::NON_BLOCKING.bits()) }
+            .during("making a stream")?;
+        Ok(Self { context: context.clone(), stream, device: None, host: None })
     }
 
     pub(super) fn is_in(&self, context: &Arc<Context>) -> bool {
@@ -59,29 +66,37 @@ impl Lane {
     }
 
     /// Whether its kernels can read this memory.
-    pub fn can_read(&self, resident: &Resident) -> bool {
+    pub fn can_read(&self, resident: &DeviceWords) -> bool {
         self.is_in(&resident.context)
     }
 
     /// Memory on its device, with nothing in it yet.
-    pub fn reserve(&self, words: usize) -> Result<Resident, Failure> {
-        Resident::new(self.context.clone(), words)
+    pub fn reserve(&self, words: usize) -> Result<DeviceWords, Failure> {
+        DeviceWords::new(&self.context, words)
+    }
+
+    /// Frees its buffer on the device, if that has more than this many words.
+    pub(super) fn shrink(&mut self, most: usize) {
+        self.device.take_if(|device| device.len > most);
     }
 
     /// Has `fill` write some words of `resident`, and waits until they are there.
     pub fn upload(
         &mut self,
-        resident: &Resident,
+        resident: &DeviceWords,
         words: Range<usize>,
         fill: impl FnOnce(&mut [u64]),
     ) -> Result<(), Failure> {
         let _entered = self.context.enter()?;
-        let staged = &mut with_room(&mut self.buffers, words.len())?.1[..words.len()];
-        let stream = self.stream.as_ref().expect("it is not being dropped");
+        let staged = staging(&mut self.host, &self.context, words.len())?;
         fill(staged);
-        // SAFETY: both buffers outlive the copy, since the stream is synchronised even if it fails.
-        let queued = unsafe { resident.buffer().index(words).async_copy_from(&*staged, stream) };
-        queued.and(stream.synchronize()).during("copying to the GPU")
+        let [to, end] = [words.start, words.end].map(|word| resident.address(word));
+        // SAFETY: both ranges are whole, and outlive the copy since it is waited for.
+        unsafe {
+            api::cuMemcpyHtoDAsync_v2(to, staged.as_ptr().cast(), (end - to) as usize, self.stream)
+                .during("copying to the GPU")
+                .and(wait(self.stream).during("copying to the GPU"))
+        }
     }
 
     /// Has `fill` write the inputs, runs the kernel, and waits for the results.
@@ -95,17 +110,20 @@ impl Lane {
         fill: impl FnOnce(&mut [u64]),
     ) -> Result<&[u64], Failure> {
         let entered = self.context.enter()?;
-        let module = entered.module(call.text)?;
-        let words = (call.inputs + call.results).max(1);
-        let (device, host) = with_room(&mut self.buffers, words)?;
-        let stream = self.stream.as_ref().expect("it is not being dropped");
-        let (inputs, results) = host[..call.inputs + call.results].split_at_mut(call.inputs);
+        let (entry, _loaded) = entered.kernel(call.text)?;
+        let (copied, stream) = (call.inputs + call.results, self.stream);
+        // A buffer that is too small goes first, to make room.
+        let enough = self.device.take().filter(|device| device.len >= copied + call.scratch);
+        let new = || DeviceWords::new(&self.context, copied + call.scratch);
+        let device = self.device.insert(enough.map_or_else(new, Ok)?);
+        let (inputs, results) =
+            staging(&mut self.host, &self.context, copied)?.split_at_mut(call.inputs);
         fill(inputs);
         for offset in &mut call.arguments[..call.addresses] {
-            *offset = device.as_device_ptr().as_raw() + 8 * *offset;
+            *offset = device.address(*offset as usize);
         }
         if let Some((argument, resident)) = call.resident {
-            call.arguments[argument] = resident.buffer().as_device_ptr().as_raw();
+            call.arguments[argument] = resident.address(0);
         }
         // This form of the arguments lets the driver check their size.
         let (mut size, (blocks, threads)) = (size_of_val(&call.arguments[..]), call.grid);
@@ -118,59 +136,64 @@ impl Lane {
             null_mut(),
         ];
 
-        let results_from = |len: usize| device.index(call.inputs..call.inputs + len);
-        // SAFETY: the buffers and the module outlive the work, since the stream is synchronised
-        // below even if a step fails. The caller vouches for the kernel.
+        let [to, from] = [0, call.inputs].map(|word| device.address(word));
+        // SAFETY: the buffers and the module outlive the work, since it is waited for even if a
+        // step fails. The caller vouches for the kernel.
         let mut enqueue = || unsafe {
             if !inputs.is_empty() {
-                device
-                    .index(..call.inputs)
-                    .async_copy_from(inputs, stream)
+                api::cuMemcpyHtoDAsync_v2(to, inputs.as_ptr().cast(), size_of_val(inputs), stream)
                     .during("copying to the GPU")?;
             }
             if call.zeroed > 0 {
-                results_from(call.zeroed)
-                    .set_8_async(0, stream)
+                api::cuMemsetD8Async(from, 0, 8 * call.zeroed, stream)
                     .during("clearing the GPU's counters")?;
             }
-            sys::cuLaunchKernel(
-                module.entry,
-                blocks,
-                1,
-                1,
-                threads,
-                1,
-                1,
-                0,
-                stream.as_inner(),
-                null_mut(),
-                extra.as_mut_ptr(),
-            )
-            .during("launching the kernel")?;
+            let extra = extra.as_mut_ptr();
+            api::cuLaunchKernel(entry, blocks, 1, 1, threads, 1, 1, 0, stream, null_mut(), extra)
+                .during("launching the kernel")?;
             if !results.is_empty() {
-                results_from(call.results)
-                    .async_copy_to(results, stream)
-                    .during("copying from the GPU")?;
+                api::cuMemcpyDtoHAsync_v2(
+                    results.as_mut_ptr().cast(),
+                    from,
+                    size_of_val(results),
+                    stream,
+                )
+                .during("copying from the GPU")?;
             }
             Ok(())
         };
-        enqueue().and(stream.synchronize().during("running the kernel"))?;
+        // SAFETY: the stream is its own, and the context is current.
+        enqueue().and(unsafe { wait(stream) }.during("running the kernel"))?;
         Ok(results)
     }
 }
 
-/// The buffers, replaced if they have fewer words.
-fn with_room(buffers: &mut Option<Buffers>, words: usize) -> Result<&mut Buffers, Failure> {
-    if let Some(enough) = buffers.take().filter(|(device, _)| device.len() >= words) {
-        return Ok(buffers.insert(enough));
+/// Waits for all of a stream's work. The stream must live, and its context be current.
+unsafe fn wait(stream: CUstream) -> Status {
+    let started = Instant::now();
+    // SAFETY: the caller vouches for the stream.
+    unsafe {
+        while started.elapsed() < POLLING && api::cuStreamQuery(stream) == Status::NOT_READY {
+            std::hint::spin_loop();
+        }
+        api::cuStreamSynchronize(stream)
     }
-    // SAFETY: the host reads only what a launch has written and copied back.
-    let device = unsafe { DeviceBuffer::uninitialized(words) }.during("allocating on the GPU")?;
-    Ok(buffers.insert((device, LockedBuffer::new(&0, words).during("pinning host memory")?)))
+}
+
+/// The first words of a pinned buffer, which is replaced if it has fewer.
+fn staging<'a>(
+    host: &'a mut Option<PinnedWords>,
+    context: &Arc<Context>,
+    words: usize,
+) -> Result<&'a mut [u64], Failure> {
+    let enough = host.take().filter(|host| host.len >= words);
+    let host = host.insert(enough.map_or_else(|| PinnedWords::new(context, words), Ok)?);
+    Ok(&mut host.words()[..words])
 }
 
 impl Drop for Lane {
     fn drop(&mut self) {
-        self.context.free((self.buffers.take(), self.stream.take()));
+        // SAFETY: the stream is its own, and idle.
+        self.context.free(|| unsafe { api::cuStreamDestroy_v2(self.stream) });
     }
 }

@@ -2,25 +2,29 @@
 
 #![allow(unsafe_code, reason = "the driver is a C library")]
 
+mod api;
 mod context;
 mod failure;
 mod lane;
-mod loader;
-mod resident;
+mod memory;
 
+use std::ffi::CStr;
 use std::fmt;
-use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use cust::device::{Device, DeviceAttribute};
+use cust::sys::CUdevice;
+use cust::sys::CUdevice_attribute::{
+    CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT,
+    CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+};
 
 use context::Context;
-use failure::During;
 pub use failure::Failure;
 pub use lane::{Call, Lane};
-pub(crate) use loader::library;
-pub use resident::Resident;
+pub use memory::DeviceWords;
 
+/// The words on its device that an idle lane may hold: 64 MB.
+const IDLE_WORDS: usize = 1 << 23;
 /// The least compute capability that runs our PTX.
 const OLDEST: i32 = 7;
 
@@ -31,9 +35,7 @@ pub struct Gpu {
     pub(crate) multiprocessors: u64,
     /// Whether a long launch is killed, as on a device that drives a display.
     pub(crate) watchdog: bool,
-    /// The operations in a launch that the watchdog is not known to kill.
-    pub(crate) safe_work: AtomicU64,
-    device: Device,
+    device: CUdevice,
     open: Mutex<Open>,
 }
 
@@ -49,33 +51,57 @@ struct Open {
     idle: Vec<Lane>,
 }
 
+static GPUS: OnceLock<Result<Vec<Gpu>, Failure>> = OnceLock::new();
+
 /// The devices that can run jobs: at least one. The first call starts the driver.
 pub fn gpus() -> Result<&'static [Gpu], Failure> {
-    static GPUS: LazyLock<Result<Vec<Gpu>, Failure>> = LazyLock::new(discover);
-    GPUS.as_deref().map_err(Clone::clone)
+    Failure::sticky()?;
+    GPUS.get_or_init(discover).as_deref().map_err(Clone::clone)
+}
+
+/// Whether the devices are open already, or what is known to be wrong. It starts no driver.
+pub(crate) fn is_open() -> Result<bool, Failure> {
+    api::library()?;
+    Ok(GPUS.get().is_some() && gpus()?.iter().any(|gpu| gpu.lock().context.is_some()))
 }
 
 fn discover() -> Result<Vec<Gpu>, Failure> {
-    library()?;
-    cust::init(cust::CudaFlags::empty()).during("starting the driver")?;
-    let mut gpus = Vec::new();
-    for (number, device) in Device::devices().during("listing the GPUs")?.enumerate() {
-        let describe = || {
-            let device = device?;
-            let get = |attribute| device.get_attribute(attribute);
-            let gpu = Gpu {
-                name: format!("GPU {number} ({})", device.name()?),
-                multiprocessors: get(DeviceAttribute::MultiprocessorCount)?.max(1) as u64,
-                watchdog: get(DeviceAttribute::KernelExecTimeout)? != 0,
-                safe_work: AtomicU64::new(u64::MAX),
-                device,
-                open: Mutex::default(),
-            };
-            Ok((get(DeviceAttribute::ComputeCapabilityMajor)? >= OLDEST).then_some(gpu))
-        };
-        gpus.extend(describe().during("listing the GPUs")?);
+    api::library()?;
+    let mut count = 0;
+    // SAFETY: the flags must be 0, and the count is written.
+    unsafe {
+        api::cuInit(0).during("starting the driver")?;
+        api::cuDeviceGetCount(&mut count).during("listing the GPUs")?;
     }
+    let gpus = (0..count).filter_map(|number| describe(number).transpose());
+    let gpus = gpus.collect::<Result<Vec<_>, _>>()?;
     if gpus.is_empty() { Err(Failure::TooOld) } else { Ok(gpus) }
+}
+
+/// A device, unless it is too old.
+fn describe(number: i32) -> Result<Option<Gpu>, Failure> {
+    const DOING: &str = "listing the GPUs";
+    let (mut device, mut name) = (0, [0_u8; 256]);
+    // SAFETY: the number is below the count, and the name has room for what is asked.
+    unsafe {
+        api::cuDeviceGet(&mut device, number).during(DOING)?;
+        api::cuDeviceGetName(name.as_mut_ptr().cast(), 255, device).during(DOING)?;
+    }
+    let get = |attribute| {
+        let mut value = 0;
+        // SAFETY: the device is one that the driver gave.
+        unsafe { api::cuDeviceGetAttribute(&mut value, attribute, device) }.during(DOING)?;
+        Ok(value)
+    };
+    let name = CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy();
+    let gpu = Gpu {
+        name: format!("GPU {number} ({name})"),
+        multiprocessors: get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?.max(1) as u64,
+        watchdog: get(CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT)? != 0,
+        device,
+        open: Mutex::default(),
+    };
+    Ok((get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)? >= OLDEST).then_some(gpu))
 }
 
 impl Gpu {
@@ -85,18 +111,20 @@ impl Gpu {
 
     /// An idle lane, or a new one.
     pub fn lane(&self) -> Result<Lane, Failure> {
+        Failure::sticky()?;
         let open = &mut *self.lock();
         if let Some(lane) = open.idle.pop() {
             return Ok(lane);
         }
         Lane::new(match &open.context {
-            Some(context) => context.clone(),
-            None => open.context.insert(Arc::new(Context::new(self.device)?)).clone(),
+            Some(context) => context,
+            None => open.context.insert(Arc::new(Context::new(self.device)?)),
         })
     }
 
     /// Keeps a lane that has not failed for the next job.
-    pub fn keep(&self, lane: Lane) {
+    pub fn keep(&self, mut lane: Lane) {
+        lane.shrink(IDLE_WORDS);
         let mut open = self.lock();
         if open.context.as_ref().is_some_and(|context| lane.is_in(context)) {
             open.idle.push(lane);
@@ -108,7 +136,7 @@ impl Gpu {
         self.lock().idle.clear();
     }
 
-    /// Gives up the context, which a failed launch has spoiled. The next lane makes another.
+    /// Gives up the context, which a failure may have spoiled. The next lane makes another.
     pub(crate) fn close(&self) {
         *self.lock() = Open::default();
     }

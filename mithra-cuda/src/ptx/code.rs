@@ -29,11 +29,16 @@ pub(super) struct Code {
     data: RefCell<Vec<u64>>,
     /// The maths functions' tables, which live in shared memory.
     tables: RefCell<Vec<[u64; 8]>>,
+    /// The bytes that each thread has to itself: on its stack, and in the launch's scratch.
+    pub(super) stack: Cell<usize>,
+    pub(super) scratch: Cell<usize>,
 }
 
 impl Code {
     pub(super) fn new() -> Self {
-        Self { slots: vec![0; Header::LEN].into(), ..Self::default() }
+        let code = Self { slots: vec![0; Header::LEN].into(), ..Self::default() };
+        code.register::<U32>();
+        code
     }
 
     pub(super) fn line(&self, text: Arguments<'_>) {
@@ -98,7 +103,12 @@ impl Code {
         self.special(&name)
     }
 
-    /// The offset, in the shared array `tables`, of eight words.
+    /// The address of the maths functions' tables, which is in the first register.
+    pub(super) fn tables(&self) -> Value<'_, U32> {
+        Value::register(self, 0)
+    }
+
+    /// The offset, in those tables, of eight words.
     pub(super) fn table(&self, words: [u64; 8]) -> usize {
         let mut tables = self.tables.borrow_mut();
         if !tables.contains(&words) {
@@ -155,6 +165,15 @@ impl Code {
         let _ = writeln!(self.body.borrow_mut(), "{label}:");
     }
 
+    /// Runs `body` again and again, until the function that it is given finds its condition true.
+    pub(super) fn loop_until<'a>(&self, body: impl FnOnce(&dyn Fn(Value<'a, Pred>))) {
+        let (top, end) = (self.name("TOP"), self.name("END"));
+        self.place(&top);
+        body(&|condition| self.line(format_args!("@{condition} bra {end}")));
+        self.line(format_args!("bra {top}"));
+        self.place(&end);
+    }
+
     pub(super) fn when(&self, condition: Value<'_, Pred>, body: impl FnOnce()) {
         let end = self.name("END");
         self.line(format_args!("@!{condition} bra {end}"));
@@ -168,11 +187,9 @@ impl Code {
         condition: impl FnOnce() -> Value<'a, Pred>,
         body: impl FnOnce(),
     ) {
-        let top = self.name("TOP");
-        self.place(&top);
-        self.when(condition(), || {
+        self.loop_until(|leave| {
+            leave(condition().not());
             body();
-            self.line(format_args!("bra {top}"));
         });
     }
 
@@ -219,6 +236,8 @@ impl Code {
                 }
             });
             self.barrier();
+            // The assembler would work a known address out again at each use, in four instructions.
+            self.tables().set(self.special("tables").plus(self.read(self.slot(0))));
         }
         let mut arguments = self.slots.take();
         let spill = arguments.split_off(arguments.len().min(MOST_ARGUMENTS));
@@ -240,6 +259,8 @@ impl Code {
             columns: Vec::new(),
             reduces: false,
             unit: 1,
+            longest_run: 1,
+            scratch: self.scratch.get(),
             parts: Vec::new(),
         }
     }

@@ -6,15 +6,17 @@ use std::collections::{BTreeMap, HashMap};
 use mithra_core::Precision;
 use mithra_core::plumbing::{
     Binary, Bits, Float, Id, Launch, Loop, Mask, Op, Sharing, Site, Statement, Ternary, Unary,
+    exp_by_cases,
 };
 use mithra_core::source::Column;
 
-use super::Header;
 use super::code::{Code, Slot};
 use super::draws::Generator;
 use super::lanes::Real;
 use super::points::Net;
+use super::private::Private;
 use super::value::{F32, F64, Pred, U32, U64, Value};
+use super::{Cost, Header, LIGHT};
 
 /// What all the items of a kernel share.
 pub(super) struct Items<'a> {
@@ -56,12 +58,14 @@ impl<'a> Items<'a> {
                 items: self,
                 row,
                 path: code.header(Header::FirstPath).plus(row.widen()),
-                group: (count > 1).then_some((member as usize, &mut blocks)),
+                group: (count > 1).then_some(member as usize),
+                blocks: &mut blocks,
+                steps: HashMap::new(),
                 values: HashMap::new(),
                 conditions: HashMap::new(),
                 arrays: HashMap::new(),
             };
-            item.block(&program.body, code.int(0));
+            item.block(&program.body, None);
             program.outputs.iter().map(|&id| item.get(id).rounded()).collect()
         };
         (0..count).map(item).collect()
@@ -76,12 +80,17 @@ impl<'a> Items<'a> {
         code.read(*self.constants.borrow_mut().entry(id).or_insert_with(slot))
     }
 
-    fn table_entry<R: Real>(&self, number: usize, index: Value<'a, R>) -> Value<'a, R> {
+    /// `entry` gives the entry to read, from the table's last.
+    fn table_entry<R: Real>(
+        &self,
+        number: usize,
+        entry: impl FnOnce(Value<'a, U32>) -> Value<'a, U32>,
+    ) -> Value<'a, R> {
         let (code, table) = (self.code, &self.launch.kernel.tables[number]);
         let slots =
             || [code.data(table.iter().copied().map(R::bits)), code.slot(table.len() as u64 - 1)];
         let [offset, last] = *self.tables.borrow_mut().entry(number).or_insert_with(slots);
-        code.read_data(offset, index.entry(code.read(last)))
+        code.read_data(offset, entry(code.read(last)))
     }
 
     fn net(&self, number: usize) -> Net {
@@ -101,19 +110,22 @@ impl<'a> Items<'a> {
     }
 }
 
-/// By id: the draws of four neighbouring paths.
+/// By id: the draws of four neighbouring paths or steps.
 type Blocks<'a, R> = HashMap<Id, [Value<'a, R>; 4]>;
 
 struct Item<'a, 'b, R> {
     items: &'b Items<'a>,
     row: Value<'a, U32>,
     path: Value<'a, U64>,
-    /// Its place among four neighbours, if they are emitted together.
-    group: Option<(usize, &'b mut Blocks<'a, R>)>,
+    /// Its place among four neighbouring paths or steps, if they are emitted together.
+    group: Option<usize>,
+    blocks: &'b mut Blocks<'a, R>,
+    /// The loops' steps as integers, which index with no conversion.
+    steps: HashMap<Id, Value<'a, U32>>,
     values: HashMap<Id, Value<'a, R>>,
     /// Conditions stay in predicates, and become numbers only where one is wanted.
     conditions: HashMap<Id, Value<'a, Pred>>,
-    arrays: HashMap<usize, Value<'a, U32>>,
+    arrays: HashMap<usize, Private<'a, R>>,
 }
 
 impl<'a, R: Real> Item<'a, '_, R> {
@@ -131,35 +143,37 @@ impl<'a, R: Real> Item<'a, '_, R> {
         self.conditions.get(&id).copied().unwrap_or_else(as_number)
     }
 
-    /// `step` counts the steps of all the loops around.
-    fn block(&mut self, statements: &[Statement], step: Value<'a, U32>) {
+    /// `step` counts the steps of all the loops around, if there are any.
+    fn block(&mut self, statements: &[Statement], step: Option<Value<'a, U32>>) {
         let code = self.items.code;
         for statement in statements {
             match *statement {
-                Statement::Let(id) => self.define(id, step),
+                Statement::Let(id) => self.define(id, step.unwrap_or(code.int(0))),
                 Statement::Clear(array) => {
                     let len = self.items.launch.kernel.program.arrays[array];
-                    let start = code.array("local", 4 * R::CLASS * len);
-                    self.arrays.insert(array, start);
-                    let clear =
-                        |i| code.store::<R>("local", self.element(array, i), 0, code.float(0.0));
-                    code.repeat(code.int(len as u64), clear);
+                    let entries = Private::new(code, len);
+                    self.arrays.insert(array, entries);
+                    code.repeat(code.int(len as u64), |i| entries.at(i).store(0, code.float(0.0)));
                 }
                 Statement::Store { array, index, value, .. } => {
-                    code.store("local", self.indexed(array, index), 0, self.get(value));
+                    self.indexed(array, index).store(0, self.get(value));
                 }
                 Statement::Repeat(ref inner) => self.repeat(inner, step),
             }
         }
     }
 
-    fn element(&self, array: usize, entry: Value<'a, U32>) -> Value<'a, U32> {
-        self.arrays[&array].plus(entry.times(entry.constant(4 * R::CLASS as u64)))
+    /// The entry that a value names among `last + 1`.
+    fn entry(&self, index: Id, last: Value<'a, U32>) -> Value<'a, U32> {
+        match self.steps.get(&index) {
+            Some(step) => step.op("min", &[last]),
+            None => self.get(index).entry(last),
+        }
     }
 
-    fn indexed(&self, array: usize, index: Id) -> Value<'a, U32> {
+    fn indexed(&self, array: usize, index: Id) -> Private<'a, R> {
         let last = self.items.launch.kernel.program.arrays[array] as u64 - 1;
-        self.element(array, self.get(index).entry(self.items.code.int(last)))
+        self.arrays[&array].at(self.entry(index, self.items.code.int(last)))
     }
 
     fn define(&mut self, id: Id, step: Value<'a, U32>) {
@@ -172,9 +186,12 @@ impl<'a, R: Real> Item<'a, '_, R> {
             Op::Index => self.path.rounded(),
             Op::Column(column) => self.items.column_entry(column, self.row),
             Op::Draw(site) => self.draw(id, site, step),
-            Op::Table(table, index) => self.items.table_entry(table, self.get(index)),
+            Op::Table(table, index) => {
+                self.items.table_entry(table, |last| self.entry(index, last))
+            }
             Op::Point(net, dimension) => self.items.net(net).point(self.path, self.get(dimension)),
-            Op::Load(array, index) => self.items.code.load("local", self.indexed(array, index), 0),
+            Op::Load(array, index) => self.indexed(array, index).load(0),
+            Op::Unary(Unary::Exp, a) => exp_by_cases(self.get(a)),
             Op::Unary(op, a) => op.apply(self.get(a)),
             Op::Binary(op, [a, b]) => op.apply(self.get(a), self.get(b)),
             Op::Ternary(Ternary::Select, [a, b, c]) => self.holds(a).pick(self.get(b), self.get(c)),
@@ -198,12 +215,13 @@ impl<'a, R: Real> Item<'a, '_, R> {
 
     fn draw(&mut self, id: Id, site: Site, step: Value<'a, U32>) -> Value<'a, R> {
         let (Items { code, generator, .. }, path) = (self.items, self.path);
-        match (site.sharing, &mut self.group) {
+        match (site.sharing, self.group) {
             (Sharing::Paths, None) => generator.one(site, path),
-            (Sharing::Paths, Some((member, blocks))) => blocks
-                .entry(id)
-                .or_insert_with(|| generator.four(site, path.shr(2), code.int(0)))[*member],
-            (Sharing::Steps, _) => {
+            (sharing, Some(member)) => self.blocks.entry(id).or_insert_with(|| match sharing {
+                Sharing::Paths => generator.four(site, path.shr(2), code.int(0)),
+                Sharing::Steps => generator.four(site, path, step.shr(2)),
+            })[member],
+            (Sharing::Steps, None) => {
                 // A queue, refilled at every fourth step.
                 let queue = [(); 4].map(|()| code.register::<R>());
                 code.when(step.any(3).not(), || {
@@ -217,19 +235,52 @@ impl<'a, R: Real> Item<'a, '_, R> {
         }
     }
 
-    fn repeat(&mut self, inner: &Loop, outer: Value<'a, U32>) {
+    fn repeat(&mut self, inner: &Loop, outer: Option<Value<'a, U32>>) {
         let code = self.items.code;
         let state = Vec::from_iter(inner.carried.iter().map(|c| self.get(c.initial).variable()));
         for (carried, &value) in inner.carried.iter().zip(&state) {
             self.values.extend([(carried.current, value), (carried.last, value)]);
         }
         let steps = code.int(inner.steps.into());
-        let first = outer.times(steps);
-        code.repeat(steps, |step| {
+        let (first, four_at_once) = (
+            outer.map_or(code.int(0), |outer| outer.times(steps)),
+            self.unrolls(inner, outer.is_some()),
+        );
+        let mut turn = |step: Value<'a, U32>, member| {
+            self.group = member;
+            self.steps.insert(inner.step, step);
             self.values.insert(inner.step, step.rounded());
-            self.block(&inner.body, first.plus(step));
+            self.block(&inner.body, Some(first.plus(step)));
             let next = Vec::from_iter(inner.carried.iter().map(|c| self.get(c.next).variable()));
             state.iter().zip(next).for_each(|(current, next)| current.set(next));
+            self.group = None;
+        };
+        if !four_at_once {
+            return code.repeat(steps, |step| turn(step, None));
+        }
+        let step = code.int(0).variable();
+        code.loop_until(|leave| {
+            for member in 0..4 {
+                turn(step, Some(member as usize));
+                step.set(step.plus(code.int(1)));
+                if member == (inner.steps - 1) % 4 {
+                    leave(step.below(steps).not());
+                }
+            }
         });
+    }
+
+    /// Whether to emit together the four steps that share their draws.
+    fn unrolls(&self, inner: &Loop, nested: bool) -> bool {
+        let program = &self.items.launch.kernel.program;
+        let draws = |statement: &Statement| matches!(*statement, Statement::Let(id) if matches!(program.nodes[id].op, Op::Draw(_)));
+        let straight = |statement: &Statement| {
+            matches!(statement, Statement::Let(_) | Statement::Store { .. })
+        };
+        inner.steps >= 4
+            && (!nested || inner.steps.is_multiple_of(4))
+            && inner.body.iter().any(draws)
+            && inner.body.iter().all(straight)
+            && Cost::of(program, &inner.body).operations <= LIGHT
     }
 }

@@ -78,7 +78,10 @@ impl Real for F32 {
     }
 
     fn normals(word: Value<'_, U64>) -> [Value<'_, Self>; 2] {
-        Polar::of_halves(word.shr(32).low(), word.low()).normals()
+        // One conversion rounds the midpoint of the radius's cell, which a CPU builds in pieces.
+        let (high, low) = (word.and(word.constant(!0xFF_FFFF)), word.low());
+        let radius = high.or(word.constant(1 << 23)).rounded::<Self>();
+        Polar::of_radius_and_angle(radius * radius.constant(0.5_f64.powi(64)), low).normals()
     }
 }
 
@@ -194,7 +197,7 @@ impl<'a, R: Real> Float for Value<'a, R> {
     fn lookup(table: &'static Table, index: Self::Bits) -> Self {
         // Constant memory would serve one distinct index at a time.
         let (code, index) = (index.code, R::Integer::to_short(index));
-        let address = code.special("tables").plus(index.and(code.int(7)).shl(3));
+        let address = code.tables().plus(index.and(code.int(7)).shl(3));
         code.load("shared", address, code.table(table.doubles.map(R::bits)))
     }
 

@@ -4,11 +4,14 @@
 //! changing them compiles nothing.
 
 mod code;
+mod cost;
+mod counters;
 mod draws;
 mod item;
 mod lanes;
 mod lists;
 mod points;
+mod private;
 mod reduce;
 mod rules;
 mod value;
@@ -16,6 +19,7 @@ mod value;
 use mithra_core::plumbing::{Bits, Launch, Statement};
 
 use code::Code;
+pub use cost::Cost;
 use item::Items;
 use value::{F64, U32};
 
@@ -26,7 +30,7 @@ pub const WARP: u64 = 32;
 /// The most threads in a block.
 pub const BLOCK: u64 = 256;
 /// The most units that one thread reduces.
-pub const LONGEST_RUN: u64 = 1 << 10;
+const LONGEST_RUN: u64 = 1 << 10;
 
 /// The first arguments of every kernel, which each launch sets. Each is 64 bits wide.
 #[derive(Clone, Copy, Debug)]
@@ -41,6 +45,8 @@ pub enum Header {
     Lists,
     /// The address of each block's state, or of each item's outputs.
     Results,
+    /// The address of the threads' [scratch](Module::scratch).
+    Scratch,
     /// The path of the launch's first item.
     FirstPath,
     /// The items in the launch: at most 2^31.
@@ -66,7 +72,8 @@ pub enum Part {
     Counters(usize),
     /// A list of [`Header::Buckets`] + 1 buckets, each of four words: a key, a count, the greatest
     /// bits and the complement of the least. The first counts the values that found no room.
-    Buckets,
+    /// With the word of the arguments, or of the spill, for the low bits that a key ignores.
+    Buckets(usize),
 }
 
 /// A kernel, with the values that it runs on.
@@ -87,6 +94,10 @@ pub struct Module {
     pub reduces: bool,
     /// The consecutive items that a thread takes at a time.
     pub unit: u64,
+    /// The most units that a thread may reduce.
+    pub longest_run: u64,
+    /// The bytes of the launch's buffer that each thread has to itself.
+    pub scratch: usize,
     /// One for each reducer.
     pub parts: Vec<Part>,
 }
@@ -95,8 +106,12 @@ pub struct Module {
 const STATE_WORDS: usize = 192;
 /// A thread runs a whole leaf, so a kernel that costs more than this would leave a GPU idle.
 const LEAF_COST: u64 = 256;
-/// Up to this cost a kernel is emitted four times over, for the paths that share a Philox block.
-const UNROLLED_COST: u64 = 64;
+/// Up to this many operations, straight code is emitted four times over, for the paths that share a
+/// Philox block.
+const UNROLLED: u64 = 512;
+/// Up to this many, the turning of a loop is a cost too: a thread then takes eight paths at a time,
+/// or four steps.
+const LIGHT: u64 = 128;
 
 impl Module {
     /// A kernel that writes each item's outputs, one item to a thread.
@@ -126,15 +141,30 @@ impl Module {
     /// A kernel in which each block reduces one node of the tree, if [`can_reduce`](Self::can_reduce).
     pub fn reducing(launch: &Launch<'_>) -> Option<Self> {
         let reducers = launch.reducers.as_ref().filter(|_| Self::can_reduce(launch))?;
-        let program = &launch.kernel.program;
-        let unrolled = program.cost() <= UNROLLED_COST
-            && program.body.iter().all(|statement| matches!(statement, Statement::Let(_)))
-            && launch.feed.first_path.is_multiple_of(4);
-        let unit = if launch.leaf == 1 && unrolled { 4 } else { launch.leaf };
-
         let code = Code::new();
         let items = Items::new(&code, launch);
-        let parts = reduce::emit(&code, &items, reducers, unit, launch.leaf);
-        Some(Self { columns: items.columns(), reduces: true, unit, parts, ..code.finish() })
+        let unit = Self::unit(launch);
+        let (longest_run, parts) = reduce::emit(&code, &items, reducers, unit, launch.leaf);
+        Some(Self {
+            columns: items.columns(),
+            reduces: true,
+            unit,
+            longest_run,
+            parts,
+            ..code.finish()
+        })
+    }
+
+    /// The [`unit`](Self::unit) of the job's reducing kernel.
+    pub fn unit(launch: &Launch<'_>) -> u64 {
+        let program = &launch.kernel.program;
+        let together = launch.leaf == 1
+            && program.body.iter().all(|statement| matches!(statement, Statement::Let(_)))
+            && launch.feed.first_path.is_multiple_of(4);
+        match Cost::of(program, &program.body).operations {
+            ..=LIGHT if together && program.columns == 0 => 8,
+            ..=UNROLLED if together => 4,
+            _ => launch.leaf,
+        }
     }
 }

@@ -5,18 +5,24 @@ use mithra_core::plumbing::{Bits, Float, Reducer};
 use super::code::Code;
 use super::item::Items;
 use super::lists::Lists;
+use super::private::{Private, STACK_BYTES};
 use super::rules::{Double, Mapped, Rules, State, words};
-use super::value::{U32, U64, Value};
+use super::value::{F64, U32, U64, Value};
 use super::{BLOCK, Header, LONGEST_RUN, Part, WARP};
 
+/// The fewest levels of waiting subtrees that are worth keeping on the stack.
+const FEWEST_LEVELS: usize = 5;
+
 /// Emits the kernel's body. A thread takes `unit` items at a time: a leaf, or else a subtree.
+///
+/// Returns the most units in a thread's run, and where each reducer leaves its words.
 pub(super) fn emit<'a>(
     code: &'a Code,
     items: &Items<'a>,
     reducers: &'a [Reducer],
     unit: u64,
     leaf: u64,
-) -> Vec<Part> {
+) -> (u64, Vec<Part>) {
     let run = code.header::<U32>(Header::Run);
     let each = run.times(code.int(unit));
     let block = Block {
@@ -29,17 +35,22 @@ pub(super) fn emit<'a>(
         count: code.register(),
     };
     let first = code.special("%tid.x").times(each);
-    let stack = code.array("local", block.bytes().max(8) * (LONGEST_RUN.ilog2() as usize + 1));
+    let most = LONGEST_RUN.ilog2() as usize + 1;
+    let fitting = STACK_BYTES.checked_div(block.bytes()).filter(|&levels| levels >= FEWEST_LEVELS);
+    let levels = fitting.unwrap_or(most).min(most);
+    let stack = Private::new(code, levels * block.state.len());
     code.repeat(run, |i| {
         block.start_unit(first.plus(i.times(code.int(unit))), unit, leaf);
         block.push(stack, i);
     });
     block.join_threads();
     block.lists.finish();
-    reducers
-        .iter()
-        .map(|reducer| Lists::part(reducer).unwrap_or(Part::State(words(reducer))))
-        .collect()
+    let mut lists = block.lists.parts();
+    let part = |reducer| match words(reducer) {
+        0 => lists.next(),
+        words => Some(Part::State(words)),
+    };
+    (1 << (levels - 1), reducers.iter().filter_map(part).collect())
 }
 
 struct Block<'a, 'b> {
@@ -70,18 +81,19 @@ impl<'a> Block<'a, '_> {
         self.count.set(self.count + self.count);
     }
 
-    fn load(&self, space: &str, address: Value<'a, U32>) -> State<'a> {
-        (0..self.state.len()).map(|i| self.code.load(space, address, 8 * i)).collect()
-    }
-
     fn store(&self, space: &str, address: impl std::fmt::Display) {
         for (i, &word) in self.state.iter().enumerate() {
             self.code.store(space, &address, 8 * i, word);
         }
     }
 
-    /// The state of one item or of four, from `offset` in the block.
+    /// The state of one item or of some fours, from `offset` in the block.
     fn subtree(&self, offset: Value<'a, U32>, count: u64) -> State<'a> {
+        if count > 4 {
+            let [left, right] = [0, count / 2]
+                .map(|first| self.subtree(offset.plus(self.code.int(first)), count / 2));
+            return self.rules.halves(&left, &right, self.code.float((count / 2) as f64));
+        }
         let outputs = self.items.run(self.first_row.plus(offset), count);
         outputs.iter().for_each(|outputs| self.lists.add(outputs));
         let item = |i: usize| Mapped {
@@ -112,17 +124,17 @@ impl<'a> Block<'a, '_> {
     }
 
     /// Joins unit number `i` with the subtrees that wait for it, one for each trailing one of `i`.
-    fn push(&self, stack: Value<'a, U32>, i: Value<'a, U32>) {
-        let (bits, level) = (i.variable(), stack.variable());
+    fn push(&self, stack: Private<'a, F64>, i: Value<'a, U32>) {
+        let (bits, level, words) = (i.variable(), stack.variable(), self.state.len());
         self.code.loop_while(
             || bits.any(1),
             || {
-                self.join(&self.load("local", level), &self.state);
-                level.set(level.plus(level.constant(self.bytes() as u64)));
+                self.join(&Vec::from_iter((0..words).map(|word| level.load(word))), &self.state);
+                level.advance(words);
                 bits.set(bits.shr(1));
             },
         );
-        self.store("local", level);
+        self.state.iter().enumerate().for_each(|(word, &value)| level.store(word, value));
     }
 
     /// Leaves the tree of a warp's first `lanes` states in lane 0, the lower lane always on the left.
@@ -156,7 +168,8 @@ impl<'a> Block<'a, '_> {
         code.on_first(thread.and(code.int(WARP - 1)), || self.store("shared", place(warp)));
         code.barrier();
         code.on_first(warp, || {
-            self.set(self.load("shared", place(thread.and(warps.minus(code.int(1))))));
+            let own = place(thread.and(warps.minus(code.int(1))));
+            self.set((0..self.state.len()).map(|i| code.load("shared", own, 8 * i)).collect());
             self.join_lanes(warps);
             let own = code.special("%ctaid.x").scaled(self.bytes());
             code.on_first(thread, || self.store("global", code.address(Header::Results).plus(own)));

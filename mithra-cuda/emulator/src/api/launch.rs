@@ -57,6 +57,7 @@ pub unsafe extern "C" fn cuLaunchKernel(
                 return Err(violation(INVALID_VALUE, "pass exactly one of kernelParams and extra"));
             }
         };
+        context.reserve_stack(kernel.bytes_in(Space::Local))?;
         stream.enqueue(&context, Work::Launch(Launch { kernel, grid, block, parameters }));
         Ok(())
     })

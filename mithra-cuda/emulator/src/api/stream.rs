@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Out, answer, call};
 use crate::driver::stream::Stream;
 use crate::driver::{Handle, current, new_handle};
-use crate::status::{Code, INVALID_HANDLE, INVALID_VALUE, require};
+use crate::status::{Code, INVALID_HANDLE, INVALID_VALUE, NOT_READY, require};
 
 /// Creates a stream. Flag 1 stops it from synchronising with the null stream.
 #[unsafe(no_mangle)]
@@ -45,4 +45,10 @@ pub extern "C" fn cuStreamSynchronize(handle: Handle) -> Code {
         let context = current::context()?;
         context.stream(handle)?.synchronise(&context)
     })
+}
+
+/// Says that a stream with queued work is not ready, since only waiting runs it.
+#[unsafe(no_mangle)]
+pub extern "C" fn cuStreamQuery(handle: Handle) -> Code {
+    call(|| if current::context()?.stream(handle)?.is_idle() { Ok(()) } else { Err(NOT_READY) })
 }

@@ -12,6 +12,9 @@ use crate::machine::global::{AddressSpace, Allocation};
 use crate::ptx::kernel::Kernel;
 use crate::status::{Code, INVALID_HANDLE, INVALID_VALUE, Outcome, violation};
 
+const DEFAULT_STACK: usize = 1024;
+const RESIDENT_THREADS: usize = 2 * 1024;
+
 pub struct Context {
     pub device: &'static Device,
     /// The legacy default stream.
@@ -29,6 +32,8 @@ pub struct Resources {
     /// The functions of each module.
     pub modules: BTreeMap<Handle, Vec<Handle>>,
     pub functions: BTreeMap<Handle, Arc<Kernel>>,
+    /// The bytes that are reserved for stacks, beyond those that a context starts with.
+    stacks: usize,
 }
 
 /// Reports a handle or pointer that the current context does not own.
@@ -78,9 +83,20 @@ impl Context {
         (offset <= pinned.bytes().checked_sub(bytes)?).then(|| (pinned.clone(), offset))
     }
 
+    /// Reserves a kernel's stack for every thread that the device can hold, as a launch does.
+    pub fn reserve_stack(&self, bytes: usize) -> Outcome {
+        let (device, mut resources) = (self.device, self.resources());
+        let more = (bytes.saturating_sub(DEFAULT_STACK) * RESIDENT_THREADS)
+            .saturating_sub(resources.stacks);
+        device.reserve(&device.memory_used, device.settings.memory, more)?;
+        resources.stacks += more;
+        Ok(())
+    }
+
     /// Frees everything that it owns.
     pub fn release(&self) {
-        let Resources { memory, pinned, .. } = std::mem::take(&mut *self.resources());
+        let Resources { memory, pinned, stacks, .. } = std::mem::take(&mut *self.resources());
+        self.device.memory_used.fetch_sub(stacks, SeqCst);
         self.device.memory_used.fetch_sub(memory.0.values().map(|each| each.bytes).sum(), SeqCst);
         self.device.pinned_used.fetch_sub(pinned.values().map(|each| each.bytes()).sum(), SeqCst);
     }

@@ -13,6 +13,9 @@ use crate::status::{self, Code, Outcome, violation};
 
 static DEVICES: OnceLock<Outcome<Vec<Device>>> = OnceLock::new();
 
+/// The watchdog's error or a kernel's, which the driver gives for all further work in the process.
+static STICKY: OnceLock<Code> = OnceLock::new();
+
 pub fn initialise() -> Outcome {
     let devices = DEVICES.get_or_init(|| match settings().init_error {
         Some(code) => Err(code),
@@ -60,7 +63,8 @@ impl Device {
     }
 
     pub fn check(&self) -> Outcome {
-        if self.lost.load(SeqCst) { Err(status::LAUNCH_FAILED) } else { Ok(()) }
+        let lost = self.lost.load(SeqCst).then_some(self.settings.lose_with);
+        STICKY.get().copied().or(lost).map_or(Ok(()), Err)
     }
 
     /// Adds `bytes` to `used`, unless that would pass `limit`.
@@ -79,7 +83,12 @@ impl Device {
         let earlier = self.launches.fetch_add(1, SeqCst);
         if self.settings.lose_after.is_some_and(|allowed| earlier >= allowed) {
             self.lost.store(true, SeqCst);
-            return Err(self.fault(status::LAUNCH_FAILED));
+            if let code @ (status::ILLEGAL_ADDRESS | status::LAUNCH_FAILED) =
+                self.settings.lose_with
+            {
+                STICKY.get_or_init(|| code);
+            }
+            return Err(self.fault(self.settings.lose_with));
         }
         let copying = || self.copies.lock().unwrap().iter().any(|&other| other != stream);
         let (start, copying_at_start) = (Instant::now(), copying());
@@ -92,7 +101,9 @@ impl Device {
             "launch blocks={blocks} work={work} stream={stream} overlapped={overlapped}"
         ));
         error.map_or(Ok(()), |code| {
-            self.launches.fetch_sub(1, SeqCst);
+            if code == status::LAUNCH_TIMEOUT {
+                STICKY.get_or_init(|| code);
+            }
             Err(self.fault(code))
         })
     }

@@ -27,6 +27,10 @@ impl Stream {
         self.queue.lock().unwrap().push_back(work);
     }
 
+    pub fn is_idle(&self) -> bool {
+        self.queue.lock().unwrap().is_empty()
+    }
+
     pub fn synchronise(&self, context: &Context) -> Outcome {
         self.drain_predecessors(context);
         self.drain(context);

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use cuda::api::*;
 
-use crate::gpu::{allocate, context, get, kernel, launch, load, module_text, run, stream};
+use crate::gpu::{allocate, context, get, kernel, launch, load, module_text, stream};
 use crate::isolation::with_settings;
 
 fn launch_and_wait(body: &str) -> u32 {
@@ -46,7 +46,7 @@ fn memory_runs_out_and_comes_back() {
 }
 
 #[test]
-fn the_watchdog_ruins_only_its_context() {
+fn the_watchdog_ruins_the_whole_process() {
     with_settings(&[("DEVICES", "2"), ("WORK_LIMIT", "1000,")], || {
         let handle = context(0);
         let timeouts = [0, 1].map(|device| get(|out| cuDeviceGetAttribute(out, 17, device)));
@@ -54,19 +54,39 @@ fn the_watchdog_ruins_only_its_context() {
         let memory = allocate(8);
         assert_eq!(launch_and_wait("forever: bra forever;"), 702);
         assert_eq!([cuMemFree_v2(memory), cuCtxDestroy_v2(handle)], [702, 0]);
-        assert!(run(32, "").is_ok());
+        assert_eq!([0, 1].map(|device| get(|out| cuCtxCreate_v2(out, 0, device))), [Err(702); 2]);
     });
 }
 
 #[test]
 fn a_lost_device_stays_lost() {
-    with_settings(&[("DEVICES", "2"), ("LOSE_AFTER", ",2")], || {
+    with_settings(&[("DEVICES", "2"), ("LOSE_AFTER", ",2"), ("LOSE_WITH", "214")], || {
         let handle = context(1);
-        assert_eq!([""; 3].map(launch_and_wait), [0, 0, 719]);
-        assert_eq!([cuCtxSynchronize(), cuCtxDestroy_v2(handle)], [719, 0]);
-        assert_eq!(get(|out| cuCtxCreate_v2(out, 0, 1)), Err(719));
+        assert_eq!([""; 3].map(launch_and_wait), [0, 0, 214]);
+        assert_eq!([cuCtxSynchronize(), cuCtxDestroy_v2(handle)], [214, 0]);
+        assert_eq!(get(|out| cuCtxCreate_v2(out, 0, 1)), Err(214));
         context(0);
         assert_eq!([""; 3].map(launch_and_wait), [0; 3]);
+    });
+}
+
+#[test]
+fn a_failed_launch_ruins_the_other_devices_too() {
+    with_settings(&[("DEVICES", "2"), ("LOSE_AFTER", ",0")], || {
+        context(1);
+        assert_eq!(launch_and_wait(""), 719);
+        assert_eq!(get(|out| cuCtxCreate_v2(out, 0, 0)), Err(719));
+    });
+}
+
+#[test]
+fn a_large_stack_is_reserved_for_every_resident_thread() {
+    with_settings(&[("MEMORY", "1000000")], || {
+        context(0);
+        let with_stack =
+            |bytes| launch(kernel(&format!(".local .b8 big[{bytes}];")), 1, 1, 0, &[0]);
+        assert_eq!([1000, 1400, 2000].map(with_stack), [0, 0, 2]);
+        assert_eq!(get(|out| cuMemAlloc_v2(out, 500_000)), Err(2));
     });
 }
 

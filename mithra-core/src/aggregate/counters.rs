@@ -1,0 +1,71 @@
+//! A long list of integers that costs little until much has been added to it.
+
+use std::ops::AddAssign;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+/// Integers that start as zeros. A few additions are only noted, so that a small range of a job
+/// with a million counters does not make and merge them all.
+#[derive(Clone, Debug, Default)]
+pub struct Counters<T> {
+    /// Empty until the notes would take as much room.
+    totals: Vec<T>,
+    notes: Vec<(usize, T)>,
+    /// How many there are, once anything has been added.
+    len: usize,
+}
+
+impl<T: Copy + Default + AddAssign> Counters<T> {
+    /// Adds to one of `len` counters.
+    #[inline(always)]
+    pub(super) fn add(&mut self, len: usize, counter: usize, amount: T) {
+        match self.totals.get_mut(counter) {
+            Some(total) => *total += amount,
+            None => self.note(len, counter, amount),
+        }
+    }
+
+    #[cold]
+    fn note(&mut self, len: usize, counter: usize, amount: T) {
+        self.len = self.len.max(len);
+        self.notes.push((counter, amount));
+        if 2 * self.notes.len() >= self.len {
+            *self = std::mem::take(self).into_totals(len).into();
+        }
+    }
+
+    pub(super) fn merge(&mut self, mut other: Self) {
+        if (self.totals.len(), self.notes.len()) < (other.totals.len(), other.notes.len()) {
+            std::mem::swap(self, &mut other);
+        }
+        self.totals.iter_mut().zip(other.totals).for_each(|(own, other)| *own += other);
+        other.notes.into_iter().for_each(|(counter, amount)| self.add(other.len, counter, amount));
+    }
+
+    /// All `len` of them.
+    pub(super) fn into_totals(mut self, len: usize) -> Vec<T> {
+        self.totals.resize(len.max(self.len), T::default());
+        self.notes.into_iter().for_each(|(counter, amount)| self.totals[counter] += amount);
+        self.totals.truncate(len);
+        self.totals
+    }
+}
+
+impl<T> From<Vec<T>> for Counters<T> {
+    fn from(totals: Vec<T>) -> Self {
+        Self { len: totals.len(), totals, notes: Vec::new() }
+    }
+}
+
+/// Stored as all of the totals, or as none if nothing has been added.
+impl<T: Copy + Default + AddAssign + Serialize> Serialize for Counters<T> {
+    fn serialize<W: Serializer>(&self, writer: W) -> Result<W::Ok, W::Error> {
+        self.clone().into_totals(self.len).serialize(writer)
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Counters<T> {
+    fn deserialize<R: Deserializer<'de>>(reader: R) -> Result<Self, R::Error> {
+        Vec::deserialize(reader).map(Self::from)
+    }
+}
