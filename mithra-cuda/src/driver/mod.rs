@@ -1,4 +1,4 @@
-//! Everything that touches cust: devices, contexts, modules and launches.
+//! Everything that calls the driver: devices, contexts, modules and launches.
 
 #![allow(unsafe_code, reason = "the driver is a C library")]
 
