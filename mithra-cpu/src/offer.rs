@@ -71,6 +71,7 @@ pub(crate) fn offer(count: usize, work: Work<'_>, spawn: impl Fn(Box<dyn FnOnce(
     }
     work(0);
     drop(withdraw);
-    let panic = offer.lock().panic.take();
-    panic.into_iter().for_each(|panic| resume_unwind(panic));
+    if let Some(panic) = offer.lock().panic.take() {
+        resume_unwind(panic);
+    }
 }

@@ -12,7 +12,10 @@ use crate::backends::cpu;
 fn on_shared_backends(test: fn(&Cpu)) {
     for backend in [cpu(3), Cpu::new().unwrap()] {
         let (finished, wait) = channel();
-        std::thread::spawn(move || finished.send(test(&backend)));
+        std::thread::spawn(move || {
+            test(&backend);
+            finished.send(())
+        });
         wait.recv_timeout(Duration::from_secs(300)).expect("the jobs must finish");
     }
 }
