@@ -32,7 +32,7 @@ pub use align::{Scores, Scoring, Sequences};
 pub use gtm::{Gtm, GtmMap};
 pub use kmeans::{Clustering, KMeans};
 pub use mds::{Dissimilarities, Embedding, Mds};
-pub use points::{Coordinate, Points, PrincipalAxes};
+pub use points::{Coordinate, Points, PointsBuilder, PrincipalAxes};
 
 use crate::{Error, Result};
 

@@ -1,5 +1,6 @@
 //! GTM against ugtm.
 
+use mithra::Precision;
 use mithra::cluster::Ranks;
 use mithra::mining::{Gtm, Points};
 use mithra::prelude::*;
@@ -45,18 +46,20 @@ fn every_reference_step_and_projection_matches() {
 
 #[test]
 fn moving_and_scaling_the_points_moves_the_map_with_them() {
-    let fit = |shift: f64, scale: f64| {
+    let fit = |shift: f64, scale: f64, precision| {
         let points = Points::from_rows(
             (0..300).map(|row| Vec::from_iter(blob(row, 3, 3).iter().map(|x| shift + scale * x))),
         )
+        .and_then(|points| points.with_precision(precision))
         .unwrap();
         let map =
             Gtm::new().with_tolerance(0.0).fit_with(&points, &cpu(), Rounds::at_most(10)).unwrap();
         (map.project(&points, &cpu()).unwrap(), map.log_likelihood + 900.0 * scale.ln())
     };
-    let (plain, moved) = (fit(0.0, 1.0), fit(1e9, 1e3));
+    let (plain, moved) = (fit(0.0, 1.0, Precision::F64), fit(1e9, 1e3, Precision::F64));
     assert_close(moved.0.as_flattened(), plain.0.as_flattened(), 1e-5);
     assert_close(&[moved.1], &[plain.1], 1e-7);
+    assert_close(fit(1.7e9, 1.0, Precision::F32).0.as_flattened(), plain.0.as_flattened(), 1e-4);
 }
 
 #[test]

@@ -1,10 +1,11 @@
 //! k-means against scikit-learn, and on data that breaks others.
 
+use mithra::Precision;
 use mithra::cluster::Ranks;
-use mithra::mining::{KMeans, Points};
+use mithra::mining::{KMeans, Points, PointsBuilder};
 use mithra::prelude::*;
 
-use crate::{assert_close, assert_refused, assert_same_everywhere, blobs, cpu, reference};
+use crate::{assert_close, assert_refused, assert_same_everywhere, blob, blobs, cpu, reference};
 
 fn line(values: &[f64]) -> Points {
     Points::from_columns(vec![values.to_vec()]).unwrap()
@@ -102,6 +103,66 @@ fn bits_are_the_same_everywhere() {
 }
 
 #[test]
+fn singles_far_from_zero_give_the_reference_clusters() {
+    let case = reference::rows("kmeans").remove(1);
+    let shifts = [1.7e9, -3e11, 0.0, 1e5];
+    let moved = |row: &Vec<f64>| Vec::from_iter(row.iter().zip(shifts).map(|(x, shift)| x + shift));
+    let doubles = Points::from_rows(reference::points("iris").iter().map(moved)).unwrap();
+    let points = doubles.clone().with_precision(Precision::F32).unwrap();
+    let initial = points.select(case.list("initial_rows").iter().map(|&row| row as u64)).unwrap();
+    let found = KMeans::starting_at(initial).fit(&points, &cpu()).unwrap();
+    for points in [&points, &doubles] {
+        let labels = found.assign(points, &cpu()).unwrap();
+        assert_eq!(Vec::from_iter(labels.into_iter().map(f64::from)), case.list("labels"));
+    }
+    // A double near 3e11 is itself rounded by 3e-5.
+    assert_close(&[found.inertia], &[case.number("inertia")], 1e-4);
+    let [own, exact] = [&points, &doubles].map(|points| points.principal_axes(1, &cpu()).unwrap());
+    assert_close(&own.project(&exact.mean), &[0.0], 1e-4);
+}
+
+#[test]
+fn centres_lie_between_singles_that_are_far_from_zero() {
+    let far = |steps: &[f32]| Points::from_rows(steps.iter().map(|step| [1.7e9 + 128.0 * step]));
+    let points = far(&[0.0, 1.0, 4.0, 5.0]).unwrap();
+    let found = KMeans::starting_at(points.select([0, 3]).unwrap()).fit(&points, &cpu()).unwrap();
+    assert_eq!(found.centres.concat(), [1.7e9 + 64.0, 1.7e9 + 576.0]);
+    assert_eq!((found.inertia, points.get(1)), (4.0 * 64.0 * 64.0, Some(vec![1.7e9 + 128.0])));
+
+    let fine = KMeans::starting_at(vec![vec![1.7e9 + 2.0], vec![1.7e9 + 42.0]]);
+    let fine = fine.fit(&line(&[1.7e9 + 2.0, 1.7e9 + 42.0]), &cpu()).unwrap();
+    assert_eq!(fine.assign(&far(&[-1e7, 0.0, 1.0]).unwrap(), &cpu()).unwrap(), [0, 0, 1]);
+    let one = line(&[1.7e9 + 30.0]).with_precision(Precision::F32).unwrap();
+    assert_eq!(fine.assign(&one, &cpu()).unwrap(), [1]);
+}
+
+#[test]
+fn clusters_that_singles_cannot_tell_apart_are_refused() {
+    for (second, message) in [(0.0, "fewer points apart"), (1.0, "can hardly tell")] {
+        let rows = [[0.0, 0.0], [1.7e9, 0.0], [1.7e9 + 2.0, second], [1.7e9 + 40.0, 0.0]];
+        let points = Points::from_rows(rows).unwrap().with_precision(Precision::F32).unwrap();
+        assert_refused(KMeans::new(3).fit(&points, &cpu()), message);
+        assert_eq!(KMeans::new(2).fit(&points, &cpu()).unwrap().sizes.iter().max(), Some(&3));
+    }
+}
+
+#[test]
+fn origins_do_not_depend_on_the_ranks() {
+    // On three ranks, one has no rows, and each of the others alone would find column 1 far.
+    let point = |row| [1.7e9 + blob(row, 3, 1)[0], 1e4 + 50.0 * (row / 256) as f64, 0.1];
+    assert_same_everywhere(|ranks, backend| {
+        let (part, mut builder) =
+            (ranks.part(500, Points::LEAF), PointsBuilder::new(3, Precision::F32));
+        part.range().try_for_each(|row| builder.push(&point(row)))?;
+        let cast = blobs(ranks, (500, 3, 2), |x| (x + 1e6) as f32)?;
+        Ok([
+            KMeans::new(6).fit(&builder.finish(part)?, backend)?,
+            KMeans::new(3).fit(&cast, backend)?,
+        ])
+    });
+}
+
+#[test]
 fn bad_input_names_the_place() {
     assert_refused(Points::from_rows([&[1.0, 2.0][..], &[3.0]]), "the length of point 1 is 1");
     assert_refused(
@@ -111,6 +172,8 @@ fn bad_input_names_the_place() {
     assert_refused(Points::from_rows([[1e30_f32]]), "in f32 it must be from");
     assert_refused(Points::from_rows([[1e-30_f32]]), "scale the points up");
     assert_refused(Points::from_rows::<f64>([[0.0; 2]; 0]), "at least 1");
+    assert_refused(line(&[1e60, 1.0]).with_precision(Precision::F32), "finite in f32");
+    assert_refused(PointsBuilder::new(2, Precision::F64).push(&[1.0]), "length is 1");
     let points = line(&[1.0, 2.0]);
     assert_refused(KMeans::new(3).fit(&points, &Serial), "k is 3; it must be from 1 to 2");
     assert_refused(KMeans::new(0).fit(&points, &Serial), "k is 0");

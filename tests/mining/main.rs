@@ -1,6 +1,7 @@
 //! Rounds, ranks, and the applications built on them.
 
 mod align;
+mod axes;
 mod gtm;
 mod kmeans;
 mod mds;

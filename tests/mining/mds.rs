@@ -84,6 +84,57 @@ fn new_points_of_a_plane_keep_their_true_distances() {
 }
 
 #[test]
+fn new_point_settles_however_thin_the_sample_looks_from_it() {
+    for (width, new) in [
+        (1.0, [700.0, 900.0]),
+        (1.0, [-3e4, 1e4]),
+        (1.0, [2e6, 5e5]),
+        (0.05, [4.0, 0.3]),
+        (0.05, [60.0, 3.0]),
+    ] {
+        let rows =
+            Vec::from_iter((0..60).map(|row| blob(row, 3, 2)).map(|at| vec![at[0], width * at[1]]));
+        let matrix = Dissimilarities::between(&Points::from_rows(&rows).unwrap(), &cpu()).unwrap();
+        let wanted = Vec::from_iter(rows.iter().map(|row| distance(row, &new)));
+        let fitted = Mds::starting_at(rows).fit_with(&matrix, &cpu(), Rounds::at_most(0)).unwrap();
+        let placed = fitted.place(&wanted).unwrap();
+        // A line has two sides. The spread is 8, and a point is promised to a hundredth of that.
+        assert!(distance(&[placed[0], placed[1].abs()], &new) < 0.08, "{placed:?} is not {new:?}");
+    }
+}
+
+#[test]
+fn points_far_from_zero_have_the_same_map() {
+    let stress = |shift: f64| {
+        let moved = |row| Vec::from_iter(blob(row, 3, 3).iter().map(|x| x + shift));
+        let points = Points::from_rows((0..80).map(moved)).unwrap();
+        let points = points.with_precision(mithra::Precision::F32).unwrap();
+        let matrix = Dissimilarities::between(&points, &cpu()).unwrap();
+        let found = Mds::new(2).fit(&matrix, &cpu()).unwrap();
+        let placed = found.interpolate(&points, &points, &cpu()).unwrap();
+        [found.raw_stress, distance(&placed[0], &placed[1])]
+    };
+    assert_close(&stress(1.7e9), &stress(0.0), 1e-4);
+}
+
+#[test]
+fn rounding_is_mended_and_an_outlier_excuses_nothing() {
+    let places = [0.0, 1.0, 3.0, 3.0, 7.0, 1e6_f64];
+    let matrix = |edits: &[(usize, usize, f64)]| {
+        let mut rows = Vec::from_iter(places.map(|a| Vec::from(places.map(|b| (a - b).abs()))));
+        edits.iter().for_each(|&(i, j, error)| rows[i][j] += error);
+        Dissimilarities::from_rows(rows)
+    };
+    let noisy = matrix(&[(1, 1, -2e-16), (2, 3, -1e-7), (4, 4, 2e-3), (5, 0, 0.06)]).unwrap();
+    let [noisy, clean] =
+        [noisy, matrix(&[]).unwrap()].map(|matrix| Mds::new(1).fit(&matrix, &cpu()));
+    assert_eq!(noisy.unwrap(), clean.unwrap());
+    assert_refused(matrix(&[(1, 0, 0.01)]), "symmetric");
+    assert_refused(matrix(&[(2, 3, -0.01)]), "must not be negative");
+    assert_refused(matrix(&[(1, 1, 0.01)]), "diagonal");
+}
+
+#[test]
 fn one_point_and_equal_points_are_valid() {
     for count in [1, 5] {
         let matrix = Dissimilarities::from_rows(vec![vec![0.0; count]; count]).unwrap();

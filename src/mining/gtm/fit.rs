@@ -6,7 +6,6 @@ use super::expectation::{Expectation, Mixture};
 use super::grid;
 use crate::least_squares::{cholesky, substitute};
 use crate::mining::lanes::dot;
-use crate::mining::points::coordinates;
 use crate::mining::{Points, PrincipalAxes, transposed};
 use crate::source::Columns;
 use crate::{Job, NativeBackend, Result, math};
@@ -96,7 +95,7 @@ impl Fit<'_> {
         let (mean, nodes) = (&self.axes.mean, self.basis.len());
         let mixture = Mixture { nodes: self.nodes(&parameters.weights), beta: parameters.beta };
         let job = Job::over(&self.columns)
-            .map(|row| mixture.posterior(centred(coordinates(row, mean.len()), mean)));
+            .map(|row| mixture.posterior(centred(self.points.coordinates(row), mean)));
         let totals =
             self.points.part().run(&job.aggregate(Expectation(nodes, mean.len())), self.backend)?;
 

@@ -5,7 +5,6 @@ mod fit;
 
 use serde::{Deserialize, Serialize};
 
-use super::points::coordinates;
 use super::{Points, check_rows, check_tolerance, transposed};
 use crate::aggregate::Collect;
 use crate::{Error, Job, NativeBackend, Result, Rounds, math};
@@ -242,7 +241,7 @@ impl GtmMap {
             Vec::from_iter(grid(side)),
         );
         let place = |row| {
-            let shares = mixture.posterior(coordinates(row, dimensions)).shares;
+            let shares = mixture.posterior(points.coordinates(row)).shares;
             [0, 1].map(|axis| {
                 shares
                     .iter()

@@ -1,11 +1,12 @@
 //! Lloyd's k-means, as one traced kernel and an exact sum.
 
 mod seeding;
+mod singles;
 
 use serde::{Deserialize, Serialize};
 
 use super::points::Survey;
-use super::{Points, check_rows, transposed};
+use super::{Points, transposed};
 use crate::aggregate::{Collect, ExactSums, TopK};
 use crate::source::Columns;
 use crate::{Backend, Error, Job, Kernel, Precision, Result, Rounds, Tracer, Var};
@@ -76,8 +77,8 @@ impl KMeans {
     ///
     /// # Errors
     ///
-    /// [`Error::Invalid`] for more clusters than points, or centres that do not suit them; the
-    /// backend's; and those of [`Rounds::run`].
+    /// [`Error::Invalid`] for more clusters than points, centres that do not suit them, or clusters
+    /// too fine for points that were rounded to `f32`; the backend's; and those of [`Rounds::run`].
     pub fn fit_with(
         &self,
         points: &Points,
@@ -91,7 +92,7 @@ impl KMeans {
             );
             return Err(Error::invalid("k", self.k, rule));
         }
-        let data = Data { points, columns: points.columns()?, backend };
+        let data = Data::new(points, backend)?;
         let initial = match &self.initial {
             Some(centres) => data.checked(centres)?,
             None => seeding::choose(&data, self.k, self.seed)?,
@@ -99,6 +100,9 @@ impl KMeans {
         let rounds = rounds.among(points.part().ranks()).depending_on(points.precision());
         let found = rounds.run(initial, |centres| data.round(centres), |old, new| old == new)?;
         let (sizes, inertia) = data.measure(&found.model)?;
+        if found.converged {
+            data.check_resolved(&found.model, &sizes)?;
+        }
         Ok(Clustering {
             centres: found.model,
             sizes,
@@ -117,27 +121,17 @@ impl Clustering {
     /// [`Error::Invalid`] for points of another dimension, and the backend's.
     pub fn assign(&self, points: &Points, backend: &dyn Backend) -> Result<Vec<u32>> {
         points.check_dimensions(self.centres.first().map_or(0, Vec::len))?;
-        let data = Data { points, columns: points.columns()?, backend };
-        let centres = data.checked(&self.centres)?;
-        let label = Kernel::trace(|k| nearest(k, &centres).0)?.with_precision(points.precision());
+        let mut data = Data::new(points, backend)?;
+        // Centres from other points may be finer than these points' format.
+        if data.checked(&self.centres)? != self.centres {
+            data.precision = Precision::F64;
+        }
+        let label =
+            Kernel::trace(|k| data.nearest(k, &self.centres).0)?.with_precision(data.precision);
         let job =
             Job::over(&data.columns).apply(label).map(|label| label as u32).aggregate(Collect);
         points.part().run_here(&job, backend)
     }
-}
-
-/// Φ: the number of the centre nearest to the item, and the squared distance to it.
-fn nearest(k: &Tracer, centres: &[Vec<f64>]) -> (Var, Var) {
-    let table = |(i, column): (usize, Vec<f64>)| (k.column(i), k.table(&i.to_string(), &column));
-    let coordinates = Vec::from_iter(transposed(centres).into_iter().enumerate().map(table));
-    let none = (Var::from(0.0), Var::from(f64::INFINITY));
-    k.repeat(centres.len() as u32, none, |(label, least), centre| {
-        let square = coordinates.iter().fold(Var::from(0.0), |sum, (own, table)| {
-            let gap = *own - table.get(centre);
-            gap.mul_add(gap, sum)
-        });
-        (square.lt(least).select(centre, label), least.min(square))
-    })
 }
 
 /// The points, as every round finds them.
@@ -145,42 +139,45 @@ struct Data<'a> {
     points: &'a Points,
     columns: Columns<'a>,
     backend: &'a dyn Backend,
+    /// That of the kernels.
+    precision: Precision,
 }
 
-impl Data<'_> {
-    /// `x` as the kernels will have it.
-    fn rounded(&self, x: f64) -> f64 {
-        if self.points.precision() == Precision::F32 { f64::from(x as f32) } else { x }
+impl<'a> Data<'a> {
+    fn new(points: &'a Points, backend: &'a dyn Backend) -> Result<Self> {
+        Ok(Self { points, columns: points.columns()?, backend, precision: points.precision() })
     }
 
-    fn checked(&self, centres: &[Vec<f64>]) -> Result<Centres> {
-        check_rows("centres", centres, centres.len(), self.points.dimensions())?;
-        let (_, most) = Survey::limits(self.points.precision());
-        if let Some(x) = centres.iter().flatten().find(|x| x.abs() > most) {
-            let rule = format!(
-                "for points in {} it must be from -{most:e} to {most:e}",
-                self.points.precision()
-            );
-            return Err(Error::invalid("a centre's coordinate", format_args!("{x:e}"), rule));
-        }
-        Ok(centres.iter().map(|centre| centre.iter().map(|&x| self.rounded(x)).collect()).collect())
+    /// Φ: the number of the centre nearest to the item, and the squared distance to it.
+    fn nearest(&self, k: &Tracer, centres: &[Vec<f64>]) -> (Var, Var) {
+        let table =
+            |(i, column): (usize, Vec<f64>)| (k.column(i), k.table(&i.to_string(), &column));
+        let columns = transposed(&self.stored(centres));
+        let coordinates = Vec::from_iter(columns.into_iter().enumerate().map(table));
+        let none = (Var::from(0.0), Var::from(f64::INFINITY));
+        k.repeat(centres.len() as u32, none, |(label, least), centre| {
+            let square = coordinates.iter().fold(Var::from(0.0), |sum, (own, table)| {
+                let gap = *own - table.get(centre);
+                gap.mul_add(gap, sum)
+            });
+            (square.lt(least).select(centre, label), least.min(square))
+        })
     }
 
     fn round(&self, centres: &[Vec<f64>]) -> Result<Centres> {
         let (dimensions, Survey { largest, resolution, .. }) =
             (self.points.dimensions(), self.points.survey);
         let labelled = Kernel::trace(|k| {
-            Vec::from_iter(
-                [nearest(k, centres).0].into_iter().chain((0..dimensions).map(|i| k.column(i))),
-            )
+            let label = self.nearest(k, centres).0;
+            Vec::from_iter([label].into_iter().chain((0..dimensions).map(|i| k.column(i))))
         })?;
         let sums =
             ExactSums::new(centres.len(), dimensions, largest)?.with_resolution(resolution)?;
-        let job = Job::over(&self.columns).apply(labelled.with_precision(self.points.precision()));
+        let job = Job::over(&self.columns).apply(labelled.with_precision(self.precision));
         let sums = self.points.part().run(&job.aggregate(sums), self.backend)?;
 
         let mean = |cluster| {
-            (0..dimensions).map(|i| sums.mean(cluster, i).map(|x| self.rounded(x))).collect()
+            (0..dimensions).map(|i| Some(self.restored(i, sums.mean(cluster, i)?))).collect()
         };
         let means = Vec::<Option<Vec<f64>>>::from_iter((0..centres.len()).map(mean));
         let mut spare = match means.iter().filter(|mean| mean.is_none()).count() {
@@ -196,8 +193,7 @@ impl Data<'_> {
 
     /// Up to `count` points that are farthest from their centres, and not at them.
     fn farthest(&self, centres: &[Vec<f64>], count: usize) -> Result<Centres> {
-        let square =
-            Kernel::trace(|k| nearest(k, centres).1)?.with_precision(self.points.precision());
+        let square = Kernel::trace(|k| self.nearest(k, centres).1)?.with_precision(self.precision);
         let job = Job::over(&self.columns).apply(square).aggregate(TopK(count));
         let farthest = self.points.part().run(&job, self.backend)?;
         self.points
@@ -207,13 +203,14 @@ impl Data<'_> {
     /// The clusters' sizes, and the inertia.
     fn measure(&self, centres: &[Vec<f64>]) -> Result<(Vec<u64>, f64)> {
         let Survey { largest, resolution, .. } = self.points.survey;
-        let largest = centres.iter().flatten().fold(largest, |largest, x| largest.max(x.abs()));
+        let largest =
+            self.stored(centres).iter().flatten().fold(largest, |most, x| most.max(x.abs()));
         let (most, least) =
             (8.0 * largest * largest * self.points.dimensions() as f64, resolution.min(largest));
         let sums = ExactSums::new(centres.len(), 1, most)?
             .with_resolution(least * least * f64::EPSILON * f64::EPSILON)?;
-        let both = Kernel::trace(|k| <[Var; 2]>::from(nearest(k, centres)))?
-            .with_precision(self.points.precision());
+        let both = Kernel::trace(|k| <[Var; 2]>::from(self.nearest(k, centres)))?
+            .with_precision(self.precision);
         let sums = self
             .points
             .part()

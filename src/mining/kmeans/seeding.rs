@@ -4,7 +4,7 @@
 //! centres so far, and a weight that makes up for that chance. Centres are then chosen from the
 //! pool for as long as it stands for the whole. A small data set is its own pool.
 
-use super::{Centres, Data, nearest};
+use super::{Centres, Data};
 use crate::aggregate::TopK;
 use crate::mining::lanes::{dot, squares_to};
 use crate::mining::transposed;
@@ -49,8 +49,9 @@ impl Pool {
     /// Each point rings after an exponential time, at a rate of its squared distance. The pool has
     /// the first `size` to ring.
     fn draw(data: &Data<'_>, centres: &[Vec<f64>], size: usize, seed: u64) -> Result<Self> {
-        let earliness = Kernel::trace(|k| nearest(k, centres).1.ln() - (-k.uniform().ln()).ln())?;
-        let earliness = earliness.with_seed(seed).with_precision(data.points.precision());
+        let earliness =
+            Kernel::trace(|k| data.nearest(k, centres).1.ln() - (-k.uniform().ln()).ln())?;
+        let earliness = earliness.with_seed(seed).with_precision(data.precision);
         let job = Job::over(&data.columns).apply(earliness).aggregate(TopK(size + 1));
         let mut first = data.points.part().run(&job, data.backend)?;
         first.retain(|point| point.value > f64::NEG_INFINITY);

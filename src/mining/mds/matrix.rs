@@ -9,8 +9,13 @@ use crate::mining::memory::check_room;
 use crate::mining::{LARGEST, Points, transposed};
 use crate::{Error, Job, Leaf, NativeBackend, Result, SimdLevel};
 
-/// Two mirror entries may differ by this share of the largest entry, as rounding leaves them.
-const ROUNDING: f64 = 1e-9;
+/// An error of this share of the largest entry is left as it is.
+const NEGLIGIBLE: f64 = 1e-9;
+/// Rounding to `f32` or to six digits leaves errors of up to this share of an entry, or of a usual
+/// one in its row. They are mended.
+const ROUNDING: f64 = 1e-5;
+/// A distance of 0 may be the square root of such an error.
+const DIAGONAL_ROUNDING: f64 = 1e-3;
 /// The rows that are checked, and so sent to the other ranks, at a time.
 const CHECKED_ROWS: usize = 64;
 
@@ -22,7 +27,8 @@ pub struct Dissimilarities {
 }
 
 impl Dissimilarities {
-    /// Takes the rows of a square matrix.
+    /// Takes the rows of a square matrix. Rounding errors are mended: up to 1e-5 of an entry plus its
+    /// row's median, or on the diagonal 1e-3 of that median.
     ///
     /// # Errors
     ///
@@ -76,14 +82,14 @@ impl Dissimilarities {
         &self.rows[(row - self.part.range().start) as usize]
     }
 
-    fn checked(part: Part, rows: Vec<Vec<f64>>) -> Result<Self> {
+    fn checked(part: Part, mut rows: Vec<Vec<f64>>) -> Result<Self> {
         let (range, len) = (part.range(), part.total() as usize);
         if len == 0 || rows.len() as u64 != range.end - range.start {
             let rule = format!("it must be {}", (range.end - range.start).max(1));
             return Err(Error::invalid("the number of rows of dissimilarities", rows.len(), rule));
         }
         let mut largest = 0.0_f64;
-        for (i, row) in range.zip(&rows) {
+        for (i, row) in range.zip(&mut rows) {
             if row.len() != len {
                 let rule = format!("it must be {len}, the number of rows, as the matrix is square");
                 return Err(Error::invalid(
@@ -92,7 +98,7 @@ impl Dissimilarities {
                     rule,
                 ));
             }
-            if let Some(j) = row.iter().position(|entry| !(0.0..=LARGEST).contains(entry)) {
+            if let Err(j) = without_rounding(row) {
                 return Err(refused(
                     i,
                     j as u64,
@@ -111,31 +117,33 @@ impl Dissimilarities {
                 rule,
             ));
         }
-        let matrix = Self { rows, part };
-        matrix.check_symmetry(ROUNDING * largest).map(|()| matrix)
+        let mut matrix = Self { rows, part };
+        matrix.make_symmetric(NEGLIGIBLE * largest).map(|()| matrix)
     }
 
     /// Each block of rows goes to every rank, which compares it with the same columns of its own.
-    fn check_symmetry(&self, slack: f64) -> Result<()> {
-        let range = self.part.range();
+    fn make_symmetric(&mut self, negligible: f64) -> Result<()> {
+        let (range, mut medians) = (self.part.range(), vec![None; self.rows.len()]);
         for first in (0..self.count()).step_by(CHECKED_ROWS) {
             let own = (first..first + CHECKED_ROWS as u64).filter(|row| range.contains(row));
             let block =
                 self.part.ranks().gather(Vec::from_iter(own.map(|row| self.row(row).to_vec())))?;
             let block = Vec::from_iter(block.into_iter().flatten());
-            for (i, row) in range.clone().zip(&self.rows).filter(|&(i, _)| i >= first) {
-                for ((j, other), &entry) in (first..=i).zip(&block).zip(&row[first as usize..]) {
-                    let mirror = other[i as usize];
-                    if i == j && entry > slack {
-                        return Err(refused(
-                            i,
-                            j,
-                            entry,
-                            "it must be 0, as it is on the diagonal".into(),
-                        ));
-                    } else if (entry - mirror).abs() > slack {
+            for ((i, row), usual) in range.clone().zip(&mut self.rows).zip(&mut medians) {
+                for (j, other) in (first..=i).zip(&block) {
+                    let (entry, wanted) =
+                        (row[j as usize], if i == j { 0.0 } else { other[i as usize] });
+                    if (entry - wanted).abs() <= negligible {
+                        continue;
+                    }
+                    row[j as usize] = wanted;
+                    let usual = *usual.get_or_insert_with(|| median(row));
+                    if i == j && entry > DIAGONAL_ROUNDING * usual {
+                        let rule = "it must be 0, as it is on the diagonal";
+                        return Err(refused(i, j, entry, rule.into()));
+                    } else if i != j && (entry - wanted).abs() > ROUNDING * (entry + usual) {
                         let rule = format!(
-                            "the matrix must be symmetric, and row {j}, column {i} has {mirror}"
+                            "the matrix must be symmetric, and row {j}, column {i} has {wanted}"
                         );
                         return Err(refused(i, j, entry, rule));
                     }
@@ -144,6 +152,29 @@ impl Dissimilarities {
         }
         Ok(())
     }
+}
+
+/// That of the positive entries. Unlike the largest, it lets no outlier excuse a real error.
+fn median(row: &[f64]) -> f64 {
+    let mut positive = Vec::from_iter(row.iter().copied().filter(|&entry| entry > 0.0));
+    match positive.len() {
+        0 => 0.0,
+        len => *positive.select_nth_unstable_by((len - 1) / 2, f64::total_cmp).1,
+    }
+}
+
+/// Puts 0 for entries that rounding has made negative, or gives the place of one that is truly bad.
+pub(super) fn without_rounding(row: &mut [f64]) -> Result<(), usize> {
+    if row.iter().all(|entry| (0.0..=LARGEST).contains(entry)) {
+        return Ok(());
+    }
+    let largest = row.iter().copied().fold(0.0, f64::max);
+    let least = -(ROUNDING * median(row)).max(NEGLIGIBLE * largest);
+    if let Some(place) = row.iter().position(|entry| !(least..=LARGEST).contains(entry)) {
+        return Err(place);
+    }
+    row.iter_mut().for_each(|entry| *entry = entry.max(0.0));
+    Ok(())
 }
 
 /// The distance from `point` to each of the points whose coordinates are `columns`.

@@ -6,14 +6,18 @@ mod matrix;
 
 use serde::{Deserialize, Serialize};
 
+use super::eigen::{self, Problem};
 use super::lanes::sum_pairs;
-use super::{check_rows, check_tolerance, eigen, transposed};
+use super::{check_rows, check_tolerance, transposed};
 use crate::aggregate::Collect;
 use crate::{Error, Job, NativeBackend, Result, Rounds, SimdLevel};
 pub use matrix::Dissimilarities;
 
-/// The passes over the matrix that find the first positions. SMACOF mends what they leave.
+/// The passes over the matrix that guess the first positions.
 const CLASSICAL_PASSES: usize = 20;
+/// The residual that their eigenvectors may have: a share of their own eigenvalue, and one of the
+/// greatest. The second is above any asymmetry that the matrix keeps.
+const CLASSICAL_RESIDUAL: (f64, f64) = (1e-4, 1e-6);
 
 /// Metric multidimensional scaling with unit weights, by SMACOF.
 ///
@@ -191,11 +195,15 @@ fn classical(
         })
         .map(centred)
     };
-    // Dissimilarities that are not Euclidean give negative eigenvalues too, so one more is found.
-    let mut pairs =
-        eigen::leading(matrix.count() as usize, dimensions + 1, CLASSICAL_PASSES, times)?;
-    pairs.sort_by(|a, b| b.0.total_cmp(&a.0));
+    // Dissimilarities that are not Euclidean give negative eigenvalues too, so one more is guessed.
+    let len = matrix.count() as usize;
+    let mut guesses = eigen::guess(len, dimensions + 1, CLASSICAL_PASSES, times)?;
+    let greatest = guesses.iter().map(|(value, _)| value.abs()).fold(0.0, f64::max);
+    guesses.sort_by(|a, b| b.0.total_cmp(&a.0));
+    guesses.truncate(dimensions);
+    let (tolerance, slack) = (CLASSICAL_RESIDUAL.0, CLASSICAL_RESIDUAL.1 * greatest);
+    let problem = Problem { sizes: vec![greatest.sqrt(); len], tolerance, slack };
     let scaled =
-        |(value, vector): (f64, Vec<f64>)| vector.iter().map(|x| x * value.abs().sqrt()).collect();
-    Ok(pairs.into_iter().take(dimensions).map(scaled).collect())
+        |(value, vector): eigen::Pair| vector.iter().map(|x| x * value.abs().sqrt()).collect();
+    Ok(problem.settle(guesses, times)?.into_iter().map(scaled).collect())
 }

@@ -1,12 +1,14 @@
 //! Principal components.
 
-use super::{Points, coordinates};
+use super::Points;
 use crate::aggregate::Covariance;
-use crate::mining::eigen;
+use crate::mining::eigen::{self, Problem};
 use crate::mining::lanes::dot;
 use crate::{Error, Job, NativeBackend, Result};
 
+/// The passes that guess the axes.
 const PASSES: usize = 200;
+const TOLERANCE: f64 = 1e-10;
 
 /// The directions in which some points vary most. See [`Points::principal_axes`].
 #[derive(Clone, Debug, PartialEq)]
@@ -35,6 +37,9 @@ impl PrincipalAxes {
 impl Points {
     /// The first `count` principal axes. It is collective.
     ///
+    /// An axis is within 1e-10 radians, over the share by which its variance differs from the
+    /// nearest other. Those of equal variance are any at right angles that span their space.
+    ///
     /// # Errors
     ///
     /// [`Error::Invalid`] for over 4,096 axes or coordinates; the backend's; and those of
@@ -52,15 +57,16 @@ impl Points {
                 "it must be at most 4096",
             ));
         }
-        let job = Job::over(&columns).map(|row| coordinates(row, dimensions)).aggregate(Covariance);
+        let job = Job::over(&columns).map(|row| self.coordinates(row)).aggregate(Covariance);
         let found = self.part.run(&job, backend)?;
         let row =
             |i| Vec::from_iter((0..dimensions).map(|j| found.covariance(i, j).unwrap_or(0.0)));
         let matrix = Vec::from_iter((0..dimensions).map(row));
-        let times = |vector: &Vec<f64>| matrix.iter().map(|row| dot(row, vector)).collect();
-        let pairs = eigen::leading(dimensions, count, PASSES, |vectors| {
-            Ok(vectors.iter().map(times).collect())
-        })?;
+        let product = |vector: &Vec<f64>| matrix.iter().map(|row| dot(row, vector)).collect();
+        let times = |vectors: &[Vec<f64>]| Ok(vectors.iter().map(product).collect());
+        let sizes = (0..dimensions).map(|i| matrix[i][i].sqrt()).collect();
+        let pairs = Problem { sizes, tolerance: TOLERANCE, slack: 0.0 }
+            .settle(eigen::guess(dimensions, count, PASSES, times)?, times)?;
         let (variances, axes) =
             pairs.into_iter().map(|(value, axis)| (value.max(0.0), axis)).unzip();
         let mean = (0..dimensions).filter_map(|i| found.mean(i)).collect();

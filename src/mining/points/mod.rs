@@ -1,6 +1,7 @@
 //! Points that stay in memory while models come and go.
 
 mod axes;
+mod singles;
 mod survey;
 
 use std::fmt;
@@ -10,6 +11,8 @@ use crate::random::Draws;
 use crate::source::{Column, Columns, Row};
 use crate::{Error, Leaf, Precision, Result};
 pub use axes::PrincipalAxes;
+use singles::Frame;
+pub use singles::PointsBuilder;
 pub(super) use survey::Survey;
 
 /// `f64` or `f32`. The trait is sealed.
@@ -45,9 +48,14 @@ use sealed::Stored;
 /// Points of one dimension, in `f64` or `f32`: all of them, or one rank's part.
 ///
 /// For a part, a fit is collective, and what is given for each point is for this rank's alone.
+///
+/// In `f32`, a coordinate that is far from zero beside its range, such as a time in seconds, is kept
+/// as its distance from an origin. To get `f32` from `f64`, use [`with_precision`](Self::with_precision)
+/// or [`PointsBuilder`], since a cast would round it first.
 #[derive(Clone)]
 pub struct Points {
     stored: Stored,
+    pub(super) frames: Vec<Frame>,
     part: Part,
     pub(super) survey: Survey,
 }
@@ -96,14 +104,51 @@ impl Points {
     ///
     /// As for [`from_columns`](Self::from_columns), and if they are not as long as the part.
     pub fn from_part<T: Coordinate>(part: Part, columns: Vec<Vec<T>>) -> Result<Self> {
-        if part.total() == 0 || columns.is_empty() {
+        let mut stored = T::store(columns);
+        let frames = match &mut stored {
+            Stored::F64(columns) => vec![Frame::PLAIN; columns.len()],
+            Stored::F32(columns) => singles::recentre(&part, columns)?,
+        };
+        Self::new(part, stored, frames)
+    }
+
+    /// The same points in another format. It is collective.
+    ///
+    /// In `f32` a coordinate keeps seven digits of its size, or of its range if it is over 1,024
+    /// ranges from zero. [`KMeans`](super::KMeans) refuses clusters that are finer than that.
+    ///
+    /// ```
+    /// use mithra::Precision;
+    /// use mithra::mining::{KMeans, Points};
+    ///
+    /// let times = Points::from_rows([0.0, 2.0, 40.0, 42.0].map(|seconds| [1.7e9 + seconds]))?;
+    /// let found = KMeans::new(2).fit(&times.with_precision(Precision::F32)?, &mithra::auto())?;
+    /// assert_eq!((found.sizes, found.inertia), (vec![2, 2], 4.0));
+    /// # Ok::<(), mithra::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] for a scale whose squares would overflow or vanish in that format, and
+    /// those of [`Ranks::gather`].
+    pub fn with_precision(self, precision: Precision) -> Result<Self> {
+        if precision == self.precision() {
+            return Ok(self);
+        }
+        let mut builder = PointsBuilder::new(self.dimensions(), precision);
+        self.part.range().filter_map(|row| self.get(row)).try_for_each(|row| builder.push(&row))?;
+        builder.finish(self.part)
+    }
+
+    fn new(part: Part, stored: Stored, frames: Vec<Frame>) -> Result<Self> {
+        if part.total() == 0 || frames.is_empty() {
             return Err(Error::invalid(
                 "the number of points, or of their coordinates",
                 0,
                 "it must be at least 1",
             ));
         }
-        let mut points = Self { stored: T::store(columns), part, survey: Survey::default() };
+        let mut points = Self { stored, frames, part, survey: Survey::default() };
         points.columns()?;
         points.survey = Survey::of(&points)?;
         Ok(points)
@@ -135,9 +180,10 @@ impl Points {
     /// The point in a row, counted from 0, if it is on this rank.
     pub fn get(&self, row: u64) -> Option<Vec<f64>> {
         let range = self.part.range();
-        range
-            .contains(&row)
-            .then(|| self.each_column().map(|c| c.get((row - range.start) as usize)).collect())
+        let value = |(column, frame): (Column<'_>, &Frame)| {
+            frame.origin + column.get((row - range.start) as usize)
+        };
+        range.contains(&row).then(|| self.each_column().zip(&self.frames).map(value).collect())
     }
 
     /// The points in some rows, from whichever ranks have them. It is collective.
@@ -197,7 +243,13 @@ impl Points {
         })
     }
 
-    /// The source of jobs over all the points.
+    /// The point in a row of [`columns`](Self::columns).
+    pub(super) fn coordinates(&self, row: Row<'_>) -> Vec<f64> {
+        let value = |(i, frame): (usize, &Frame)| frame.origin + row.get(i).unwrap_or(f64::NAN);
+        self.frames.iter().enumerate().map(value).collect()
+    }
+
+    /// The source of jobs over all the points, each coordinate less its origin.
     pub(super) fn columns(&self) -> Result<Columns<'_>> {
         Ok(Columns::new(self.each_column())?.part(self.part.range(), self.count())?.cached())
     }
@@ -213,11 +265,6 @@ impl Points {
             )),
         }
     }
-}
-
-/// A row's coordinates.
-pub(super) fn coordinates(row: Row<'_>, dimensions: usize) -> Vec<f64> {
-    (0..dimensions).map(|column| row.get(column).unwrap_or(f64::NAN)).collect()
 }
 
 impl fmt::Debug for Points {

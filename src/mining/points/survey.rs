@@ -8,7 +8,7 @@ use crate::{Error, Precision, Result, SimdLevel};
 /// It is the same however the points are shared among ranks.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(in crate::mining) struct Survey {
-    /// The greatest magnitude of a coordinate.
+    /// The greatest magnitude of a coordinate, from its origin.
     pub(in crate::mining) largest: f64,
     /// A power of two that every coordinate is a multiple of.
     pub(in crate::mining) resolution: f64,
@@ -23,8 +23,9 @@ impl Survey {
         };
         let is_bad = |x: f64| x.is_nan() || x.abs() > most;
         let first_bad = |row| {
-            let (i, x) = points.get(row)?.into_iter().enumerate().find(|&(_, x)| is_bad(x))?;
-            Some((row, i, x))
+            let place = (row - points.part.range().start) as usize;
+            let i = points.each_column().position(|column| is_bad(column.get(place)))?;
+            Some((row, i, points.get(row)?[i]))
         };
         if is_bad(own.largest)
             && let Some((row, i, x)) = points.part.range().find_map(first_bad)
@@ -46,7 +47,9 @@ impl Survey {
                     "in {} it must be at least {least:e}, so scale the points up",
                     points.precision()
                 );
-                Err(Error::invalid("the largest coordinate", format_args!("{largest:e}"), rule))
+                let moved = points.frames.iter().any(|frame| frame.origin != 0.0);
+                let field = if moved { "the points' spread" } else { "the largest coordinate" };
+                Err(Error::invalid(field, format_args!("{largest:e}"), rule))
             }
             whole => Ok(whole),
         }
