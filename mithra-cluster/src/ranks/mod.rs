@@ -4,6 +4,7 @@
 //! well or badly, says so in one last exchange. That meets whichever the others come to next, so
 //! none is ever left waiting.
 
+mod launch;
 #[cfg(feature = "mpi")]
 mod mpi;
 mod part;
@@ -19,10 +20,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::encoding::{decode, encode};
+use launch::Launch;
 pub use part::Part;
-
-/// The variables in which `mpirun`, `mpiexec` and `srun` give the number of ranks.
-const LAUNCHERS: [&str; 3] = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"];
 
 /// A message's last byte.
 const VALUE: u8 = 0;
@@ -31,7 +30,7 @@ const FAILED: u8 = 2;
 
 /// What carries the messages.
 trait Link: Send {
-    /// Every rank's message, in order. If it fails, it does so on all.
+    /// Every rank's message, in order. If it fails, it does so on all or has sent nothing.
     fn exchange(&mut self, message: Vec<u8>) -> Result<Vec<Vec<u8>>>;
 }
 
@@ -71,30 +70,36 @@ impl Ranks {
     }
 
     /// Runs `body` as a rank of the MPI job that started this process, or alone if none did. It
-    /// starts and ends MPI, so call it once.
+    /// starts and ends MPI, so call it once. With `MITHRA_ALONE=1` in the environment it is always
+    /// alone.
     ///
     /// # Errors
     ///
-    /// That of `body` on this rank or another. [`Error::Backend`] if MPI cannot start, or if there
-    /// are several ranks and the feature `mpi` is off.
+    /// That of `body` on this rank or another. [`Error::Backend`] if MPI cannot start or allows no
+    /// threads, or if a launcher started several ranks and the feature `mpi` is off or is for another
+    /// MPI.
     pub fn world<T, E>(body: impl FnOnce(&Self) -> Result<T, E>) -> Result<T, E>
     where
         E: Display + From<Error>,
     {
-        let count = |name: &&str| std::env::var(name).ok()?.parse::<usize>().ok();
-        match LAUNCHERS.iter().find_map(count) {
-            None | Some(0 | 1) => body(&Self::alone()),
-            #[cfg(feature = "mpi")]
-            Some(_) => {
-                let (_universe, link, rank, size) = mpi::start()?;
-                Self::join(Box::new(link), rank, size, body)
-            }
-            #[cfg(not(feature = "mpi"))]
-            Some(size) => {
-                let cause =
-                    format!("this is one of {size} ranks, but was built without `--features mpi`");
-                Err(Error::backend("mpi", cause).into())
-            }
+        let Some(launch) = Launch::of_this_process() else { return body(&Self::alone()) };
+        #[cfg(feature = "mpi")]
+        {
+            let (_universe, link, (rank, size)) = mpi::start()?;
+            // MPI takes each process for a job of its own, if it does not know the launcher.
+            let cause = format!(
+                "MPI says rank {rank} of {size}; use the launcher of the MPI that it was built with"
+            );
+            launch.check((rank, size), &cause)?;
+            let threads = link.check_threads();
+            Self::join(Box::new(link), rank, size, |ranks| {
+                threads.map_err(E::from).and_then(|()| body(ranks))
+            })
+        }
+        #[cfg(not(feature = "mpi"))]
+        {
+            launch.check((0, 1), "it was built without `--features mpi`")?;
+            body(&Self::alone())
         }
     }
 

@@ -1,5 +1,7 @@
 //! Messages over MPI.
 
+use std::thread::{self, ThreadId};
+
 use mithra_core::{Error, Result};
 use mpi::datatype::PartitionMut;
 use mpi::environment::Universe;
@@ -9,20 +11,40 @@ use mpi::{Count, Threading};
 
 use super::Link;
 
-pub(super) struct World;
+pub(super) struct World {
+    /// What MPI allows, which may be less than it was asked for.
+    threading: Threading,
+    starter: ThreadId,
+}
 
-/// MPI, which ends when it is dropped; the link; this rank; and the number of ranks.
-pub(super) fn start() -> Result<(Universe, World, usize, usize)> {
+/// MPI, which ends when it is dropped; the link; and this rank, with the number of ranks.
+pub(super) fn start() -> Result<(Universe, World, (usize, usize))> {
     // The link is behind a lock, but may be used from any thread.
     let started = mpi::initialize_with_threading(Threading::Serialized);
-    let (universe, _) =
+    let (universe, threading) =
         started.ok_or_else(|| Error::backend("mpi", "it can be started only once"))?;
-    let world = universe.world();
-    Ok((universe, World, world.rank() as usize, world.size() as usize))
+    let (world, link) = (universe.world(), World { threading, starter: thread::current().id() });
+    Ok((universe, link, (world.rank() as usize, world.size() as usize)))
+}
+
+impl World {
+    pub(super) fn check_threads(&self) -> Result<()> {
+        if self.threading == Threading::Single {
+            let cause = "it grants only MPI_THREAD_SINGLE, and jobs run on threads; \
+                         use an MPI that has MPI_THREAD_FUNNELED or more";
+            return Err(Error::backend("mpi", cause));
+        }
+        Ok(())
+    }
 }
 
 impl Link for World {
     fn exchange(&mut self, message: Vec<u8>) -> Result<Vec<Vec<u8>>> {
+        if self.threading == Threading::Funneled && thread::current().id() != self.starter {
+            let cause = "it grants only MPI_THREAD_FUNNELED, so make collective calls on the \
+                         thread that called `Ranks::world`";
+            return Err(Error::backend("mpi", cause));
+        }
         let world = SimpleCommunicator::world();
         let mut lens = vec![0_u64; world.size() as usize];
         world.all_gather_into(&(message.len() as u64), &mut lens[..]);
