@@ -50,7 +50,7 @@ fn main() -> ExitCode {
         let places = if run.wants_rows() { map.project(&points, &backend)? } else { Vec::new() };
         run.write(points.part(), &labels, &fitting::axes(2), |place| {
             places[place].iter().map(number_cell).collect()
-        })?;
+        });
         run.plot("GTM", points.part(), |place| {
             (places[place].into(), labels.get(place).unwrap_or_default().into())
         })?;

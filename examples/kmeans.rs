@@ -53,6 +53,10 @@ fn main() -> ExitCode {
             (Some(rows), _) => KMeans::starting_at(points.select(rows.iter().copied())?),
             (None, k) => KMeans::new(k.unwrap_or(0)).with_seed(flags.seed),
         };
+        // They come first, so that points too wide to plot cost no fit.
+        let flattened = run.wants_plot() && points.dimensions() > 3;
+        let axes = flattened.then(|| points.principal_axes(2, &mithra::auto())).transpose();
+        let axes = axes.map_err(|error| format!("--plot needs the principal axes, but {error}"))?;
         let found =
             run.fit(flags.max_rounds, |rounds| kmeans.fit_with(&points, &backend, rounds))?;
 
@@ -60,9 +64,7 @@ fn main() -> ExitCode {
             points.part(),
             if run.wants_rows() { found.assign(&points, &backend)? } else { Vec::new() },
         );
-        run.write(part, &labels, &["cluster".into()], |place| vec![clusters[place].to_string()])?;
-        let flattened = run.wants_plot() && points.dimensions() > 3;
-        let axes = flattened.then(|| points.principal_axes(2, &mithra::auto())).transpose()?;
+        run.write(part, &labels, &["cluster".into()], |place| vec![clusters[place].to_string()]);
         run.plot(
             if flattened { "k-means, on the first two principal axes" } else { "k-means" },
             part,

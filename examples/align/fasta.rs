@@ -1,4 +1,4 @@
-//! Reads FASTA, as people save it.
+//! Reads FASTA and FASTQ, as people save it.
 
 use std::collections::HashSet;
 use std::fs::File;
@@ -18,11 +18,15 @@ fn parse(path: &Path, scoring: Scoring) -> Result<(Vec<String>, Sequences), BoxE
     // needletail takes no comments, no bare CR and no record that ends the file with its name.
     let lines =
         text.split(['\n', '\r']).map(|line| line.trim_matches(['\u{feff}', '\u{1a}', '\0']).trim());
-    let tidied = String::from_iter(
-        lines
-            .filter(|line| !line.is_empty() && !line.starts_with([';', '#']))
-            .flat_map(|line| [line, "\n"]),
-    );
+    let (mut tidied, mut kept) = (String::new(), 0_usize);
+    for line in lines.filter(|line| !line.is_empty()) {
+        // A record of FASTQ is four lines, and its qualities may start with anything.
+        let within = tidied.starts_with('@') && kept % 4 != 0;
+        if within || !line.starts_with([';', '#']) {
+            tidied.extend([line, "\n"]);
+            kept += 1;
+        }
+    }
     match tidied.chars().next() {
         None => return Err("the file is empty".into()),
         Some('>' | '@') => {}

@@ -10,7 +10,8 @@ use std::process::ExitCode;
 use clap::Parser;
 use mithra::Leaf;
 use mithra::mining::Scoring;
-use shared::output::{Destination, number_cell, text_cell};
+use shared::output::{Destination, number_cell};
+use shared::sheet::text_cell;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Matrix {
@@ -21,7 +22,7 @@ enum Matrix {
 #[derive(Parser)]
 #[command(name = "align", args_override_self = true)]
 struct Flags {
-    /// The sequences. The file may be gzipped
+    /// The sequences, as FASTA or FASTQ. The file may be gzipped
     #[arg(value_name = "A.fasta")]
     file: PathBuf,
     /// The score of two equal bases of DNA
@@ -69,7 +70,7 @@ fn main() -> ExitCode {
             show(100 * at.done / at.total.unwrap_or(0).max(1))
         })?;
 
-        if let Some(mut output) = output {
+        let written = output.map_or(Ok(()), |output| {
             let part = ranks.part(names.len() as u64, Leaf::ITEM);
             let header =
                 ["name".into()].into_iter().chain(names.iter().map(|name| text_cell(name)));
@@ -79,22 +80,28 @@ fn main() -> ExitCode {
                     .filter_map(|b| scores.dissimilarity(a, b))
                     .map(|x| number_cell(&x));
                 [text_cell(&names[a])].into_iter().chain(cells).collect()
-            })?;
-        }
-        if ranks.is_first() && (flags.json || flags.output.is_none()) {
-            let quoted = Vec::from_iter(
-                names.iter().map(|name| serde_json::Value::from(name.as_str()).to_string()),
-            );
+            })
+        });
+        // If the file failed, the scores are printed so that they are not lost.
+        if ranks.is_first() && (flags.json || flags.output.is_none() || written.is_err()) {
+            let quote = |name: &String| match flags.json {
+                true => serde_json::Value::from(name.as_str()).to_string(),
+                false => text_cell(name),
+            };
+            let quoted = Vec::from_iter(names.iter().map(quote));
             for (a, b) in (0..names.len()).flat_map(|a| (a + 1..names.len()).map(move |b| (a, b))) {
                 let score = scores.get(a, b).unwrap_or(0);
-                match flags.json {
+                let printed = match flags.json {
                     true => {
                         writeln!(out, r#"{{"a":{},"b":{},"score":{score}}}"#, quoted[a], quoted[b])
                     }
-                    false => writeln!(out, "{}\t{}\t{score}", names[a], names[b]),
-                }?;
+                    false => writeln!(out, "{}\t{}\t{score}", quoted[a], quoted[b]),
+                };
+                if let Err(cause) = printed {
+                    return written.and(Err(cause.into()));
+                }
             }
         }
-        Ok(())
+        written
     })
 }

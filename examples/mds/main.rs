@@ -67,7 +67,9 @@ fn main() -> ExitCode {
                 (matrix, labels, None)
             }
         };
-        let initial = flags.initial.as_deref().map(matrix::positions).transpose()?;
+        let initial = flags.initial.as_deref();
+        let initial =
+            initial.map(|path| matrix::positions(path, &flags.fitting.hints)).transpose()?;
         let mds = initial.map_or(Mds::new(flags.dimensions), Mds::starting_at);
         let mds = if flags.steps.is_some() { mds.with_tolerance(0.0) } else { mds };
         let found = run.fit(flags.steps.unwrap_or(flags.max_rounds), |rounds| {
@@ -84,7 +86,7 @@ fn main() -> ExitCode {
             (fitting::axes(found.positions[0].len()), found.positions[0].len());
         run.write(part, &labels, &header, |place| {
             positions[place].iter().map(number_cell).collect()
-        })?;
+        });
         run.plot("MDS", part, |place| {
             (positions[place].clone(), labels.get(place).unwrap_or_default().into())
         })?;

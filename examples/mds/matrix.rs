@@ -14,6 +14,7 @@ pub fn dissimilarities(
     hints: &Hints,
     ranks: &Ranks,
 ) -> Result<(Dissimilarities, Labels, String), BoxError> {
+    let hints = &hints.of_matrix();
     let mut table = Table::open(path, hints)?;
     let (size, mut labels) = (table.width() as u64, Labels::of(&table));
     let part = ranks.part(size, Leaf::ITEM);
@@ -21,9 +22,15 @@ pub fn dissimilarities(
     // Counting the rows first finds a matrix that is not square, and a header of plain numbers. A
     // pipe can be read only once.
     let rows = if path.is_file() { Table::open(path, hints)?.count_rows()? } else { size };
-    if rows != size && !(rows == size + 1 && is_numbering(&mut table)?) {
+    if rows != size && !(rows == size + 1 && !table.has_header() && is_numbering(&mut table)?) {
+        // A bad row may be the cause.
+        while let Some(row) = table.next() {
+            table.numbers(&row?)?;
+        }
         return Err(table.refuse(format!(
-            "it has {size} columns of numbers and {rows} rows; it must be square"
+            "it has {size} columns of numbers and {rows} rows, with {}; it must be square, with no \
+             row or column of totals",
+            table.describe()
         )));
     }
     let rows = (0..part.range().end).map_while(|number| {
@@ -49,16 +56,16 @@ pub fn dissimilarities(
     }
 }
 
-/// Takes the first row, and says whether it is rising whole numbers.
+/// Takes the first row, and says whether it is names: rising, or with no 0 for the diagonal.
 fn is_numbering(table: &mut Table) -> Result<bool, BoxError> {
     let Some(row) = table.next().transpose()? else { return Ok(false) };
     let names = table.numbers(&row)?;
-    Ok(names.iter().all(|name| name.fract() == 0.0) && names.is_sorted_by(|a, b| a < b))
+    Ok(names[0].abs() >= 1.0 || names.is_sorted_by(|a, b| a < b))
 }
 
 /// Every row, on every rank.
-pub fn positions(path: &Path) -> Result<Vec<Vec<f64>>, BoxError> {
-    let (mut table, mut rows) = (Table::open(path, &Hints::default())?, Vec::new());
+pub fn positions(path: &Path, hints: &Hints) -> Result<Vec<Vec<f64>>, BoxError> {
+    let (mut table, mut rows) = (Table::open(path, &hints.of_positions())?, Vec::new());
     while let Some(row) = table.next() {
         rows.push(table.numbers(&row?)?);
     }

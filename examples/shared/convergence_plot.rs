@@ -1,12 +1,12 @@
 //! Error against paths, for each sequence, as SVG.
 
-use std::fs::File;
-use std::io::Write;
 use std::path::Path;
 
 use mithra::monte_carlo::{MonteCarlo, Sequence};
 use mithra::{Backend, BoxError};
 use plotters::prelude::*;
+
+use super::target::Target;
 
 /// A plot stops here, as each point takes many runs.
 pub const MOST_PATHS: u64 = 1 << 24;
@@ -20,19 +20,17 @@ const LINES: [(Sequence, RGBColor, u32); 3] = [
     (Sequence::Sobol, RGBColor(0, 0, 0), 2),
 ];
 
-pub struct Plot(File);
+pub struct Plot(Target);
 
 impl Plot {
-    /// Makes the file at once, so that a bad path costs no work.
+    /// Checks the path at once, so that a bad one costs no work.
     pub fn create(path: &Path) -> Result<Self, BoxError> {
-        File::create(path)
-            .map(Self)
-            .map_err(|cause| format!("plot {} cannot be written: {cause}", path.display()).into())
+        Target::check(path, &[]).map(Self).map_err(|problem| format!("plot {problem}").into())
     }
 
     /// Plots the root-mean-square distance from `truth`, up to `paths`. `method` takes a seed.
     pub fn draw(
-        mut self,
+        self,
         title: &str,
         (truth, paths): (f64, u64),
         method: impl Fn(Sequence, u64) -> mithra::Result<MonteCarlo>,
@@ -55,7 +53,8 @@ impl Plot {
                 line.into_iter().map(|(paths, error)| (paths, error.max(1e-16))),
             ));
         }
-        Ok(self.0.write_all(svg(title, &lines)?.as_bytes())?)
+        let text = svg(title, &lines)?;
+        self.0.write(|out| out.write_all(text.as_bytes()))
     }
 }
 

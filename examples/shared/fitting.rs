@@ -11,7 +11,8 @@ use mithra::{BoxError, Precision, Rounds};
 use serde_json::{Value, json};
 
 use super::interrupt::Interrupt;
-use super::output::{Destination, text_cell};
+use super::output::Destination;
+use super::sheet::text_cell;
 use super::table::{Hints, Labels, read_points};
 use super::{progress, scatter};
 
@@ -45,10 +46,12 @@ pub struct Fitting<'a> {
     /// How the input was understood.
     pub input: String,
     seconds: f64,
+    /// What could not be written. That costs neither the other file nor the printed result.
+    failures: Vec<String>,
 }
 
 impl<'a> Fitting<'a> {
-    /// Opens all that is to be written.
+    /// Checks all that is to be written.
     pub fn start(
         name: &str,
         flags: &'a Flags,
@@ -60,7 +63,8 @@ impl<'a> Fitting<'a> {
         taken.extend(flags.output.as_deref());
         let plot = Destination::open(flags.plot.as_deref(), &taken, ranks)?;
         let checkpoint = if ranks.is_first() { flags.saving.open(name)? } else { None };
-        Ok(Self { flags, ranks, output, plot, checkpoint, input: String::new(), seconds: 0.0 })
+        let (input, failures) = (String::new(), Vec::new());
+        Ok(Self { flags, ranks, output, plot, checkpoint, input, seconds: 0.0, failures })
     }
 
     /// Whether anything is wanted of each point.
@@ -116,13 +120,14 @@ impl<'a> Fitting<'a> {
         labels: &Labels,
         header: &[String],
         cells: impl Fn(usize) -> Vec<String>,
-    ) -> Result<(), BoxError> {
-        let Some(output) = &mut self.output else { return Ok(()) };
+    ) {
+        let Some(output) = self.output.take() else { return };
         let header =
             labels.present.then(|| "label".to_owned()).into_iter().chain(header.iter().cloned());
-        output.write_csv(part, header.collect(), |place| {
+        let written = output.write_csv(part, header.collect(), |place| {
             labels.get(place).map(text_cell).into_iter().chain(cells(place)).collect()
-        })
+        });
+        self.failures.extend(written.err().map(|error| error.to_string()));
     }
 
     /// Draws the `dot` of each of this rank's rows, or of an even sample if there are many.
@@ -132,7 +137,7 @@ impl<'a> Fitting<'a> {
         part: &Part,
         dot: impl Fn(usize) -> scatter::Dot,
     ) -> Result<(), BoxError> {
-        let Some(plot) = &mut self.plot else { return Ok(()) };
+        let Some(plot) = self.plot.take() else { return Ok(()) };
         let stride = part.total().div_ceil(scatter::MOST_POINTS);
         let shown = part
             .range()
@@ -140,17 +145,35 @@ impl<'a> Fitting<'a> {
             .filter(|(_, row)| row % stride == 0)
             .map(|(place, _)| dot(place));
         let dots = self.ranks.gather(Vec::from_iter(shown))?.concat();
-        plot.write(scatter::svg(title, dots)?.as_bytes())
+        let written = plot.write(|| scatter::svg(title, dots));
+        self.failures.extend(written.err().map(|error| error.to_string()));
+        Ok(())
     }
 
-    /// Prints the fields of `result`, and those that every fit has.
+    /// Prints the fields of `result`, and those that every fit has. Then it reports any file that
+    /// failed.
     pub fn print(
+        mut self,
+        out: &mut dyn Write,
+        result: Value,
+        rounds: u64,
+        converged: bool,
+    ) -> Result<(), BoxError> {
+        let printed = self.print_fields(out, result, rounds, converged);
+        let unsaved = self.checkpoint.as_ref().and_then(Checkpoint::failure);
+        self.failures.extend(unsaved.map(|failure| {
+            format!("{failure}; the result is right, and the file has the last good save")
+        }));
+        if self.failures.is_empty() { Ok(printed?) } else { Err(self.failures.join("; ").into()) }
+    }
+
+    fn print_fields(
         &self,
         out: &mut dyn Write,
         mut result: Value,
         rounds: u64,
         converged: bool,
-    ) -> Result<(), BoxError> {
+    ) -> std::io::Result<()> {
         let resumed = self.checkpoint.as_ref().map_or(0, Checkpoint::resumed);
         let shared = json!({
             "iterations": rounds,
@@ -186,13 +209,7 @@ impl<'a> Fitting<'a> {
             };
             writeln!(out, "{:16}{rounds} in {:.3} s{resumed}: {end}", "rounds", self.seconds)?;
         }
-        match self.checkpoint.as_ref().and_then(Checkpoint::failure) {
-            Some(failure) => {
-                Err(format!("{failure}; the result is right, and the file has the last good save")
-                    .into())
-            }
-            None => Ok(()),
-        }
+        Ok(())
     }
 }
 

@@ -11,3 +11,4 @@ pub mod progress;
 pub mod scatter;
 pub mod sheet;
 pub mod table;
+pub mod target;

@@ -1,105 +1,65 @@
 //! Files of results, which the first rank writes.
 
-use std::fs::{File, OpenOptions};
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::io::{self, Write};
+use std::path::Path;
 
 use mithra::BoxError;
 use mithra::cluster::{Part, Ranks};
 
+use super::target::Target;
+
 /// The cells that the ranks send to the first at a time.
 const BATCH_CELLS: usize = 1 << 18;
 
-/// A file that is opened early, so that a bad path costs no work, and emptied only when there is
-/// something to put in it.
-pub struct Destination {
-    path: PathBuf,
-    /// Only the first rank has it.
-    file: Option<File>,
-    /// Whether this run made it, and has not yet written to it.
-    unused: bool,
-}
+/// A [`Target`], which only the first rank has.
+pub struct Destination(Option<Target>);
 
 impl Destination {
     pub fn open(
         path: Option<&Path>,
-        inputs: &[&Path],
+        taken: &[&Path],
         ranks: &Ranks,
     ) -> Result<Option<Self>, BoxError> {
-        let Some(path) = path else { return Ok(None) };
-        let real = path.canonicalize().ok().filter(|real| real.is_file());
-        if real.is_some() && inputs.iter().any(|input| input.canonicalize().ok() == real) {
-            return Err(format!(
-                "{} is an input or another output, so it cannot also be written",
-                path.display()
-            )
-            .into());
-        }
-        let mut destination =
-            Self { path: path.into(), file: None, unused: ranks.is_first() && !path.exists() };
-        let file =
-            ranks.is_first().then(|| OpenOptions::new().append(true).create(true).open(path));
-        destination.file = file.transpose().map_err(|cause| destination.failed(cause))?;
-        Ok(Some(destination))
+        let open = |path| ranks.is_first().then(|| Target::check(path, taken)).transpose();
+        path.map(|path| open(path).map(Self)).transpose()
     }
 
-    /// Replaces what the file holds.
-    pub fn write(&mut self, bytes: &[u8]) -> Result<(), BoxError> {
-        self.unused = false;
-        // A pipe or a terminal has no length.
-        _ = self.file.as_ref().map(|file| file.set_len(0));
-        self.append(bytes)
+    /// Replaces what it holds with what `make` gives.
+    pub fn write(self, make: impl FnOnce() -> Result<String, BoxError>) -> Result<(), BoxError> {
+        let Some(target) = self.0 else { return Ok(()) };
+        make().and_then(|text| target.write(|out| out.write_all(text.as_bytes())))
     }
 
     /// Writes a header, and the cells that `row` gives for each of this rank's rows, numbered from 0.
-    /// It is collective.
+    /// It is collective, and the ranks are still in step if the file fails.
     pub fn write_csv(
-        &mut self,
+        self,
         part: &Part,
         header: Vec<String>,
         row: impl Fn(usize) -> Vec<String>,
     ) -> Result<(), BoxError> {
         let (own, batch) = (part.range(), (BATCH_CELLS / header.len()).max(1));
-        self.write(&csv([header])?)?;
-        for first in (0..part.total()).step_by(batch) {
+        let mut batches = (0..part.total()).step_by(batch).map(|first| {
             let rows = first.max(own.start)..own.end.min(first + batch as u64);
             let bytes = csv(rows.map(|number| row((number - own.start) as usize)))?;
-            self.append(&part.ranks().gather(bytes)?.concat())?;
+            Ok(part.ranks().gather(bytes).map_err(io::Error::other)?.concat())
+        });
+        let fill = |out: &mut dyn Write| {
+            out.write_all(&csv([header])?)?;
+            batches.try_for_each(|bytes: io::Result<Vec<u8>>| out.write_all(&bytes?))
+        };
+        let written = self.0.map_or(Ok(()), |target| target.write(fill));
+        if part.ranks().size() > 1 {
+            batches.try_for_each(|bytes| bytes.map(drop))?;
         }
-        Ok(())
-    }
-
-    fn append(&mut self, bytes: &[u8]) -> Result<(), BoxError> {
-        self.file
-            .as_ref()
-            .map_or(Ok(()), |mut file| file.write_all(bytes))
-            .map_err(|cause| self.failed(cause))
-    }
-
-    fn failed(&self, cause: std::io::Error) -> BoxError {
-        format!("{} cannot be written: {cause}", self.path.display()).into()
+        written
     }
 }
 
-impl Drop for Destination {
-    fn drop(&mut self) {
-        if self.unused && self.file.take().is_some() {
-            _ = std::fs::remove_file(&self.path);
-        }
-    }
-}
-
-fn csv(rows: impl IntoIterator<Item = Vec<String>>) -> Result<Vec<u8>, BoxError> {
+fn csv(rows: impl IntoIterator<Item = Vec<String>>) -> io::Result<Vec<u8>> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     rows.into_iter().try_for_each(|row| writer.write_record(row))?;
-    Ok(writer.into_inner()?)
-}
-
-/// A user's text as a cell that no spreadsheet will run as a formula, nor a reader skip as a comment.
-pub fn text_cell(text: &str) -> String {
-    let active =
-        text.starts_with(['=', '+', '-', '@', '#', '\t', '\r']) && text.parse::<f64>().is_err();
-    if active { format!("'{text}") } else { text.into() }
+    writer.into_inner().map_err(|error| error.into_error())
 }
 
 /// A number that reads back as the same bits.

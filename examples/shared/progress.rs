@@ -1,5 +1,6 @@
 //! Progress on standard error.
 
+use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -22,7 +23,8 @@ pub fn show(unit: &'static str, total: u64, ranks: &Ranks) -> impl FnMut(u64) + 
             bar.set_position(done);
         } else if first && logged.elapsed() >= LOGGED_INTERVAL {
             logged = Instant::now();
-            eprintln!("{done} of {total} {unit}");
+            // Progress is not worth failing for.
+            _ = writeln!(io::stderr(), "{done} of {total} {unit}");
         }
     }
 }

@@ -41,10 +41,11 @@ pub fn svg(title: &str, mut dots: Vec<Dot>) -> Result<String, BoxError> {
     } else {
         let mut chart = builder
             .x_label_area_size(30)
-            .y_label_area_size(60)
+            .y_label_area_size(60.max(12 + 8 * y_tick(&range(1).end).len() as u32))
             .build_cartesian_2d(range(0), range(1))?;
         let mut mesh = chart.configure_mesh();
         mesh.max_light_lines(0)
+            .x_labels(if x_tick(&range(0).end).len() > 8 { 5 } else { 11 })
             .label_style(("sans-serif", 14))
             .x_label_formatter(&x_tick)
             .y_label_formatter(&y_tick)
@@ -118,12 +119,18 @@ fn padded(values: impl Iterator<Item = f64>) -> Range<f64> {
     least - margin..most + margin
 }
 
+/// A tick has the digits that tell it from the next, however far the axis is from zero.
 fn tick(axis: Range<f64>) -> impl Fn(&f64) -> String {
-    move |&value| match value.abs() {
-        // plotters reaches 0 by steps that round.
-        size if size < 1e-9 * (axis.end - axis.start) => "0".into(),
-        1e-3..1e6 => ((value * 1e6).round() / 1e6).to_string(),
-        _ => format!("{value:.2e}"),
+    let span = axis.end - axis.start;
+    move |&value| {
+        let digits = (value.abs() / span).log10().max(0.0) as usize + 2;
+        let rounded: f64 = format!("{value:.digits$e}").parse().unwrap_or(value);
+        match value.abs() {
+            // plotters reaches 0 by steps that round.
+            size if size < 1e-9 * span => "0".into(),
+            size if size >= 1e-3 && (size < 1e6 || span < 1e5) => rounded.to_string(),
+            _ => format!("{rounded:e}"),
+        }
     }
 }
 

@@ -12,6 +12,13 @@ from pathlib import Path
 from programs import EMULATOR, EXAMPLES, attempt, descendants, run, start
 
 VARYING = ("seconds", "ranks", "resumed_iterations")
+# Through MPI's profiling interface, this makes a library grant less than it is asked for.
+GRANTING_LESS = """
+#include <mpi.h>
+int MPI_Init_thread(int *count, char ***words, int asked, int *granted) {
+    return PMPI_Init_thread(count, words, LEVEL, granted);
+}
+"""
 
 
 def mpirun(ranks, program, *flags):
@@ -82,6 +89,46 @@ class Mpi(unittest.TestCase):
         done = attempt(*mpirun(3, "kmeans", self.points, "--k", 2))
         self.assertEqual((done.returncode, done.stderr.count("error: ")), (1, 1), done.stderr)
         self.assertRegex(done.stderr, r'error: rank 2: .*line 1102, column "y"')
+
+    def test_copies_that_mpi_does_not_join_write_nothing(self):
+        self.write_points(10)
+        out = self.folder / "out.csv"
+        # These are what MPICH's launcher and a bare PMIx one set, which Open MPI does not answer to.
+        for launcher in ({"PMI_RANK": "0", "PMI_SIZE": "2"}, {"PMIX_RANK": "1"}):
+            command = (EXAMPLES / "kmeans", self.points, "--k", 2, "--output", out)
+            done = attempt(*command, env=os.environ | launcher)
+            self.assertIn("but MPI says rank 0 of 1", done.stderr)
+            self.assertTrue(done.returncode == 1 and not out.exists())
+
+    def test_launcher_that_gives_only_ranks_makes_one_job(self):
+        self.write_points(600)
+        *launch, program = mpirun(2, "kmeans")
+        bare = ("env", "-u", "OMPI_COMM_WORLD_RANK", "-u", "OMPI_COMM_WORLD_SIZE", program)
+        output = run(*launch, *bare, self.points, "--k", 2, "--json")
+        self.assertEqual(json.loads(output)["ranks"], 2)
+
+    def test_thread_level_that_mpi_grants_is_checked(self):
+        self.write_points(600)
+        source, library = self.folder / "level.c", self.folder / "level.so"
+        source.write_text(GRANTING_LESS)
+        for level, status in ("MPI_THREAD_SINGLE", 1), ("MPI_THREAD_FUNNELED", 0):
+            run("mpicc", "-shared", "-fPIC", f"-DLEVEL={level}", source, "-o", library)
+            *launch, program = mpirun(2, "kmeans")
+            done = attempt(*launch, "-x", f"LD_PRELOAD={library}", program, self.points, "--k", 2)
+            self.assertEqual((done.returncode, level in done.stderr), (status, status == 1))
+
+    def test_file_that_fails_leaves_the_ranks_in_step(self):
+        self.write_points(600)
+        plot = self.folder / "plot.svg"
+        flags = ("--k", 2, "--output", "/dev/full", "--plot", plot)
+        done = attempt(*mpirun(2, "kmeans", self.points, *flags))
+        self.assertIn("error: /dev/full cannot be written", done.stderr)
+        self.assertTrue("inertia" in done.stdout and plot.read_text().count("<circle") > 600)
+
+    def test_total_of_the_rows_of_all_ranks_is_refused(self):
+        self.points.write_text("name,x\nTotal,1100\n" + "p,1\n" * 1100)
+        done = attempt(*mpirun(3, "kmeans", self.points, "--k", 1))
+        self.assertIn("line 2 is labelled as a total", done.stderr)
 
     def test_kmeans_on_an_emulated_gpu_for_each_rank_has_the_bits_of_the_cpu(self):
         self.write_points(3001)

@@ -6,11 +6,15 @@ mod book;
 mod crashes;
 #[cfg(unix)]
 mod mining;
+#[cfg(unix)]
+mod outputs;
 mod program;
 #[path = "../reference/mod.rs"]
 mod reference;
 #[cfg(unix)]
 mod streaming;
+#[cfg(unix)]
+mod tables;
 mod text;
 
 #[test]

@@ -6,21 +6,21 @@ use tempfile::TempDir;
 use crate::program::{assert_refused, script, stdout};
 use crate::reference;
 
-fn folder() -> TempDir {
+pub fn folder() -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     run(&folder, "cp $GOLDEN/../reference/iris_points.csv iris.csv");
     folder
 }
 
-fn run(folder: &TempDir, text: &str) -> String {
+pub fn run(folder: &TempDir, text: &str) -> String {
     stdout(&mut script(folder, text))
 }
 
-fn result(folder: &TempDir, command: &str) -> Value {
+pub fn result(folder: &TempDir, command: &str) -> Value {
     serde_json::from_str(&run(folder, &format!("{command} --json"))).unwrap()
 }
 
-fn save(folder: &TempDir, name: &str, bytes: impl AsRef<[u8]>) {
+pub fn save(folder: &TempDir, name: &str, bytes: impl AsRef<[u8]>) {
     std::fs::write(folder.path().join(name), bytes).unwrap();
 }
 
@@ -129,6 +129,18 @@ fn sigterm_saves_the_rounds_done() {
         &mut script(&folder, &format!("{fit} --steps 1")),
         "that the checkpoint has done",
     );
+}
+
+#[test]
+fn version_1_checkpoints_from_a_default_start_are_resumed() {
+    let folder = folder();
+    for (name, flags) in [("mds", ""), ("gtm", ""), ("kmeans", "--k 5 --precision f32")] {
+        let command = format!("{name} iris.csv {flags} --output");
+        run(&folder, &format!("cp $GOLDEN/../cases/iris_{name}.ckpt fit; {command} fresh"));
+        let resumed = result(&folder, &format!("{command} resumed --checkpoint fit"));
+        assert_eq!(resumed["resumed_iterations"], 2, "{name}");
+        run(&folder, "cmp fresh resumed");
+    }
 }
 
 #[test]

@@ -35,7 +35,7 @@ pub fn stdout(command: &mut Command) -> String {
 pub fn assert_refused(command: &mut Command, message: &str) {
     let output = command.output().unwrap();
     let stderr = String::from_utf8_lossy(&output.stderr);
-    assert!(stderr.contains(message), "{command:?}: {stderr}");
+    assert!(stderr.contains(message), "{command:?} does not say {message:?}: {stderr}");
     assert!(matches!(output.status.code(), Some(1 | 2)) && output.stdout.is_empty(), "{output:?}");
 }
 

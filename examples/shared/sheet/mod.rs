@@ -1,5 +1,6 @@
 //! Rows of cells, as spreadsheets and people save them.
 
+mod guard;
 pub mod number;
 mod quotes;
 mod text;
@@ -7,6 +8,7 @@ mod text;
 use std::io::Cursor;
 
 use csv::{ReaderBuilder, StringRecord};
+pub use guard::{cell_text, text_cell};
 pub use text::Blocks;
 
 /// The delimiter that the first line states, as Excel's `sep=;` does, or else the usual ones.
@@ -44,7 +46,11 @@ pub fn records(text: &str, delimiter: u8) -> impl Iterator<Item = (u64, StringRe
 }
 
 /// Drops padding, seen and unseen.
+#[inline]
 pub fn trim(cell: &str) -> &str {
+    if let [b'!'..=b'~', .., b'!'..=b'~'] = cell.as_bytes() {
+        return cell;
+    }
     cell.trim_matches(|c: char| {
         c.is_whitespace() || matches!(c, '\0' | '\u{1A}' | '\u{200B}' | '\u{FEFF}')
     })

@@ -26,12 +26,15 @@ pub fn read(text: &str) -> Option<Reading> {
         _ => ("", text),
     };
     let (digits, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
+    let scientific = digits.len() < text.len();
     // Moving the point in the text, not dividing, gives 20% the very bits of 0.2.
     let exponent = exponent.parse::<i32>().ok()?.checked_sub(percent)?;
 
     let with_mark = |mark: char| {
         let (whole, fraction) = digits.split_once(mark).unwrap_or((digits, ""));
-        let plain = fraction.bytes().all(|byte| byte.is_ascii_digit());
+        // No one groups the thousands before an exponent.
+        let mut rest = fraction.bytes().chain(whole.bytes().filter(|_| scientific));
+        let plain = rest.all(|byte| byte.is_ascii_digit());
         format!("{sign}{}.{fraction}e{exponent}", ungroup(whole).filter(|_| plain)?)
             .parse::<f64>()
             .ok()

@@ -1,9 +1,13 @@
 //! A file of numbers, with or without a header or labels, read in bounded memory.
 
 mod cells;
+mod columns;
+mod decimals;
 mod header;
+mod hints;
 mod layout;
 mod points;
+mod summaries;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -11,26 +15,13 @@ use std::path::{Path, PathBuf};
 use csv::StringRecord;
 use mithra::BoxError;
 
-use super::sheet::number::{self, Reading};
-use super::sheet::{Blocks, trim};
-use cells::{filled, rows};
+use super::sheet::{Blocks, cell_text, trim};
+use cells::{filled, is_marked, is_number, is_text, rows};
+use columns::Columns;
+pub use hints::Hints;
+use hints::Shape;
 use layout::Layout;
 pub use points::{Labels, read_points};
-
-const TOTALS: [&str; 6] = ["total", "totals", "grand total", "sum", "mean", "average"];
-
-/// What the user says of a table, where it cannot be told by looking.
-#[derive(Clone, Default, clap::Args)]
-#[command(about = None, long_about = None)]
-pub struct Hints {
-    /// The column of labels, by name or by number from 1 [default: found by itself]
-    #[arg(long, value_name = "COLUMN")]
-    label: Option<String>,
-    /// Whether the first row names the columns [default: found by itself]
-    #[arg(long, value_name = "yes|no", value_parser = clap::builder::BoolishValueParser::new())]
-    #[arg(hide_possible_values = true)]
-    header: Option<bool>,
-}
 
 /// Yields its rows of numbers, as they are written.
 pub struct Table {
@@ -42,8 +33,8 @@ pub struct Table {
     lines: (u64, u64),
     /// The rows given so far, and the line of the last.
     given: (u64, u64),
-    /// The line of the first row whose label is one of `TOTALS`.
-    total: Option<u64>,
+    /// Whether a row like `#10 1 2` is known to start with a label.
+    hash_labels: bool,
 }
 
 pub struct Row {
@@ -66,22 +57,17 @@ impl Table {
             }
             let layout = Layout::of(&head, hints)?;
             let (rows, lines) = (Box::new(rows(&head, layout.delimiter)), (0, lines_in(&head)));
-            Ok::<_, String>(Self {
-                path: path.into(),
-                layout,
-                blocks,
-                rows,
-                lines,
-                given: (0, 0),
-                total: None,
-            })
+            let hash_labels = layout.delimiter != b' '
+                || hints.label.is_some() && layout.columns.label == Some(0);
+            let (path, given) = (path.into(), (0, 0));
+            Ok::<_, String>(Self { path, layout, blocks, rows, lines, given, hash_labels })
         };
         open().map_err(|problem| format!("{}: {problem}", path.display()).into())
     }
 
     /// The numbers in each row.
     pub fn width(&self) -> usize {
-        self.layout.numeric.len()
+        self.layout.columns.numeric.len()
     }
 
     pub fn count_rows(mut self) -> Result<u64, BoxError> {
@@ -90,7 +76,8 @@ impl Table {
 
     /// How it has been understood, for the user to check.
     pub fn describe(&self) -> String {
-        let Layout { header, numeric, label, width, counter, first_line, .. } = &self.layout;
+        let Layout { header, columns, width, first_line, .. } = &self.layout;
+        let Columns { numeric, label, counter } = columns;
         let mut text = String::from(if header.is_some() { "a header" } else { "no header" });
         for column in (0..*width).filter(|column| !numeric.contains(column)) {
             text += &format!(
@@ -111,49 +98,60 @@ impl Table {
         text
     }
 
+    pub fn has_header(&self) -> bool {
+        self.layout.header.is_some()
+    }
+
     pub fn has_labels(&self) -> bool {
-        self.layout.label.is_some()
+        self.layout.columns.label.is_some()
     }
 
     pub fn label<'a>(&self, row: &'a Row) -> Option<&'a str> {
-        self.layout.label.map(|column| trim(row.cells.get(column).unwrap_or_default()))
+        let cell = |column| cell_text(trim(row.cells.get(column).unwrap_or_default()));
+        self.layout.columns.label.map(cell)
     }
 
-    /// Calls `take` with each number of a row, and its place among them.
-    pub fn read(
-        &self,
-        row: &Row,
-        mut take: impl FnMut(usize, f64) -> Result<(), &'static str>,
-    ) -> Result<(), BoxError> {
-        let Layout { width, numeric, .. } = &self.layout;
-        if filled(&row.cells) > *width || row.cells.len() < *width {
-            let cells = filled(&row.cells);
+    /// Replaces `numbers` with those of a row.
+    pub fn read(&self, row: &Row, numbers: &mut Vec<f64>) -> Result<(), BoxError> {
+        let (Layout { width, columns, decimals, .. }, Row { line, cells }) = (&self.layout, row);
+        if filled(cells) > *width || cells.len() < *width {
             return Err(self.refuse(format_args!(
-                "line {}: the number of cells is {cells}; it must be {width}, as in the other rows",
-                row.line
+                "line {line}: the number of cells is {}; it must be {width}, as in the other rows. \
+                 The first is {:?}",
+                filled(cells),
+                String::from_iter(trim(&cells[0]).chars().take(40))
             )));
         }
-        for (place, &column) in numeric.iter().enumerate() {
-            let cell = trim(&row.cells[column]);
-            self.number(cell).and_then(|number| take(place, number)).map_err(|rule| {
+        numbers.clear();
+        for &column in &columns.numeric {
+            let cell = trim(&cells[column]);
+            numbers.push(decimals.read(cell).map_err(|rule| {
                 let value = if cell.is_empty() { "empty".into() } else { format!("{cell:?}") };
+                let (name, advice) = (self.name(column), self.advice(cell, *line));
                 self.refuse(format_args!(
-                    "line {}, column {}: the cell is {value}; {rule}",
-                    row.line,
-                    self.name(column)
+                    "line {line}, column {name}: the cell is {value}; {rule}{advice}"
                 ))
-            })?;
+            })?);
         }
         Ok(())
     }
 
     pub fn numbers(&self, row: &Row) -> Result<Vec<f64>, BoxError> {
-        let mut numbers = vec![0.0; self.width()];
-        let keep = |place: usize, number| {
-            numbers[place] = number;
-            Ok(())
-        };
-        self.read(row, keep).map(|()| numbers)
+        let mut numbers = Vec::with_capacity(self.width());
+        self.read(row, &mut numbers).map(|()| numbers)
+    }
+
+    /// What else a cell that is no number may mean.
+    fn advice(&self, cell: &str, line: u64) -> &'static str {
+        if !is_text(cell) {
+            ""
+        } else if cell.starts_with('#') {
+            ". A comment starts with # and a space"
+        } else if self.layout.header.is_none() && self.given == (1, line) {
+            ". If this line names the columns, say --header yes"
+        } else {
+            ". If this column is no coordinate, name it with --label, or list those that are with --coordinates"
+        }
     }
 
     pub fn refuse(&self, problem: impl Display) -> BoxError {
@@ -161,29 +159,30 @@ impl Table {
     }
 
     fn name(&self, column: usize) -> String {
-        let name = self.layout.header.as_ref().and_then(|header| header.get(column)).map(trim);
-        name.filter(|name| !name.is_empty())
-            .map_or_else(|| (column + 1).to_string(), |name| format!("{name:?}"))
+        columns::describe(self.layout.header.as_ref(), column)
     }
 
-    fn number(&self, cell: &str) -> Result<f64, &'static str> {
-        let mark = self.layout.mark;
-        let number = match cell.parse().ok().filter(|_| mark != Some(',')) {
-            Some(number) => Some(number),
-            None => match (number::read(cell), mark) {
-                (Some(Reading::Either { mark: ',', .. }), None) => {
-                    return Err(
-                        "that is ambiguous, as its comma may start the decimals or group the thousands",
-                    );
-                }
-                (Some(Reading::Either { mark: own, decimal, grouped }), _) => {
-                    Some(if mark.is_none_or(|mark| mark == own) { decimal } else { grouped })
-                }
-                (Some(Reading::Plain(number, _)), _) => Some(number),
-                (None, _) => None,
-            },
-        };
-        number.filter(|number: &f64| number.is_finite()).ok_or("it must be a finite number")
+    /// Whether a row holds data, unless it may or may not.
+    fn is_data(&self, Row { line, cells }: &Row) -> Result<bool, BoxError> {
+        let Layout { header, first_line, delimiter, .. } = &self.layout;
+        if line < first_line || self.layout.is_comment(cells) {
+            return Ok(false);
+        } else if !self.hash_labels && is_marked(cells, *delimiter) {
+            return Err(self.refuse(format_args!(
+                "line {line} starts with {:?}, so it could be a comment or a labelled row; put a \
+                 space after the # of a comment, or say --label 1",
+                &cells[0]
+            )));
+        }
+        // Pasting two exports together repeats the header.
+        let repeated =
+            header.as_ref().is_some_and(|own| own.iter().map(trim).eq(cells.iter().map(trim)));
+        if repeated && cells.iter().all(is_number) {
+            return Err(self.refuse(format_args!(
+                "line {line} could be the header again or a row of numbers; delete it, or else the header"
+            )));
+        }
+        Ok(!repeated)
     }
 }
 
@@ -193,35 +192,22 @@ impl Iterator for Table {
     fn next(&mut self) -> Option<Self::Item> {
         loop {
             let Some((line, cells)) = self.rows.next() else {
-                let Some(block) = self.blocks.next() else {
-                    let line = self.total.take().filter(|&line| line == self.given.1)?;
-                    return Some(Err(self.refuse(format_args!(
-                        "line {line}, the last, is labelled as a total of the others; delete it, or change its label"
-                    ))));
-                };
-                match block {
-                    Ok(block) => {
-                        self.lines = (self.lines.0 + self.lines.1, lines_in(&block));
-                        self.rows = Box::new(rows(&block, self.layout.delimiter));
-                        continue;
-                    }
+                let block = match self.blocks.next()? {
+                    Ok(block) => block,
                     Err(problem) => return Some(Err(self.refuse(problem))),
-                }
+                };
+                self.lines = (self.lines.0 + self.lines.1, lines_in(&block));
+                self.rows = Box::new(rows(&block, self.layout.delimiter));
+                continue;
             };
-            // Pasting two exports together repeats the header.
-            let repeated = self
-                .layout
-                .header
-                .as_ref()
-                .is_some_and(|header| header.iter().map(trim).eq(cells.iter().map(trim)));
-            if self.lines.0 + line >= self.layout.first_line && !repeated {
-                self.given = (self.given.0 + 1, self.lines.0 + line);
-                let row = Row { line: self.given.1, cells };
-                let label = self.label(&row).unwrap_or_default().trim_end_matches(':');
-                if TOTALS.iter().any(|total| total.eq_ignore_ascii_case(label)) {
-                    self.total.get_or_insert(row.line);
+            let row = Row { line: self.lines.0 + line, cells };
+            match self.is_data(&row) {
+                Ok(false) => {}
+                Ok(true) => {
+                    self.given = (self.given.0 + 1, row.line);
+                    return Some(Ok(row));
                 }
-                return Some(Ok(row));
+                Err(doubt) => return Some(Err(doubt)),
             }
         }
     }

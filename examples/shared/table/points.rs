@@ -3,10 +3,12 @@
 use std::path::Path;
 
 use mithra::cluster::Ranks;
-use mithra::mining::{Coordinate, Points};
+use mithra::mining::{Points, PointsBuilder};
 use mithra::{BoxError, Precision};
 
+use super::summaries::Summaries;
 use super::{Hints, Table};
+use crate::shared::sheet::trim;
 
 /// The labels of this rank's rows, end to end. A file with none has none here.
 pub struct Labels {
@@ -46,12 +48,7 @@ pub fn read_points(
     let count = || Table::open(path, hints)?.count_rows();
     let total = (ranks.size() > 1).then(count).transpose()?;
     let kept = labelled.then_some(&mut labels);
-    let points = match precision {
-        Precision::F32 => {
-            load(&mut table, total, ranks, kept, |x| Some(x as f32).filter(|x| x.is_finite()))
-        }
-        _ => load(&mut table, total, ranks, kept, Some),
-    }?;
+    let points = load(&mut table, total, precision, ranks, kept)?;
     let description = format!(
         "{} points of {} coordinates, with {}",
         points.count(),
@@ -62,26 +59,35 @@ pub fn read_points(
 }
 
 /// One rank needs no `total`, and so reads the file once. It may then be a pipe.
-fn load<T: Coordinate>(
+fn load(
     table: &mut Table,
     total: Option<u64>,
+    precision: Precision,
     ranks: &Ranks,
     mut labels: Option<&mut Labels>,
-    convert: impl Fn(f64) -> Option<T>,
 ) -> Result<Points, BoxError> {
     let own = total.map_or(0..u64::MAX, |total| ranks.part(total, Points::LEAF).range());
-    let mut columns = vec![Vec::new(); table.width()];
+    let (mut points, mut point) = (PointsBuilder::new(table.width(), precision), Vec::new());
+    let numeric = std::collections::BTreeSet::from_iter(&table.layout.columns.numeric);
+    let others = Vec::from_iter((0..table.layout.width).filter(|i| !numeric.contains(i)));
+    let mut summaries = Summaries::default();
     for number in 0..own.end {
         let Some(row) = table.next().transpose()? else { break };
         if number >= own.start {
-            table.read(&row, |place, x| {
-                convert(x).map(|x| columns[place].push(x)).ok_or("it is too large for f32")
-            })?;
+            table.read(&row, &mut point)?;
+            points
+                .push(&point)
+                .map_err(|error| table.refuse(format!("line {}: {error}", row.line)))?;
+            summaries.add(row.line, others.iter().map(|&i| trim(&row.cells[i])), &point);
             labels.iter_mut().for_each(|labels| labels.push(table.label(&row)));
         }
     }
-    let part = ranks.part(total.unwrap_or(columns[0].len() as u64), Points::LEAF);
-    Points::from_part(part, columns).map_err(|error| match error {
+    // Our own output has no summaries, and its last row may be of any name.
+    let is_ours = table.layout.header.iter().flatten().take(2).eq(["label", "x0"]);
+    let summaries = ranks.gather(summaries)?.into_iter().reduce(Summaries::followed_by);
+    summaries.unwrap_or_default().check(is_ours).map_err(|problem| table.refuse(problem))?;
+    let part = ranks.part(total.unwrap_or(table.given.0), Points::LEAF);
+    points.finish(part).map_err(|error| match error {
         mithra::Error::Invalid { .. } => table.refuse(error),
         _ => error.into(),
     })
