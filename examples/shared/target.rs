@@ -103,23 +103,24 @@ fn resolve(path: &Path) -> io::Result<PathBuf> {
 /// A file beside `real` to take its place, with its permissions. Unless it does, it is removed.
 fn draft(real: &Path) -> io::Result<NamedTempFile> {
     let (folder, old) = (real.parent().unwrap_or(real), fs::metadata(real));
-    let draft = tempfile::Builder::new().make_in(folder, |path| File::create_new(path)).map_err(
-        |cause| {
-            io::Error::new(
-                cause.kind(),
-                format!("no file can be made in {}: {cause}", folder.display()),
-            )
-        },
-    )?;
+    let draft = match old {
+        // It is private until it has them.
+        Ok(_) => NamedTempFile::new_in(folder),
+        Err(_) => tempfile::Builder::new().make_in(folder, |path| File::create_new(path)),
+    };
+    let draft = draft.map_err(|cause| {
+        io::Error::other(format!("no file can be made in {}: {}", folder.display(), cause.kind()))
+    })?;
     if let Ok(old) = old {
-        // Only root can give a file away, and only a member can give it to a group.
+        // Only root can give a file away, only a member can give it to a group, and some file
+        // systems have no permissions to set.
         #[cfg(unix)]
         {
             use std::os::unix::fs::{MetadataExt, fchown};
             _ = fchown(&draft, None, Some(old.gid()));
             _ = fchown(&draft, Some(old.uid()), None);
         }
-        draft.as_file().set_permissions(old.permissions())?;
+        _ = draft.as_file().set_permissions(old.permissions());
     }
     Ok(draft)
 }

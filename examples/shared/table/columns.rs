@@ -77,9 +77,9 @@ impl Columns {
                     .find(|&i| header.and_then(|names| names.get(i)).map(key) == Some(key(wanted)))
             };
             let by_number = wanted.parse::<usize>().ok().filter(|n| (1..=width).contains(n));
-            by(|name| trim(name).into()).or_else(|| by(tidy)).or(by_number.map(|n| n - 1)).ok_or_else(|| {
-                format!("{flag} is {wanted:?}; it must be a column's name, or a number from 1 to {width}")
-            })
+            let by_name = by(|name| trim(name).into()).or_else(|| by(tidy));
+            let rule = format!("it must be a column's name, or a number from 1 to {width}");
+            by_name.or(by_number.map(|n| n - 1)).ok_or(format!("{flag} is {wanted:?}; {rule}"))
         };
         let chosen = hints.label.as_deref().map(|wanted| find("label", wanted)).transpose()?;
         let are_whole = |i| column(sample, i).filter_map(value).all(|x| x.fract() == 0.0);

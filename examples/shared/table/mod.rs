@@ -150,7 +150,8 @@ impl Table {
         } else if self.layout.header.is_none() && self.given == (1, line) {
             ". If this line names the columns, say --header yes"
         } else {
-            ". If this column is no coordinate, name it with --label, or list those that are with --coordinates"
+            ". If this column is no coordinate, name it with --label, or list those that are \
+             with --coordinates"
         }
     }
 
@@ -179,7 +180,8 @@ impl Table {
             header.as_ref().is_some_and(|own| own.iter().map(trim).eq(cells.iter().map(trim)));
         if repeated && cells.iter().all(is_number) {
             return Err(self.refuse(format_args!(
-                "line {line} could be the header again or a row of numbers; delete it, or else the header"
+                "line {line} could be the header again or a row of numbers; delete it, or else \
+                 the header"
             )));
         }
         Ok(!repeated)

@@ -154,7 +154,8 @@ impl Summaries {
         if filled > 1 && plain.rows > 3 && last.iter().zip(&plain.sums).all(is_sum) {
             let line = plain.lines.1;
             return Err(format!(
-                "line {line} is the total of the rows above; delete it, or if it is a point, move it up"
+                "line {line} is the total of the rows above; delete it, or if it is a point, \
+                 move it up"
             ));
         }
         Ok(())
