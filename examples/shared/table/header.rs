@@ -94,7 +94,7 @@ fn names_columns(first: &StringRecord, below: &[Numbered], width: usize) -> Opti
     }
     let is_matrix = second.get(1).and_then(whole) == Some(0)
         && second.get(0).map(trim) == first.get(1).map(trim);
-    if texts > 0 || is_matrix {
+    if texts > 0 || is_matrix || !is_ordered(&own) {
         return Some(false);
     }
     let has_fraction =
@@ -106,7 +106,7 @@ fn names_columns(first: &StringRecord, below: &[Numbered], width: usize) -> Opti
     let rest = Vec::from_iter(below.iter().map(|(_, row)| values(row)));
     let named =
         over_fractions && (own.len() > 2 || own.len() == 2 && (counting || is_text(&first[0])));
-    (!(is_ordered(&own) && (named || stands_apart(&own, &rest, are_whole)))).then_some(false)
+    (!named && !stands_apart(&own, &rest, are_whole)).then_some(false)
 }
 
 /// Whether the first cell heads a column of labels, and is not one of them.

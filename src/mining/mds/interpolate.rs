@@ -95,7 +95,7 @@ impl<'a> Anchors<'a> {
         }
     }
 
-    /// The stress's derivatives, and the lower triangle of its second ones, over twice the sample's size.
+    /// The stress's derivatives, and the lower triangle of its second ones, each divided by 2n.
     fn shape(&self, at: &[f64], wanted: &[f64]) -> (Vec<f64>, Vec<Vec<f64>>) {
         let gaps = |(x, column): (&f64, &Vec<f64>)| Vec::from_iter(column.iter().map(|y| x - y));
         let (gaps, len) =

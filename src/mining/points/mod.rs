@@ -50,8 +50,8 @@ use sealed::Stored;
 /// For a part, a fit is collective, and what is given for each point is for this rank's alone.
 ///
 /// In `f32`, a coordinate that is far from zero beside its range, such as a time in seconds, is kept
-/// as its distance from an origin. To get `f32` from `f64`, use [`with_precision`](Self::with_precision)
-/// or [`PointsBuilder`], since a cast would round it first.
+/// as its distance from an origin. To get `f32` from `f64`, use
+/// [`with_precision`](Self::with_precision) or [`PointsBuilder`], since a cast would round it first.
 #[derive(Clone)]
 pub struct Points {
     stored: Stored,
