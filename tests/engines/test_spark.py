@@ -3,13 +3,14 @@
 import json
 import os
 import random
+import runpy
 import signal
 import tempfile
 import time
 import unittest
 from pathlib import Path
 
-from programs import EMULATOR, EXAMPLES, attempt, bits, descendants, run, start
+from programs import EMULATOR, EXAMPLES, ROOT, attempt, bits, descendants, run, start
 
 BLACK_SCHOLES, WORD_COUNT = EXAMPLES / "black_scholes", EXAMPLES / "word_count"
 CLUSTER = ("--master", "local-cluster[2,1,1024]")
@@ -61,9 +62,9 @@ class Spark(unittest.TestCase):
         self.assertRegex(done.stderr, r"error: `map` ended with status 1: .*bad.txt, line 1001")
 
     def test_each_task_is_given_its_gpu(self):
-        """Spark owns only the second of two emulated GPUs, so the first must never be used."""
+        """The cluster grants two of three emulated GPUs, and Spark owns the first of those."""
         discovery, log = self.folder / "gpus.sh", self.folder / "log"
-        discovery.write_text(f"#!/bin/sh\necho '{json.dumps({'name': 'gpu', 'addresses': ['1']})}'")
+        discovery.write_text(f"#!/bin/sh\necho '{json.dumps({'name': 'gpu', 'addresses': ['0']})}'")
         discovery.chmod(0o755)
         settings = {
             "spark.worker.resource.gpu.discoveryScript": discovery,
@@ -74,13 +75,24 @@ class Spark(unittest.TestCase):
         conf = [f"--conf={key}={value}" for key, value in settings.items()]
         flags = ("--paths", 100_003, "--json")
         command = (BLACK_SCHOLES, "spark", *CLUSTER, *conf, "--shards", 3, "--backend", "cuda")
-        environment = os.environ | {"MITHRA_EMULATOR_LOG": str(log)}
-        output = run(EMULATOR, "--devices", 2, *command, *flags, env=environment)
+        environment = os.environ | {"MITHRA_EMULATOR_LOG": str(log), "CUDA_VISIBLE_DEVICES": "1,2"}
+        output = run(EMULATOR, "--devices", 3, *command, *flags, env=environment)
         self.assertEqual(bits(output), bits(run(BLACK_SCHOLES, *flags)))
         launches = [line.split() for line in log.read_text().splitlines() if "=launch" in line]
         self.assertEqual(
             {word for words in launches for word in words if "device=" in word}, {"device=1"}
         )
+
+    def test_task_stays_among_the_gpus_that_the_cluster_granted(self):
+        launcher = runpy.run_path(str(ROOT / "mithra-cluster" / "src" / "spark" / "launch.py"))
+        for addresses, granted, visible in [
+            (["3"], None, "3"),
+            (["3"], "2,3", "3"),
+            (["1", "0"], "GPU-a, GPU-b", "GPU-b,GPU-a"),
+            (["5"], "2,3", "2,3"),
+            (["0"], "", ""),
+        ]:
+            self.assertEqual(launcher["visible_gpus"](addresses, granted), visible)
 
     def test_emulated_gpu_and_cpu_share_one_job(self):
         flags = ("--paths", 300_007, "--sequence", "sobol")

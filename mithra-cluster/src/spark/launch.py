@@ -14,6 +14,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TextIO
@@ -32,13 +33,29 @@ MOST_TASKS = 20_000
 MARK = "mithra: "
 
 
+def visible_gpus(addresses: list[str], granted: str | None) -> str:
+    """A task's GPUs, which stay among those that the cluster granted its executor.
+
+    A discovery script gives either the machine's own numbers, or places among the granted ones.
+    """
+    if granted is None:
+        return ",".join(addresses)
+    ours = [gpu.strip() for gpu in granted.split(",")]
+    if set(addresses) <= set(ours):
+        return ",".join(addresses)
+    if all(address.isdigit() and int(address) < len(ours) for address in addresses):
+        return ",".join(ours[int(address)] for address in addresses)
+    return granted
+
+
 def task_environment() -> dict[str, str]:
     """Holds a verb to the cores and GPUs that Spark gave its task, as Spark itself does not."""
     environment, task = dict(os.environ), TaskContext.get()
     if task is not None:
         environment["RAYON_NUM_THREADS"] = str(max(1, int(task.cpus())))
         if gpu := task.resources().get("gpu"):
-            environment["CUDA_VISIBLE_DEVICES"] = ",".join(gpu.addresses)
+            granted = environment.get("CUDA_VISIBLE_DEVICES")
+            environment["CUDA_VISIBLE_DEVICES"] = visible_gpus(gpu.addresses, granted)
     return environment
 
 
@@ -89,6 +106,12 @@ def configure(flags: argparse.Namespace) -> SparkConf:
     return conf
 
 
+def say(text: str) -> None:
+    """Progress is not worth failing for, as Python would at its exit with text left in a buffer."""
+    with suppress(OSError):
+        os.write(2, text.encode())
+
+
 def show_progress(context: SparkContext, finished: threading.Event) -> None:
     """Says how many tasks are done, whenever that changes. A log gets a line each 5 s at most."""
     tracker, said, said_at = context.statusTracker(), "", 0.0
@@ -100,15 +123,10 @@ def show_progress(context: SparkContext, finished: threading.Event) -> None:
             retried = f", {stage.numFailedTasks} failed and retried" if stage.numFailedTasks else ""
             text, urgent = text + retried, terminal or not said.endswith(retried)
             if text != said and (urgent or time.monotonic() - said_at > 5):
-                print(
-                    f"\r\x1b[K{text}" if terminal else f"{text}\n",
-                    end="",
-                    file=sys.stderr,
-                    flush=True,
-                )
+                say(f"\r\x1b[K{text}" if terminal else f"{text}\n")
                 said, said_at = text, time.monotonic()
     if terminal:
-        print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+        say("\r\x1b[K")
 
 
 def run(context: SparkContext, flags: argparse.Namespace, plan: list[str], out: TextIO) -> None:
@@ -120,7 +138,7 @@ def run(context: SparkContext, flags: argparse.Namespace, plan: list[str], out: 
         out.writelines(f"{line}\n" for line in mapped.collect())
         return
     partitions = json.loads(plan[0][plan[0].index("{") :])["partitions"]
-    keyed = mapped.keyBy(lambda line: int(line[: line.index("\t")])).partitionBy(partitions, int)
+    keyed = mapped.keyBy(lambda line: int(line.split(" ", 3)[2])).partitionBy(partitions, int)
     reduced = keyed.mapPartitionsWithIndex(partial(reduce_task, program, flags.reduce_arg))
     reduced.saveAsTextFile(flags.output)
 
