@@ -44,6 +44,19 @@ def pipes(program: str, folder: Path, rounds: int) -> Iterator[tuple[str, str]]:
         yield f"`reduce` of {shards:,} shuffled shards", f"{seconds:.2f} s, {megabytes:.0f} MB"
 
 
+def files(program: str, folder: Path) -> Iterator[tuple[str, str]]:
+    plan, lines = folder / "plan", folder / "lines"
+    for count in 5_000, 50_000:
+        for number in range(count):
+            (folder / f"{number:05}.txt").write_text("to be or not to be\n")
+        shards = count // 50
+        wall(
+            f"cd {folder}; {program} plan --shards {shards} *.txt | tee {plan} | {program} map > {lines}"
+        )
+        sizes = " and ".join(f"{path.stat().st_size / 1e6:.1f} MB" for path in (plan, lines))
+        yield f"The plan and shard lines of {count:,} files in {shards:,} shards", sizes
+
+
 def spark(program: str, rounds: int) -> Iterator[tuple[str, str]]:
     command = f"{program} spark --master 'local-cluster[2,1,1024]' --paths 1000 --shards"
     few, many = (median(f"{command} {shards}", min(rounds, 3)) for shards in (2, 202))
@@ -53,15 +66,17 @@ def spark(program: str, rounds: int) -> Iterator[tuple[str, str]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("only", nargs="?", choices=["pipes", "spark"])
+    parser.add_argument("only", nargs="?", choices=["pipes", "files", "spark"])
     parser.add_argument("--rounds", type=int, default=7, help="runs for each row")
     flags = parser.parse_args()
-    program = build("--example=black_scholes")["black_scholes"]
+    built = build("--example=black_scholes", "--example=word_count")
+    program = built["black_scholes"]
     print(f"{processor()}, {CORES} cores.\n\n| Work | Cost |\n|---|---|")
     # The system's temporary folder may be in memory, where a sync is free.
     with tempfile.TemporaryDirectory(dir=ROOT / "target") as folder:
         parts = {
             "pipes": pipes(program, Path(folder), flags.rounds),
+            "files": files(built["word_count"], Path(folder)),
             "spark": spark(program, flags.rounds),
         }
         for name, rows in parts.items():

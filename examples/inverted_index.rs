@@ -1,7 +1,5 @@
 //! Builds posting lists and answers a query. `Collect` keeps input order, so no list is ever sorted.
 
-mod shared;
-
 use std::io::Write;
 
 use mithra::BoxError;
@@ -16,7 +14,7 @@ type Index = Vec<(Text, Vec<Place>)>;
 #[derive(clap::Args, serde::Serialize, serde::Deserialize)]
 struct Corpus {
     #[command(flatten)]
-    files: shared::files::Files,
+    files: mithra::cli::Files,
 }
 
 #[derive(clap::Args)]
@@ -70,7 +68,7 @@ fn print(
     out: &mut dyn Write,
 ) -> Result<(), BoxError> {
     let (files, index) = (&built.parameters.files, &built.output);
-    let (lines, file) = (files.lines()?, |place: &Place| files.names[place.file].display());
+    let (lines, file) = (files.lines()?, |place: &Place| files.names()[place.file].display());
 
     if let Some(query) = &question.query {
         if !built.whole {

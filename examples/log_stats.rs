@@ -1,6 +1,6 @@
 //! Statistics for each key of a log, in one pass, here or in shards.
 
-mod shared;
+use std::io::Write;
 
 use mithra::cluster::Program;
 use mithra::prelude::*;
@@ -10,7 +10,7 @@ use mithra::source::Text;
 #[derive(clap::Args, serde::Serialize, serde::Deserialize)]
 struct Logs {
     #[command(flatten)]
-    files: shared::files::Files,
+    files: mithra::cli::Files,
     /// Count the lines that cannot be read, and do not stop at the first
     #[arg(long)]
     lenient: bool,
@@ -39,7 +39,9 @@ fn main() -> std::process::ExitCode {
                 (Some(path), count, Some(mean), Some(tail), Some(most)) => {
                     writeln!(out, "{path}\t{count}\t{mean}\t{tail}\t{}", most.value)?;
                 }
-                (_, count, ..) => eprintln!("{count} lines could not be read"),
+                (_, count, ..) => {
+                    _ = writeln!(std::io::stderr(), "{count} lines could not be read")
+                }
             }
         }
         Ok(())

@@ -1,6 +1,8 @@
 //! Two aggregators of your own over one random walk: one associative but not commutative, and one
 //! with no law.
 
+use std::io::{Write, stdout};
+
 use mithra::prelude::*;
 
 /// The deepest fall from a peak. Stretches of the walk can be joined, but only in order.
@@ -48,11 +50,11 @@ impl Aggregate<f64> for Drawdown {
     }
 }
 
-fn main() -> mithra::Result<()> {
+fn main() -> Result<(), mithra::BoxError> {
     let steps = Job::over(0..10_000_000).apply(Kernel::trace(|k| k.normal())?);
 
     let (fall, report) = steps.clone().aggregate(Drawdown).run_reported(&mithra::auto())?;
-    println!("deepest fall: {fall}\n  {report}");
+    writeln!(stdout(), "deepest fall: {fall}\n  {report}")?;
 
     // Sell at each fall of 50 from the peak, and start again. What a stretch does depends on all
     // that came before it, so there is no merge. The draws are still made in parallel.
@@ -63,6 +65,5 @@ fn main() -> mithra::Result<()> {
         }
     });
     let ((sales, _), report) = stop_losses.run_reported(&mithra::auto())?;
-    println!("stop-loss sales: {sales}\n  {report}");
-    Ok(())
+    Ok(writeln!(stdout(), "stop-loss sales: {sales}\n  {report}")?)
 }

@@ -1,7 +1,5 @@
 //! Counts the words of text files: one sum for each key.
 
-mod shared;
-
 use mithra::cluster::Program;
 use mithra::prelude::*;
 
@@ -9,7 +7,7 @@ use mithra::prelude::*;
 #[derive(clap::Args, serde::Serialize, serde::Deserialize)]
 struct Corpus {
     #[command(flatten)]
-    files: shared::files::Files,
+    files: mithra::cli::Files,
 }
 
 fn main() -> std::process::ExitCode {

@@ -24,7 +24,7 @@ impl Refusal {
         Self(Defect::NewerVersion, reason)
     }
 
-    pub(crate) fn other_job(part: &str) -> Self {
+    pub(crate) fn other_job(part: impl Display) -> Self {
         Self(Defect::OtherJob, format!("it is from another job, which differs in its {part}"))
     }
 
@@ -37,10 +37,21 @@ pub(crate) fn encode(value: &impl Serialize) -> Result<Vec<u8>> {
     postcard::to_stdvec(value).map_err(unstorable)
 }
 
+/// The field that [`unstorable`] names.
+pub(crate) const STATE: &str = "the job's state";
+
 pub(crate) fn unstorable(cause: impl Display) -> Error {
     let rule = "it must suit a format with no field names: \
                 no `flatten`, `untagged`, `skip_serializing_if` or `serde_json::Value`";
-    Error::invalid("the job's state", format_args!("not storable ({cause})"), rule)
+    Error::invalid(STATE, format_args!("not storable ({cause})"), rule)
+}
+
+/// Makes sure that what was just written can be read.
+pub(crate) fn read_back<T: DeserializeOwned>(bytes: &[u8]) -> Result<()> {
+    match postcard::take_from_bytes::<T>(bytes).map_err(unstorable)? {
+        (_, []) => Ok(()),
+        _ => Err(unstorable("it reads back as less than was written")),
+    }
 }
 
 /// Reads a value from bytes whose checksum is good. It must take all of them.

@@ -4,12 +4,13 @@
 
 mod checkpoint;
 mod cuts;
-mod digest;
 mod encoding;
 mod ranks;
+mod replace;
 mod rounds;
 mod shard;
 mod spark;
+mod version1;
 
 pub use checkpoint::Checkpoint;
 pub use ranks::{Part, Ranks};
@@ -21,5 +22,6 @@ pub use spark::Spark;
 #[doc(hidden)]
 pub mod plumbing {
     pub use crate::checkpoint::{Keep, Saver};
-    pub use crate::shard::Sealed;
+    pub use crate::replace::replace_file;
+    pub use crate::shard::{Reducer, Sealed};
 }

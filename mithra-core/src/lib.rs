@@ -67,9 +67,14 @@ pub mod plumbing {
     pub use crate::backend::schedule::{Crew, schedule};
     pub use crate::backend::task::Internals;
     pub use crate::error::{rank_failed, refused};
-    pub use crate::fingerprint::{Digest, Fingerprint, Kernels};
+    pub use crate::fingerprint::value::{Sink, digest, digest_unordered, walk};
+    pub use crate::fingerprint::{Digest, Evidence, Fingerprint, Kernels, Witness};
+    pub use crate::job::attested::{Attested, with_evidence};
+    pub use crate::job::audit::{PARTIAL, PLAIN_RUST};
+    pub use crate::job::keeper::{Draft, Keeper};
     pub use crate::job::report::complete_report;
     pub use crate::job::stored::Stored;
+    pub use crate::job::witness::{Effort, StateDigest};
     pub use crate::math::cells::{MOST_IGNORED, differing_bits, ignored_bits};
     pub use crate::math::exp::{exp_by_cases, exp_of_moderate, is_moderate};
     pub use crate::math::format::{Format, Table};
@@ -85,5 +90,6 @@ pub mod plumbing {
     pub use crate::random::philox::{RoundKeys, philox};
     pub use crate::random::site::{Distribution, Scalar, Sharing, Site};
     pub use crate::random::transform::{Polar, fine_uniform, uniform};
+    pub use crate::source::text::excerpt::{Excerpt, Excerpts, allowing_absent_files};
     pub use crate::tree::{Snapshot, cut, first_node};
 }

@@ -30,6 +30,7 @@
 
 mod backend;
 mod checkpoint;
+mod files;
 mod shell;
 mod status;
 mod verbs;
@@ -46,6 +47,7 @@ use crate::map::RunsOn;
 use crate::{BoxError, NativeBackend};
 pub use backend::BackendFlags;
 pub use checkpoint::CheckpointFlags;
+pub use files::Files;
 pub use shell::{count, run, run_on_ranks};
 use verbs::Verb;
 

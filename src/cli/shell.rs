@@ -36,7 +36,8 @@ pub fn run(body: impl FnOnce(&mut dyn Write) -> Result<ExitCode, BoxError>) -> E
         // A reader such as `head` has all that it wants.
         Err(error) if is_broken_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error}");
+            // `eprintln!` would panic if no one is listening.
+            _ = writeln!(io::stderr(), "error: {error}");
             ExitCode::FAILURE
         }
     }

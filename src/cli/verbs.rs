@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, Command, Subcommand};
+use mithra_cluster::plumbing::{Reducer, replace_file};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -38,8 +39,9 @@ pub(super) enum Verb<P: Args, S: Args> {
         #[arg(long, value_name = "FILE")]
         owed: Option<PathBuf>,
         /// This reducer's partitions of the keys: all, numbers such as 0,3, or those present
-        #[arg(long, value_name = "PARTITIONS", default_value = "all")]
-        only: Partitions,
+        /// [default: all, or under Hadoop those that it is dealt]
+        #[arg(long, value_name = "PARTITIONS")]
+        only: Option<Partitions>,
         #[command(flatten)]
         show: S,
     },
@@ -106,7 +108,8 @@ impl<P: Args + Serialize + DeserializeOwned, S: Args> Verb<P, S> {
             }
             Self::Combine => program.combine(input("map")?, out)?,
             Self::Reduce { owed, only, show } => {
-                let gathered = program.gather(input("map")?, only)?;
+                let dealt = Reducer::this().map(|_| Partitions::Present);
+                let gathered = program.gather(input("map")?, only.or(dealt).unwrap_or_default())?;
                 if let Some(path) = owed {
                     let mut lines = Vec::new();
                     gathered.write_owed(&mut lines)?;
@@ -152,7 +155,7 @@ fn replace_plan(path: &Path, lines: &[u8]) -> Result<()> {
             "it must be a new file, or one of plan lines",
         ));
     }
-    std::fs::write(path, lines)
+    replace_file(path, lines)
         .map_err(|cause| Error::io(format_args!("write {}", path.display()), cause))
 }
 

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use mithra::cluster::Checkpoint;
@@ -170,9 +171,9 @@ fn newer_version_and_foreign_file_are_named() {
     let (_folder, path) = place();
     sum(&path, 10).unwrap();
     let mut bytes = fs::read(&path).unwrap();
-    bytes[8] = 2;
+    bytes[8] = 3;
     fs::write(&path, bytes).unwrap();
-    assert_refused(sum(&path, 10), Defect::NewerVersion, "format version 2");
+    assert_refused(sum(&path, 10), Defect::NewerVersion, "format version 3");
     fs::write(&path, "my thesis").unwrap();
     assert_refused(sum(&path, 10), Defect::Foreign, "not a mithra checkpoint");
     assert_eq!(fs::read(&path).unwrap(), b"my thesis");
@@ -208,6 +209,32 @@ fn saves_that_fail_in_mid_run_lose_neither_the_file_nor_the_result() {
     assert_eq!(total.unwrap(), unbroken_sum(5000));
     assert!(checkpoint.failure().unwrap().to_string().starts_with("cannot save checkpoint"));
     assert_eq!(fs::read(&path).unwrap(), saved);
+}
+
+#[test]
+fn state_that_cannot_be_read_back_is_an_error_at_the_start() {
+    let ((_folder, path), calls) = (place(), AtomicU64::new(0));
+    let value = |n| serde_json::Value::from((calls.fetch_add(1, Relaxed), n).1);
+    let job = Job::over(0..1_000_000).map(value).aggregate(Collect);
+    let error = Checkpoint::open(&path, "test").unwrap().run(&job, &Serial).unwrap_err();
+    assert!(error.to_string().starts_with("the job's state is not storable"), "{error}");
+    assert!(calls.into_inner() < 100);
+}
+
+#[test]
+fn state_that_becomes_unreadable_costs_neither_the_file_nor_the_result() {
+    let (_folder, path) = place();
+    let job = |count| {
+        Job::over(0..count)
+            .map(|n| (n == 900).then_some(serde_json::Value::Null))
+            .aggregate(Collect)
+    };
+    open(&path).run(&job(500), &Serial).unwrap();
+    let mut checkpoint = Checkpoint::open(&path, "test").unwrap();
+    assert_eq!(checkpoint.run(&job(1000), &Serial).unwrap().len(), 1000);
+    assert!(checkpoint.failure().unwrap().to_string().contains("not storable"));
+    checkpoint.run(&job(600), &Serial).unwrap();
+    assert_eq!(checkpoint.resumed(), 500);
 }
 
 #[test]

@@ -3,31 +3,117 @@
 use std::fs;
 use std::path::PathBuf;
 
+use mithra::Defect;
 use mithra::cluster::{Checkpoint, Program};
 use mithra::prelude::*;
+use tempfile::NamedTempFile;
 
+use crate::assert_refused;
 use crate::jobs::*;
 
 fn golden(name: &str) -> PathBuf {
-    [env!("CARGO_MANIFEST_DIR"), "tests", "golden", "v1", name].iter().collect()
+    [env!("CARGO_MANIFEST_DIR"), "tests", "golden", name].iter().collect()
 }
 
-fn check<W: Work>(program: &Program<'_, u64, W>, count: u64) {
-    let read = |kind| lines(fs::read(golden(&format!("{}.{kind}", program.name()))).unwrap());
-    let (plan, shards) = (read("plan"), read("shards"));
-    assert_eq!(reduce(program, &shards).unwrap(), local(program, count));
+fn copy(name: &str) -> NamedTempFile {
+    let copy = NamedTempFile::new().unwrap();
+    fs::copy(golden(name), &copy).unwrap();
+    copy
+}
+
+/// Returns the plan, and the results of the old shards alone and with today's.
+fn check<W: Work>(
+    version: &str,
+    program: &Program<'_, u64, W>,
+    count: u64,
+) -> (Vec<String>, [String; 3]) {
+    let read = |kind| fs::read(golden(&format!("{version}/{}.{kind}", program.name()))).unwrap();
+    let [plan, old] = ["plan", "shards"].map(read).map(lines);
+    let (new, half) = (map(program, &plan, 2).unwrap(), old.len() / 2);
+    let key = |line: &String| line.split_once('\t').map(|(key, _)| key.to_owned());
+    assert!(old.iter().map(key).eq(new.iter().map(key)));
     // An old shard and one that is mapped today must be able to meet in one reducer.
-    assert_eq!(map(program, &plan, 2).unwrap(), shards);
+    let mixed = [&old[..half], &new[half..]].concat();
+    let twice = combine(program, &[&old[..], &new].concat()).unwrap();
+    let results = [old, mixed, twice].map(|shards| reduce(program, &shards).unwrap());
+    for result in &results {
+        assert_eq!(result.split('|').next(), local(program, count).split('|').next());
+    }
+    (plan, results)
 }
 
+/// Its quantiles have coarser buckets than today's, and keep the accuracy that they were promised.
 #[test]
 fn version_1_lines_of_every_state_reduce_to_todays_bits() {
-    check(&Program::new("states", every_state), 515);
+    let mut values = Job::over(0..515).apply(lognormal()).aggregate(Collect).run(&Serial).unwrap();
+    values.sort_by(f64::total_cmp);
+    for result in check("v1", &Program::new("states", every_state), 515).1 {
+        let percentiles = Vec::from_iter(result.split('|').nth(1).unwrap().split_whitespace());
+        for p in 1..100_usize {
+            let exact = values[(515 * p).div_ceil(100) - 1];
+            assert!(
+                (percentiles[p - 1].parse::<f64>().unwrap() / exact - 1.0).abs() <= 5e-4,
+                "{p}"
+            );
+        }
+    }
 }
 
 #[test]
 fn version_1_keys_fall_in_the_same_partitions() {
-    check(&Program::new("keyed", keyed), 50);
+    check("v1", &Program::new("keyed", keyed), 50);
+}
+
+#[test]
+fn version_1_partial_is_resumed() {
+    let mut partial = serde_json::from_str("[1,[[0,4,6],[4,1,4]]]").unwrap();
+    let job = Job::over(0..10).aggregate(Sum);
+    assert_eq!(job.resume(&Serial, &mut partial, &Control::new()).unwrap().positions, 5);
+    assert_eq!(job.output(partial).unwrap(), 45);
+}
+
+#[test]
+fn version_2_lines_reduce_to_todays_bits_and_are_planned_alike() {
+    let (mixed, keyed) = (Program::new("mixed", mixed), Program::new("keyed", keyed));
+    assert_eq!(check("v2", &mixed, 515).0, plan(&mixed, 515, 2, 1));
+    assert_eq!(check("v2", &keyed, 50).0, plan(&keyed, 50, 2, 12));
+}
+
+#[test]
+fn version_2_checkpoint_over_a_file_is_resumed_by_its_job_alone() {
+    let lengths = |more: usize| {
+        let words = Job::over(Lines::open([golden("v2/words.txt")]).unwrap());
+        let lengths =
+            words.flat_map(|line| line.into_words()).map(move |word| (word.len() + more, word));
+        lengths.map(|(len, word)| (word, len)).aggregate(ByKey((Sum, Mean)))
+    };
+    let copy = copy("v2/words.ckpt");
+    let mut checkpoint = Checkpoint::open(&copy, "words").unwrap();
+    assert_refused(checkpoint.run(&lengths(1), &Serial), Defect::OtherJob, "plain Rust");
+    assert_eq!(checkpoint.run(&lengths(0), &cpu(2)).unwrap(), lengths(0).run(&Serial).unwrap());
+    assert_eq!(checkpoint.resumed(), 43);
+}
+
+#[test]
+fn version_2_partial_is_resumed_by_its_job_alone() {
+    let stats = |first| {
+        let values = Vec::from_iter([first].into_iter().chain((1..100).map(wild)));
+        Job::over(values).aggregate((Moments, Max, Histogram::new(0.0..=1e9, 3).unwrap()))
+    };
+    let read = || serde_json::from_slice(&fs::read(golden("v2/partial.json")).unwrap()).unwrap();
+    assert_refused(stats(1.0).output_so_far(read()), Defect::OtherJob, "its input");
+    let (job, mut partial) = (stats(0.0), read());
+    assert_eq!(job.resume(&Serial, &mut partial, &Control::new()).unwrap().positions, 40);
+    assert_eq!(job.output(partial).unwrap(), job.run(&Serial).unwrap());
+}
+
+#[test]
+fn version_2_checkpoint_of_rounds_is_resumed() {
+    let copy = copy("v2/halves.ckpt");
+    let mut checkpoint = Checkpoint::open(&copy, "halves").unwrap();
+    let rounds = Rounds::at_most(9).saved_in(&mut checkpoint);
+    assert_eq!(rounds.run(1024.0, |x: &f64| Ok(x / 2.0), |_, _| false).unwrap().model, 2.0);
+    assert_eq!(checkpoint.resumed(), 5);
 }
 
 #[test]
@@ -42,8 +128,7 @@ fn version_1_checkpoint_is_resumed() {
     });
     let walk = walk.unwrap().with_seed(7);
     let job = |count| Job::over(0..count).apply(&walk).aggregate(Moments);
-    let copy = tempfile::NamedTempFile::new().unwrap();
-    fs::copy(golden("walk.ckpt"), &copy).unwrap();
+    let copy = copy("v1/walk.ckpt");
     let mut checkpoint = Checkpoint::open(&copy, ("walk", 1)).unwrap();
     assert_eq!(checkpoint.run(&job(5000), &cpu(2)).unwrap(), job(5000).run(&Serial).unwrap());
     assert_eq!(checkpoint.resumed(), 1001);

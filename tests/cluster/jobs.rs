@@ -35,7 +35,7 @@ pub fn keyed(&count: &u64) -> Result<impl Work + use<>> {
     Ok(Job::over(0..count).map(|n| ((n * n % 23).to_string(), n)).aggregate(ByKey(Collect)))
 }
 
-/// Every built-in state.
+/// Every built-in state. The quantiles come last, after a `|`.
 pub fn every_state(&count: &u64) -> Result<impl Work + use<>> {
     let highest = Traced::new(Associative, |x: Var| [x], |[a], [b]| [a.max(b)])?;
     let numbers = (Count, Sum, PlainSum, Mean, Moments, Min, Max, TopK(2));
@@ -45,7 +45,11 @@ pub fn every_state(&count: &u64) -> Result<impl Work + use<>> {
     let vectors = Project(|&x: &f64| [x, x * x], (Covariance, Each(Mean), vec![At(1, Sum)]));
     let job =
         Job::over(0..count).apply(lognormal()).aggregate((numbers, shapes, integers, vectors));
-    Ok(job.finish(|output| format!("{output:?}")))
+    Ok(job.finish(|(numbers, (bins, sketch, highest, least), integers, vectors)| {
+        let percentiles = (1..100).map(|p| sketch.quantile(p as f64 / 100.0).unwrap());
+        let percentiles = String::from_iter(percentiles.flatten().map(|x| format!("{x} ")));
+        format!("{:?}|{percentiles}|{sketch:?}", (numbers, bins, highest, least, integers, vectors))
+    }))
 }
 
 pub fn lines(bytes: Vec<u8>) -> Vec<String> {

@@ -1,5 +1,6 @@
 //! Checkpoints and shards, through the library. `tests/examples` has them as commands.
 
+mod changes;
 mod checkpoints;
 mod golden;
 mod jobs;

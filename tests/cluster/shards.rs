@@ -1,6 +1,6 @@
 //! Whatever happens to shard lines, the result is the right bits or an error.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{BufReader, Read};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -98,7 +98,7 @@ proptest! {
         let mut owed = Vec::new();
         program.gather(lines.join("\n").as_bytes(), Partitions::All).unwrap().write_owed(&mut owed).unwrap();
         let owed = crate::jobs::lines(owed);
-        prop_assert_eq!(&owed, std::slice::from_ref(owed_line));
+        prop_assert_eq!(Vec::from_iter(owed.iter().map(|line| line.split(' ').nth(3))), [Some(range)]);
         lines.extend(map(&program, &owed, 3).unwrap());
         prop_assert_eq!(reduce(&program, &lines).unwrap(), local(&program, 500));
     }
@@ -207,20 +207,23 @@ fn duplicate_that_differs_is_an_error_even_inside_a_combined_line() {
 }
 
 #[test]
-fn duplicate_whose_hash_map_has_another_order_is_counted_once() {
-    let union = |mut a: HashMap<u64, u64>, b| {
-        a.extend::<HashMap<_, _>>(b);
-        a
+fn duplicate_whose_hash_map_and_set_have_another_order_is_counted_once() {
+    type Squares = (HashMap<u64, u64>, HashSet<u64>);
+    let union = |(mut map, mut set): Squares, more: Squares| {
+        map.extend(more.0);
+        set.extend(more.1);
+        (map, set)
     };
     let squares = |&count: &u64| {
-        Ok(Job::over(0..count).map(|n| HashMap::from([(n, n * n)])).reduce(Associative, union))
+        let one = |n| (HashMap::from([(n, n * n)]), HashSet::from([n]));
+        Ok(Job::over(0..count).map(one).reduce(Associative, union))
     };
     let program = Program::new("squares", squares);
     let plan = plan(&program, 64, 1, 1);
     let twice = [map(&program, &plan, 1).unwrap(), map(&program, &plan, 1).unwrap()].concat();
     assert_ne!(twice[0], twice[1]);
     let output = program.reduce(twice.join("\n").as_bytes()).unwrap().output;
-    assert_eq!(output, Some((0..64).map(|n| (n, n * n)).collect()));
+    assert_eq!(output, Some(((0..64).map(|n| (n, n * n)).collect(), (0..64).collect())));
 }
 
 #[test]
@@ -232,9 +235,9 @@ fn lines_of_another_job_or_a_newer_release_are_refused() {
     assert_refused(beside(mapped(41, 2)), Defect::OtherJob, "line 3: it is from another job");
     assert_refused(beside(mapped(40, 3)), Defect::OtherJob, "shards or partitions");
     assert_refused(
-        beside(vec![lines[0].replace("shard/1", "shard/2")]),
+        beside(vec![lines[0].replace("shard/2", "shard/3")]),
         Defect::NewerVersion,
-        "version 2",
+        "version 3",
     );
     assert_refused(beside(plan.clone()), Defect::Foreign, "goes to `map`");
     assert_refused(map(&program, &lines, 1), Defect::Foreign, "`reduce`");
@@ -271,6 +274,62 @@ fn state_that_cannot_be_read_back_fails_in_the_first_shard() {
     let program = Program::new("values", values);
     let error = map(&program, &plan(&program, 4, 2, 1), 1).unwrap_err();
     assert!(error.to_string().starts_with("the job's state is not storable"), "{error}");
+}
+
+#[test]
+fn long_result_is_cut_into_lines_that_may_part_and_repeat() {
+    let all = |&count: &u64| {
+        let values = Job::over(0..count).map(wild).aggregate(Collect);
+        Ok(values.finish(move |values| values.into_iter().eq((0..count).map(wild))))
+    };
+    let program = Program::new("all", all);
+    let mut lines = map(&program, &plan(&program, 1_000_000, 2, 1), 2).unwrap();
+    assert!(lines.len() == 4 && lines.iter().all(|line| line.len() < (4 << 20) + 1024));
+    assert_refused(reduce(&program, &lines[..3]), Defect::Missing, "shard 1 ");
+    // Each combiner has a whole shard or none, and a piece of the other.
+    lines.reverse();
+    let combined =
+        [&lines[..3], &lines[3..], &lines[..1]].map(|some| combine(&program, some).unwrap());
+    assert_eq!(reduce(&program, &combined.concat()).unwrap(), "true");
+}
+
+#[test]
+fn long_parameters_are_in_few_lines_and_reach_every_reducer() {
+    let program = Program::new("x".repeat(5000), keyed);
+    let plan = plan(&program, 500, 16, 4);
+    let mut lines = map(&program, &plan, 1).unwrap();
+    // Shard 0 has them for each partition, and shards 1, 2, 4 and 8 for the first.
+    assert_eq!((lines.len(), lines.iter().filter(|line| line.len() > 5000).count()), (64, 8));
+    let bare = &lines[60..];
+    assert_eq!(combine(&program, bare).unwrap(), bare);
+    assert_refused(reduce(&program, bare), Defect::Missing, "shard 0: ");
+
+    let mut owed = Vec::new();
+    let gathered = program.gather(lines[4..].join("\n").as_bytes(), Partitions::All).unwrap();
+    gathered.write_owed(&mut owed).unwrap();
+    let again = map(&program, &crate::jobs::lines(owed), 1).unwrap();
+    lines.splice(..4, again);
+    lines.reverse();
+    assert_eq!(reduce(&program, &lines).unwrap(), local(&program, 500));
+    let combined = combine(&program, &lines).unwrap();
+    assert!(combined.len() == 4 && combined.iter().all(|line| line.len() > 5000));
+    let other = map(&program, &crate::jobs::plan(&program, 501, 16, 4)[15..], 1).unwrap();
+    assert_refused(reduce(&program, &[other, lines].concat()), Defect::OtherJob, "line 1: ");
+}
+
+#[test]
+fn absent_file_that_a_result_needs_is_an_error_and_not_empty() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("text");
+    std::fs::write(&path, "a\nb\n").unwrap();
+    let share = |_: &u64| {
+        let all = Job::over(Lines::open([&path])?).aggregate(Count).run(&Serial)?;
+        Ok(Job::over(Lines::open([&path])?).aggregate(Count).finish(move |count| (count, all)))
+    };
+    let program = Program::new("share", share);
+    let lines = map(&program, &plan(&program, 0, 2, 1), 1).unwrap();
+    std::fs::remove_file(&path).unwrap();
+    assert!(matches!(reduce(&program, &lines), Err(mithra::Error::File { .. })));
 }
 
 #[test]

@@ -1,9 +1,13 @@
 //! The lines of files, as people save them.
 
+use std::fs;
 use std::io::Write;
+use std::path::Path;
+use std::time::SystemTime;
 
 use mithra::Error;
 use mithra::prelude::*;
+use mithra::source::Line;
 use proptest::prelude::*;
 use tempfile::NamedTempFile;
 
@@ -50,7 +54,16 @@ proptest! {
         let files: Vec<_> = texts.iter().map(|text| file(format!("{start}{text}"))).collect();
         let unix: Vec<_> = texts.iter().map(|t| t.replace("\r\n", "\n").replace('\r', "\n")).collect();
         let expected: Vec<&str> = unix.iter().flat_map(|text| text.lines()).collect();
-        prop_assert_eq!(read(&Lines::open(&files).unwrap(), &Scrambler { seed }).unwrap(), expected);
+        prop_assert_eq!(read(&Lines::open(&files).unwrap(), &Scrambler { seed }).unwrap(), &expected[..]);
+
+        // Work is hashed as it is cut, and checked whole.
+        let job = || Job::over(Lines::open(&files).unwrap()).aggregate(Count);
+        let len: u64 = files.iter().map(|file| file.as_file().metadata().unwrap().len()).sum();
+        let (mut partial, cut) = (Partial::new(), seed % (len + 1));
+        for part in [cut..len, 0..cut] {
+            job().run_part(&Serial, part, &mut partial, &Control::new()).unwrap();
+        }
+        prop_assert_eq!(job().output(partial).unwrap(), expected.len() as u64);
     }
 }
 
@@ -104,10 +117,46 @@ fn files_that_are_not_text_are_refused_with_the_cause() {
         let error = Lines::open([&path]).unwrap_err();
         assert!(matches!(&error, Error::File { path: named, .. } if *named == path), "{error}");
     }
-    for (bytes, cause) in
-        [(&b"\xFF\xFEh\0i\0"[..], "UTF-16"), (b"h\0i\0", "UTF-16"), (b"\x1F\x8B\x08", "gzip")]
-    {
+    let address = Lines::open(["s3://bucket/logs.txt"]).unwrap_err().to_string();
+    assert!(address.contains("in Amazon S3") && address.contains("`aws s3 cp`"), "{address}");
+    assert!(Lines::open([file("PAR1\nPAR2\nPAR1")].iter()).is_ok());
+    // Its magic, its columns and footer, the footer's length, and its magic again.
+    let parquet = [&b"PAR1"[..], &[0x15; 5000], &700_u32.to_le_bytes(), b"PAR1"].concat();
+    for (bytes, cause) in [
+        (&b"\xFF\xFEh\0i\0"[..], "UTF-16"),
+        (b"h\0i\0", "UTF-16"),
+        (b"\x1F\x8B\x08", "gzip"),
+        (b"\x28\xB5\x2F\xFD\0", "zstd"),
+        (&parquet, "is Parquet, a binary table; export it as CSV"),
+    ] {
         let error = Lines::open([file(bytes)].iter()).unwrap_err().to_string();
         assert!(error.contains(cause), "{error}");
     }
+}
+
+#[test]
+fn file_that_changes_in_mid_run_is_an_error_unless_it_only_grew() {
+    let (old, new) = ("1\n".repeat(500_000), "2\n".repeat(500_000));
+    let sum_with = |change: &(dyn Fn(&Path) + Sync)| {
+        let saved = file(&old);
+        // A clock's tick may be longer than this test.
+        saved.as_file().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        let value = |line: Line| {
+            (line.place().offset == 1000).then(|| change(saved.path()));
+            line.parse::<u64>()
+        };
+        Job::over(Lines::open([&saved]).unwrap()).try_map(value).aggregate(Sum).run(&Serial)
+    };
+    let outcomes = [
+        sum_with(&|path| fs::write(path, &new).unwrap()),
+        sum_with(&|path| fs::write(path, new.repeat(2)).unwrap()),
+        sum_with(&|path| drop(file(&new).persist(path).unwrap())),
+    ];
+    for outcome in outcomes {
+        assert!(outcome.unwrap_err().to_string().ends_with("it has changed since it was opened"));
+    }
+    let append = |path: &Path| {
+        fs::OpenOptions::new().append(true).open(path).unwrap().write_all(b"5\n").unwrap();
+    };
+    assert_eq!(sum_with(&append).unwrap(), 500_000);
 }

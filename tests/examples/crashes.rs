@@ -103,6 +103,66 @@ fn full_disk_and_bad_flags_leave_the_last_good_file() {
 }
 
 #[test]
+fn saves_that_keep_failing_are_told_once_while_the_run_goes_on() {
+    let folder = tempfile::tempdir().unwrap();
+    let (file, log) = (folder.path().join("run.ckpt"), folder.path().join("log"));
+    let mut command = command(&file, "--paths 2^50 --threads 1 --checkpoint-every 0.01");
+    let mut child = command.stderr(std::fs::File::create(&log).unwrap()).spawn().unwrap();
+    let mut wait_until = |done: &dyn Fn() -> bool| {
+        while !done() {
+            assert_eq!(child.try_wait().unwrap(), None);
+            std::thread::sleep(Duration::from_millis(5));
+        }
+    };
+    let said = || std::fs::read_to_string(&log).unwrap();
+    wait_until(&|| {
+        file.exists() && std::fs::create_dir(folder.path().join("run.ckpt.saving")).is_ok()
+    });
+    wait_until(&|| said().ends_with('\n'));
+    std::thread::sleep(Duration::from_millis(200));
+    assert_eq!(child.try_wait().unwrap(), None);
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert!(said().starts_with("warning: cannot save checkpoint") && said().lines().count() == 1);
+}
+
+/// A library that is loaded first answers as such mounts do: ENOSYS or ENOLCK, and EINVAL.
+#[test]
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+fn file_system_without_locks_or_a_sync_of_folders_keeps_a_checkpoint() {
+    let folder = tempfile::tempdir().unwrap();
+    let mount = r#"
+        unsafe extern "C" { fn __errno_location() -> *mut i32; }
+        fn fail(call: &str, errno: i32) -> i32 {
+            std::fs::write(call, "").unwrap();
+            unsafe { *__errno_location() = errno };
+            -1
+        }
+        #[unsafe(no_mangle)]
+        extern "C" fn flock(_: i32, _: i32) -> i32 {
+            fail("flock", std::env::var("ERRNO").unwrap().parse().unwrap())
+        }
+        #[unsafe(no_mangle)]
+        extern "C" fn fsync(fd: i32) -> i32 {
+            if std::path::Path::new(&format!("/proc/self/fd/{fd}")).is_dir() { fail("fsync", 22) } else { 0 }
+        }"#;
+    std::fs::write(folder.path().join("mount.rs"), mount).unwrap();
+    stdout(&mut script(&folder, "rustc --edition 2024 --crate-type cdylib mount.rs"));
+    let run = |errno, paths| {
+        let flags = format!("--checkpoint run.ckpt --json --paths {paths}");
+        let text =
+            format!("ERRNO={errno} LD_PRELOAD=./libmount.so black_scholes {flags}; rm flock fsync");
+        stdout(&mut script(&folder, &text))
+    };
+    run(38, 1000);
+    let resumed = run(37, 3000);
+    assert_eq!(
+        (number(&resumed, "resumed_paths"), bits(&resumed)),
+        (1000, unbroken("--paths 3000"))
+    );
+}
+
+#[test]
 fn version_1_checkpoint_is_resumed_on_another_backend() {
     let folder = tempfile::tempdir().unwrap();
     let resume = "cp $GOLDEN/v1/black_scholes.ckpt old; black_scholes --checkpoint old --paths 3e5 --backend serial --json";

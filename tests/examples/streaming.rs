@@ -72,24 +72,100 @@ fn owed_lines_finish_a_job_whose_task_was_lost() {
     assert_eq!(bits(&mended), bits(&run(&folder, "black_scholes --json --paths 4096")));
 }
 
+/// The reducer that Hadoop's `HashPartitioner` sends a line to.
+fn reducer_of(line: &str, reducers: i32) -> i32 {
+    let key = line.split_once('\t').unwrap().0.bytes();
+    (key.fold(1_i32, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into())) & i32::MAX)
+        % reducers
+}
+
 #[test]
-fn slurm_recipe_finishes_in_a_second_array() {
-    let folder = tempfile::tempdir().unwrap();
-    let manual = include_str!("../../docs/cluster.md");
-    let task = manual.lines().find(|line| line.contains("SLURM_ARRAY_TASK_ID")).unwrap();
-    let array = |job, tasks| {
-        format!(
-            "for n in {tasks}; do SLURM_ARRAY_JOB_ID={job} SLURM_ARRAY_TASK_ID=$n sh -c {task}; done"
-        )
+fn hadoops_reducers_share_the_partitions_evenly_and_miss_a_lost_one() {
+    let folder = corpus();
+    let mapped = run(&folder, "word_count plan --shards 3 a.txt | word_count map | sort");
+    let local = run(&folder, "word_count a.txt");
+    let reduce = |(number, count), lines: &[&str], flags| {
+        std::fs::write(folder.path().join("sent"), lines.join("\n")).unwrap();
+        let task = format!("mapreduce_task_partition={number} mapreduce_job_reduces={count}");
+        script(&folder, &format!("{task} word_count reduce {flags} < sent"))
     };
-    run(
+    for count in [1, 5, 16] {
+        let mut printed = String::new();
+        for number in 0..count {
+            let sent =
+                Vec::from_iter(mapped.lines().filter(|line| reducer_of(line, count) == number));
+            assert!((16 / count..=(15 + count) / count).contains(&(sent.len() as i32 / 3)));
+            printed += &stdout(&mut reduce((number, count), &sent, ""));
+            for flags in ["", "--only present"] {
+                let message =
+                    if sent.len() > 3 { "it is missing" } else { "its partition is lost" };
+                assert_refused(&mut reduce((number, count), &sent[3..], flags), message);
+            }
+        }
+        let mut all = Vec::from_iter(printed.lines());
+        all.sort();
+        assert_eq!(all, Vec::from_iter(local.lines()));
+    }
+}
+
+#[test]
+fn ten_times_the_files_and_shards_cost_about_ten_times_the_bytes_and_reduce_needs_no_file() {
+    let bytes = |files: usize| {
+        let folder = tempfile::tempdir().unwrap();
+        let texts = folder.path().join("texts");
+        std::fs::create_dir(&texts).unwrap();
+        for n in 0..files {
+            let text = if n % 9 == 0 { String::new() } else { format!("word{} all\n", n % 7) };
+            std::fs::write(texts.join(format!("a-day-of-logs-{n:05}.txt")), text).unwrap();
+        }
+        let plan = format!("word_count plan --shards {} ./texts/* > plan", files / 25);
+        let local = run(
+            &folder,
+            &format!("{plan}; (cd / && word_count map) < plan > lines; word_count texts/*"),
+        );
+        // A mapper opens no file but its own, and the first that has text.
+        run(&folder, "rm texts/*0002.txt; tail -1 plan | word_count map >> lines");
+        assert_refused(
+            &mut script(&folder, "head -1 plan | word_count map"),
+            "00002.txt cannot be read",
+        );
+        assert_eq!(
+            run(&folder, "rm -r texts; tac lines | word_count combine | word_count reduce"),
+            local
+        );
+        ["plan", "lines"].map(|name| folder.path().join(name).metadata().unwrap().len())
+    };
+    let (few, many) = (bytes(500), bytes(5000));
+    assert!(many[0] < 15 * few[0] && many[1] < 12 * few[1], "{few:?} {many:?}");
+}
+
+#[test]
+fn owed_file_is_replaced_and_not_written_in_place() {
+    let folder = tempfile::tempdir().unwrap();
+    let plan = run(
         &folder,
-        "ln -s $(which black_scholes) .; black_scholes plan --shards 4 --paths 1e5 > plan.txt",
+        "black_scholes plan --shards 4 --paths 4096 | tee plan; ln plan kept; ln -s plan link",
     );
-    let reduce = "cat *.shard | black_scholes reduce --owed owed.txt --json";
-    assert_refused(&mut script(&folder, &format!("{}; {reduce}", array(7, "1 3"))), "missing");
-    let result = run(&folder, &format!("mv owed.txt plan.txt; {}; {reduce}", array(8, "1 2")));
-    assert_eq!(bits(&result), bits(&run(&folder, "black_scholes --json --paths 1e5")));
+    let reduce = "sed 3d plan | black_scholes map | black_scholes reduce --owed link";
+    assert_refused(&mut script(&folder, reduce), "shard 2 ");
+    assert_eq!(run(&folder, "cat kept"), plan);
+    assert_eq!(run(&folder, "test -L link; cut -d' ' -f3 plan; ls"), "2\nkept\nlink\nplan\n");
+}
+
+#[test]
+fn closed_standard_error_changes_no_result_or_status() {
+    let folder = corpus();
+    let status = |text| {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        script(&folder, text).stderr(writer).output().unwrap().status.code()
+    };
+    assert_eq!(
+        status("log_stats plan a.txt --lenient | log_stats map | log_stats reduce"),
+        Some(0)
+    );
+    assert_eq!(status("word_count gone.txt"), Some(1));
+    assert_eq!(status("word_count --no-such-flag"), Some(2));
 }
 
 #[test]
@@ -106,7 +182,7 @@ fn keyed_examples_print_the_local_output_through_one_reducer_or_many() {
         );
         assert_eq!(run(&folder, &format!("{program} combine < lines | {program} reduce")), local);
 
-        // Of Hadoop's four reducers, one has two partitions, and a fifth would have none.
+        // Of four reducers, one has two partitions, and a fifth would have none.
         let reducer =
             |n| format!("awk -F'\\t' '$1 % 4 == {n}' lines | {program} reduce --only present");
         let parts = Vec::from_iter((0..5).map(|n| run(&folder, &reducer(n))));

@@ -103,6 +103,56 @@ fn checkpoint_of_other_data_is_refused_unasked() {
     assert_refused(halfway_to(33.0), "differs in its input");
 }
 
+/// Gradient descent from zero on (w - 3)² / 2 + λ w² / 2, whose least is at 3 / (1 + λ).
+fn ridge(
+    folder: &tempfile::TempDir,
+    ranks: &Ranks,
+    lambda: f64,
+    tolerance: f64,
+) -> Result<Iterated<f64>> {
+    let open = || Checkpoint::open(folder.path().join("x"), "ridge");
+    let mut checkpoint = ranks.is_first().then(open).transpose()?;
+    let step = |w: &f64| Ok(w - 0.1 * (w - 3.0 + lambda * w));
+    let rounds = Rounds::at_most(1000).saved_in(checkpoint.as_mut()).among(ranks);
+    rounds.run(0.0, step, |old, new| (old - new).abs() < tolerance)
+}
+
+#[test]
+fn parameter_that_round_1_does_not_show_is_refused_on_every_rank() {
+    let folder = tempfile::tempdir().unwrap();
+    let found = ridge(&folder, &Ranks::alone(), 0.5, 1e-12).unwrap();
+    assert!((found.model - 2.0).abs() < 1e-10);
+    for outcome in Ranks::simulate(2, |ranks| ridge(&folder, ranks, 2.0, 1e-12)) {
+        assert_refused(outcome, &format!("round {} gives another model", found.rounds));
+    }
+    assert_eq!(ridge(&folder, &Ranks::alone(), 0.5, 1e-12).unwrap(), found);
+}
+
+#[test]
+fn tighter_rule_takes_a_converged_checkpoint_further() {
+    let [used, fresh] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    assert!(ridge(&used, &Ranks::alone(), 0.5, 1e-2).unwrap().converged);
+    let [further, unbroken] =
+        [used, fresh].map(|folder| ridge(&folder, &Ranks::alone(), 0.5, 1e-12));
+    assert_eq!(further.unwrap(), unbroken.unwrap());
+}
+
+#[test]
+fn model_that_has_broken_down_has_not_converged() {
+    let largest_move = |old: &[f64; 2], new: &[f64; 2]| {
+        (0..2).map(|i| (old[i] - new[i]).abs()).fold(0.0, f64::max) < 1e-9
+    };
+    let run = |first, step: fn([f64; 2]) -> [f64; 2]| {
+        Rounds::at_most(5000).run(first, |&model| Ok(step(model)), largest_move)
+    };
+    assert_refused(run([2.0, 3.0], |w| w.map(|w| w * w - w * 0.5)), "in 2 of its 2 floats");
+    assert_refused(run([2.0, 3.0], |w| w.map(|w| w * w)), "in 2 of its 2 floats");
+    assert_refused(run([1.0, -1.0], |w| w.map(f64::sqrt)), "round 1 is NaN or infinite in 1 of");
+    // These stand for something, such as no estimate and no path.
+    assert!(run([f64::NAN, 9.0], |w| w.map(f64::sqrt)).unwrap().converged);
+    assert!(run([0.0, 1.0], |[_, w]| [f64::INFINITY, w]).unwrap().converged);
+}
+
 #[test]
 fn panic_or_early_end_on_one_rank_reaches_the_others() {
     let messages = std::sync::Mutex::new(Vec::new());

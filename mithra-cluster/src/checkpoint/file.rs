@@ -1,15 +1,18 @@
-//! A file that one run holds, and replaces whole or not at all.
+//! A file that one run holds.
 
 use std::fs::{self, File, OpenOptions, TryLockError};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
+
+use crate::replace::{beside, follow_links, private_beside, replace_through};
 
 #[derive(Debug)]
 pub(super) struct HeldFile {
     /// With links followed, so that two names for a file share one lock, and a link stays a link.
     path: PathBuf,
-    /// The system lets go of it when the process ends, however that happens.
-    _lock: File,
+    /// The system lets go of it when the process ends, however that happens. There is none on a
+    /// file system without locks.
+    lock: Option<File>,
 }
 
 impl HeldFile {
@@ -25,13 +28,18 @@ impl HeldFile {
         }
         let lock_path = beside(&path, "lock");
         loop {
-            let lock = OpenOptions::new().append(true).create(true).open(&lock_path)?;
+            // Windows locks no file that is open only to append, and NFS none that is only read.
+            let lock =
+                OpenOptions::new().write(true).create(true).truncate(false).open(&lock_path)?;
             match lock.try_lock() {
-                Ok(()) if is_at(&lock, &lock_path)? => return Ok(Some(Self { path, _lock: lock })),
+                Ok(()) if is_at(&lock, &lock_path)? => {
+                    return Ok(Some(Self { path, lock: Some(lock) }));
+                }
                 // The last holder removed it between the open and the lock.
                 Ok(()) => {}
                 Err(TryLockError::WouldBlock) => return Ok(None),
-                Err(TryLockError::Error(error)) => return Err(error),
+                // Lustre says ENOSYS, NFS ENOLCK, and others have numbers of their own.
+                Err(TryLockError::Error(_)) => return Ok(Some(Self { path, lock: None })),
             }
         }
     }
@@ -45,52 +53,22 @@ impl HeldFile {
     }
 
     pub(super) fn replace(&self, bytes: &[u8]) -> io::Result<()> {
-        let staged = beside(&self.path, "saving");
-        let write = || {
-            // A run that was killed may have left one.
-            _ = fs::remove_file(&staged);
-            let mut file = File::create_new(&staged)?;
-            if let Ok(old) = self.path.metadata() {
-                // Some file systems have none to set.
-                _ = file.set_permissions(old.permissions());
-            }
-            file.write_all(bytes)?;
-            file.sync_all()?;
-            fs::rename(&staged, &self.path)
+        // With no lock, another run may be saving too. Each must then rename only its own bytes.
+        let staged = match self.lock {
+            Some(_) => beside(&self.path, "saving"),
+            None => private_beside(&self.path),
         };
-        write().inspect_err(|_| _ = fs::remove_file(&staged))?;
-        // The new name is durable only once its folder is.
-        match self.path.parent() {
-            Some(folder) if cfg!(unix) => File::open(folder)?.sync_all(),
-            _ => Ok(()),
-        }
+        replace_through(&staged, &self.path, bytes)
     }
 }
 
 impl Drop for HeldFile {
     fn drop(&mut self) {
-        if cfg!(unix) {
+        // A machine that has locks may hold what this one could not.
+        if cfg!(unix) && self.lock.is_some() {
             _ = fs::remove_file(beside(&self.path, "lock"));
         }
     }
-}
-
-/// Unlike `canonicalize`, it follows a link to a file that is yet to be made.
-fn follow_links(path: &Path) -> io::Result<PathBuf> {
-    const MOST_LINKS: usize = 40;
-    let mut path = std::path::absolute(path)?;
-    for _ in 0..MOST_LINKS {
-        let Ok(target) = path.read_link() else { return Ok(path) };
-        path.pop();
-        path.push(target);
-    }
-    Err(io::Error::other("its symbolic links go round in a circle"))
-}
-
-fn beside(path: &Path, suffix: &str) -> PathBuf {
-    let mut name = path.as_os_str().to_owned();
-    name.push(format!(".{suffix}"));
-    name.into()
 }
 
 #[cfg(unix)]

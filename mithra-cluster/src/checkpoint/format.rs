@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::encoding::Refusal;
 
 const MAGIC: &[u8; 8] = b"MITHRACK";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 /// The magic, the version and the payload's length.
 const HEAD: usize = 20;
 const CHECKSUM: usize = 8;
@@ -56,7 +56,7 @@ fn length(head: &[u8]) -> Result<u64, Refusal> {
         return Err(Refusal::new(Defect::Truncated, reason));
     };
     match u32::from_le_bytes(version) {
-        VERSION => Ok(u64::from_le_bytes(len).saturating_add((HEAD + CHECKSUM) as u64)),
+        1..=VERSION => Ok(u64::from_le_bytes(len).saturating_add((HEAD + CHECKSUM) as u64)),
         0 => Err(Refusal::new(Defect::Corrupt, "it is corrupt: there is no format version 0")),
         version => Err(Refusal::newer(version, VERSION)),
     }

@@ -1,16 +1,18 @@
 //! What a run asks of its checkpoint, whatever kind of work it keeps.
 
+use std::io::{self, Write};
+
 use mithra_core::plumbing::Fingerprint;
 use mithra_core::{Partial, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{Checkpoint, Saver};
-use crate::encoding::{Refusal, encode, unstorable};
+use crate::encoding::{Refusal, encode, read_back};
 
 /// A [`Checkpoint`], to the runs of our own crates.
 pub trait Keep {
-    /// Ties the file to a job with this many trees, and gives them.
+    /// Ties the file to a job with this many trees and no plain Rust, and gives them.
     fn load_trees<S>(&mut self, job: Fingerprint, count: usize) -> Result<Vec<Partial<S>>>
     where
         S: DeserializeOwned;
@@ -31,13 +33,7 @@ impl Keep for Checkpoint {
     where
         S: DeserializeOwned,
     {
-        let fresh = || Vec::from_iter((0..count).map(|_| Partial::new()));
-        let trees = self.load(job)?.unwrap_or_else(fresh);
-        if trees.len() != count {
-            return Err(self.refused(Refusal::other_job("number of replicates")));
-        }
-        self.resumed = trees.iter().fold(0, |done, tree| done.saturating_add(tree.done()));
-        Ok(trees)
+        self.load_witnessed::<S, ()>(job, count).map(|(trees, _)| trees)
     }
 
     fn keep<T: Serialize + DeserializeOwned, R>(
@@ -45,26 +41,57 @@ impl Keep for Checkpoint {
         body: &mut T,
         work: impl FnOnce(&mut T, &Saver<'_>) -> Result<R>,
     ) -> Result<R> {
-        // A disk that is already full should cost no work.
-        self.write(&encode(body)?)?;
-        let (interval, mut proven) = (self.interval, false);
-        let mut write = |bytes: Result<Vec<u8>>| {
-            let save = |bytes: Vec<u8>| {
-                // Some types can be written and never read. One look at a real state finds most.
-                if !proven {
-                    postcard::from_bytes::<T>(&bytes).map_err(unstorable)?;
-                    proven = true;
-                }
-                self.write(&bytes)
-            };
-            self.failure = bytes.and_then(save).err();
-        };
-        let outcome = Saver::scope(interval, &mut write, |saver| work(body, saver));
-        write(encode(body));
-        outcome
+        self.keep_if(body, work, |_, _| true)
     }
 
     fn check_saved(&mut self) -> Result<()> {
         self.failure.take().map_or(Ok(()), Err)
+    }
+}
+
+impl Checkpoint {
+    /// [`Keep::load_trees`], with any witnesses that follow them.
+    pub(super) fn load_witnessed<S: DeserializeOwned, W: DeserializeOwned>(
+        &mut self,
+        job: Fingerprint,
+        count: usize,
+    ) -> Result<(Vec<Partial<S>>, Option<W>)> {
+        let fresh = || (Vec::from_iter((0..count).map(|_| Partial::new())), None);
+        let (trees, witnesses) = self.load(job)?.unwrap_or_else(fresh);
+        if trees.len() != count {
+            return Err(self.refused(Refusal::other_job("number of replicates")));
+        }
+        self.resumed = trees.iter().fold(0, |done, tree| done.saturating_add(tree.done()));
+        Ok((trees, witnesses))
+    }
+
+    /// [`Keep::keep`], with no last save of a body that is not `sound`.
+    pub(super) fn keep_if<T: Serialize + DeserializeOwned, R>(
+        &mut self,
+        body: &mut T,
+        work: impl FnOnce(&mut T, &Saver<'_>) -> Result<R>,
+        sound: impl FnOnce(&T, &Result<R>) -> bool,
+    ) -> Result<R> {
+        // Some types can be written and never read, and some only for a few of their values.
+        let save =
+            |this: &Self, bytes: Vec<u8>| read_back::<T>(&bytes).and_then(|()| this.write(&bytes));
+        // A disk that is already full should cost no work.
+        save(self, encode(body)?)?;
+        self.failure = None;
+        let interval = self.interval;
+        let mut write = |bytes: Result<Vec<u8>>| {
+            let failure = bytes.and_then(|bytes| save(self, bytes)).err();
+            if let (None, Some(failure)) = (&self.failure, &failure) {
+                let path = self.path.display();
+                // It is no error, which would cost the result, and no caller need ask for it.
+                _ = writeln!(io::stderr(), "warning: {failure}; {path} keeps its last good save");
+            }
+            self.failure = failure;
+        };
+        let outcome = Saver::scope(interval, &mut write, |saver| work(body, saver));
+        if sound(body, &outcome) {
+            write(encode(body));
+        }
+        outcome
     }
 }

@@ -2,6 +2,7 @@
 
 mod file;
 mod format;
+mod job;
 mod keep;
 mod saver;
 
@@ -11,7 +12,7 @@ use std::time::Duration;
 
 use mithra_core::law::Admits;
 use mithra_core::map::RunsOn;
-use mithra_core::plumbing::{Fingerprint, Stored, refused};
+use mithra_core::plumbing::{Fingerprint, digest, refused};
 use mithra_core::source::Input;
 use mithra_core::{
     Aggregate, Backend, Control, Defect, Error, Finish, Job, Map, Partial, Report, Result,
@@ -19,7 +20,6 @@ use mithra_core::{
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::digest::digest;
 use crate::encoding::{Refusal, decode, encode};
 use file::HeldFile;
 pub use keep::Keep;
@@ -64,11 +64,10 @@ impl Checkpoint {
 
     /// Takes hold of a file, which need not exist, until this value is dropped.
     ///
-    /// Work is resumed only by the job that did it. mithra knows a job by its kernels, built-in
-    /// aggregators, and range, `Columns` or `Lines`. **`name` must stand for the rest**: plain Rust,
-    /// what it captures, and the items of a slice or an iterator. It is a string, or any
-    /// serialisable value such as `("risk", 2, &settings)`. [`Rounds`](crate::Rounds) are known by
-    /// what their first round gives.
+    /// Work is resumed only by the job that did it. mithra hashes kernels, built-in aggregators,
+    /// files, and items that are numbers or text. It knows plain Rust, and items of your own types,
+    /// by running a few again. `name` is hashed too, and is any serialisable value: with
+    /// `("risk", &trades)`, no change to one trade of a long job can slip between those few.
     ///
     /// # Errors
     ///
@@ -114,8 +113,8 @@ impl Checkpoint {
     ///
     /// The job's. [`Error::Refused`] for a file that is truncated, corrupt, from another job or from
     /// a newer release, which is left as it is. [`Error::Io`] if the file cannot be written at the
-    /// start, or after a cancel. Any other save that fails stops nothing: see
-    /// [`failure`](Self::failure).
+    /// start, or after a cancel. [`Error::Invalid`], at the first state, if that cannot be read
+    /// back. Any other save that fails stops nothing: see [`failure`](Self::failure).
     pub fn resume<S, M, A, F, B>(
         &mut self,
         job: &Job<S, M, A, F>,
@@ -129,15 +128,7 @@ impl Checkpoint {
         F: Finish<A::Output>,
         B: Backend + ?Sized,
     {
-        let mut trees = self.load_trees(job.fingerprint()?, 1)?;
-        let report = self.keep(&mut trees, |trees, saver| {
-            let snapshot = |partial: &Partial<A::State>| saver.offer(|| vec![partial]);
-            job.advance(&backend, 0..u64::MAX, &mut trees[0], control, Some(&snapshot))
-        })?;
-        if !report.complete {
-            self.check_saved()?;
-        }
-        Ok((trees.remove(0), report))
+        self.resume_job(job, &backend, control)
     }
 
     /// How much the file held when the last run took it up: a job's positions, a simulation's
@@ -152,22 +143,31 @@ impl Checkpoint {
 
     /// Why the latest save failed, if it did. The file then holds the last good one.
     ///
-    /// A full disk does not stop a run, as that would lose more than going on does.
+    /// A full disk does not stop a run, as that would lose more than going on does. When saves
+    /// begin to fail, the run says why on standard error.
     pub fn failure(&self) -> Option<&Error> {
         self.failure.as_ref()
     }
 
-    /// Ties the file to a job, and gives what it holds.
-    pub(crate) fn load<T: DeserializeOwned>(&mut self, mut job: Fingerprint) -> Result<Option<T>> {
+    /// Ties the file to a job, and gives the work that it holds, and any witnesses that follow that.
+    pub(crate) fn load<T: DeserializeOwned, W: DeserializeOwned>(
+        &mut self,
+        mut job: Fingerprint,
+    ) -> Result<Option<(T, Option<W>)>> {
         job.name ^= self.name;
         let read = self.file.open().and_then(|file| file.map(format::unseal).transpose());
         let stored = |payload: Result<Vec<u8>, Refusal>| {
             let payload = payload?;
             let (owner, body) = postcard::take_from_bytes::<Fingerprint>(&payload)
                 .map_err(|_| Refusal::new(Defect::Corrupt, "it is corrupt: it names no job"))?;
-            owner
-                .difference(&job)
-                .map_or_else(|| decode(body), |part| Err(Refusal::other_job(part)))
+            if let Some(part) = owner.difference(&job) {
+                return Err(Refusal::other_job(part));
+            }
+            match postcard::take_from_bytes(body) {
+                Ok((work, [])) => Ok((work, None)),
+                Ok((work, witnesses)) => Ok((work, decode(witnesses)?)),
+                Err(_) => Err(Refusal::other_job("type of state")),
+            }
         };
         let body = read.map_err(|cause| failed("read", &self.path, cause))?.map(stored).transpose();
         let body = body.map_err(|refusal| self.refused(refusal))?;
@@ -181,7 +181,7 @@ impl Checkpoint {
         self.file.replace(&bytes).map_err(|cause| failed("save", &self.path, cause))
     }
 
-    fn refused(&self, Refusal(defect, reason): Refusal) -> Error {
+    pub(crate) fn refused(&self, Refusal(defect, reason): Refusal) -> Error {
         let reason = format!("{reason}; to start afresh, delete it or name another file");
         refused(place(&self.path), defect, reason)
     }

@@ -50,11 +50,26 @@ impl Saver<'_> {
 
     /// Has `body()` saved, if it is time and the last save is on the disk.
     pub fn offer<T: Serialize>(&self, body: impl FnOnce() -> T) {
+        self.encode_if_due(body).into_iter().for_each(|bytes| self.send(bytes));
+    }
+
+    /// The first half of `offer`. No other save is due until these bytes are sent and written.
+    pub(super) fn encode_if_due<T: Serialize>(
+        &self,
+        body: impl FnOnce() -> T,
+    ) -> Option<Result<Vec<u8>>> {
         let (mut timer, now) = (lock(self.timer), Instant::now());
-        if !timer.writing && now - timer.since >= timer.wait {
-            let writing = self.writer.send(encode(&body())).is_ok();
-            *timer = Timer { since: now, wait: self.interval.max(now.elapsed() * REST), writing };
-        }
+        (!timer.writing && now - timer.since >= timer.wait).then(|| {
+            let bytes = encode(&body());
+            *timer =
+                Timer { since: now, wait: self.interval.max(now.elapsed() * REST), writing: true };
+            bytes
+        })
+    }
+
+    pub(super) fn send(&self, bytes: Result<Vec<u8>>) {
+        // It fails only if the writer has panicked, which the scope then reports.
+        _ = self.writer.send(bytes);
     }
 }
 

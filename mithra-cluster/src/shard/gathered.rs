@@ -1,52 +1,23 @@
 //! The shard lines that have reached one reducer.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::io::Write;
-use std::str::FromStr;
 use std::time::Instant;
 
-use mithra_core::plumbing::{complete_report, refused};
+use mithra_core::plumbing::{PARTIAL, PLAIN_RUST, complete_report, refused};
 use mithra_core::{Defect, Error, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::bundle::Bundle;
-use super::header::Planned;
+use super::bundle::{Bundle, Witnesses};
+use super::hadoop::Reducer;
+use super::header::{Planned, changed, not_as_before};
 use super::line::{ShardLine, malformed};
-use super::{Program, Shardable, write_line};
-
-/// The partitions of the keys that a reducer answers for.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Partitions {
-    /// Every one, so that any lost line is an error.
-    #[default]
-    All,
-    /// These, from 0. Lines of others are passed over.
-    Only(BTreeSet<u32>),
-    /// Those that it is sent a line of, as under Hadoop. The loss of *every* line of a partition
-    /// then goes unnoticed here.
-    Present,
-}
-
-/// Reads `all`, `present`, or numbers such as `0,3`.
-impl FromStr for Partitions {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let numbers = text.split(',').map(|number| number.trim().parse()).collect();
-        match (text, numbers) {
-            ("all", _) => Ok(Self::All),
-            ("present", _) => Ok(Self::Present),
-            (_, Ok(numbers)) => Ok(Self::Only(numbers)),
-            _ => {
-                let rule = "it must be all, present, or numbers such as 0,3";
-                Err(Error::invalid("partitions", format_args!("{text:?}"), rule))
-            }
-        }
-    }
-}
+use super::pieces::Pieces;
+use super::work::Checked;
+use super::{Partitions, Program, Shardable, write_line};
+use crate::encoding::{Refusal, encode};
 
 /// A job's result, with the parameters that it was planned with.
 #[derive(Clone, Debug)]
@@ -64,42 +35,98 @@ type Wanted<'a, P, W> = (&'a Planned<P, W>, Vec<u32>);
 
 /// Shard lines that have been read and merged. See [`Program::gather`].
 pub struct Gathered<P, W: Shardable> {
-    /// Known from the first line.
-    pub(super) planned: Option<Planned<P, W>>,
+    /// Known from the first line that has a header.
+    planned: Option<Planned<P, W>>,
     /// By partition.
-    pub(super) bundles: BTreeMap<u32, Bundle<W::State>>,
+    bundles: BTreeMap<u32, Bundle<W::State>>,
+    /// The lines before that one, each with its number.
+    early: Vec<(ShardLine, u64)>,
+    pieces: Pieces,
+    /// Those of all the lines so far.
+    witnesses: Witnesses,
     partitions: Partitions,
+    /// Which of Hadoop's this is, if it answers for what it is dealt.
+    reducer: Option<Reducer>,
     started: Instant,
 }
 
 impl<P: Serialize + DeserializeOwned, W: Shardable> Gathered<P, W> {
     pub(super) fn new(partitions: Partitions) -> Self {
-        Self { planned: None, bundles: BTreeMap::new(), partitions, started: Instant::now() }
+        let reducer = Reducer::this().filter(|_| partitions == Partitions::Present);
+        let (planned, bundles, early, pieces, witnesses) = Default::default();
+        Self {
+            planned,
+            bundles,
+            early,
+            pieces,
+            witnesses,
+            partitions,
+            reducer,
+            started: Instant::now(),
+        }
     }
 
     pub(super) fn add(
         &mut self,
         program: &Program<'_, P, W>,
-        line: &ShardLine<'_>,
+        line: ShardLine,
         number: u64,
     ) -> Result<()> {
-        let planned = match &mut self.planned {
-            Some(planned) => planned,
-            none => none.insert(Planned::read(program, line.header, number)?),
+        if let (None, Some(header)) = (&self.planned, &line.header) {
+            self.planned = Some(Planned::read(program, (line.plan, header), number, false)?);
+            for (line, number) in std::mem::take(&mut self.early) {
+                self.add(program, line, number)?;
+            }
+        }
+        let Some(planned) = &self.planned else {
+            self.early.push((line, number));
+            return Ok(());
         };
-        let bundle = planned.check(line.header).and_then(|()| match &self.partitions {
-            _ if line.partition >= planned.partitions => Err(malformed()),
-            Partitions::Only(wanted) if !wanted.contains(&line.partition) => Ok(None),
-            _ => Bundle::decode(&line.body, &planned.cuts).map(Some),
+        let partition = line.partition;
+        let bundle = planned.check(&line).and_then(|()| match &self.partitions {
+            _ if partition >= planned.partitions => Err(malformed()),
+            Partitions::Only(wanted) if !wanted.contains(&partition) => Ok(None),
+            _ => {
+                // A piece is enough to make the partition present.
+                self.bundles.entry(partition).or_insert_with(Bundle::new);
+                self.pieces.add(line)?.map(|line| Bundle::decode(&line, &planned.cuts)).transpose()
+            }
         });
         let Some(bundle) = bundle.map_err(|refusal| refusal.at_line(number))? else {
             return Ok(());
         };
-        self.bundles.entry(line.partition).or_insert_with(Bundle::new).absorb(
-            bundle,
-            &planned.work,
-            number,
-        )
+        let mut new = Vec::new();
+        for (&positions, witness) in &bundle.witnesses {
+            match self.witnesses.insert(positions, witness.clone()) {
+                Some(known) if known.agrees_with(witness) => {}
+                Some(_) => {
+                    let part = format!("{PLAIN_RUST} positions {:?}", witness.positions);
+                    return Err(not_as_before(part).at_line(number));
+                }
+                None => new.push(witness.clone()),
+            }
+        }
+        planned.work.confirm(new).map_err(|error| match error {
+            Error::Refused { place, defect, reason, .. } if place == PARTIAL => {
+                Refusal(defect, reason).at_line(number)
+            }
+            error => error,
+        })?;
+        let held = self.bundles.entry(partition).or_insert_with(Bundle::new);
+        held.absorb(bundle, &planned.work, number)
+    }
+
+    /// Writes what it has merged of a partition, and forgets that.
+    pub(super) fn write_merged(&mut self, partition: u32, output: &mut impl Write) -> Result<()> {
+        let merged = self.bundles.remove(&partition).filter(|bundle| bundle.shards() > 0);
+        let Some((planned, bundle)) = self.planned.as_ref().zip(merged) else { return Ok(()) };
+        planned.write_shard_lines(output, partition, &encode(&bundle)?, bundle.marks.into_keys())
+    }
+
+    /// Writes the lines that it could not merge, for want of a header or of other pieces.
+    pub(super) fn write_unmerged(&mut self, output: &mut impl Write) -> Result<()> {
+        let mut lines = self.early.drain(..).map(|(line, _)| line).chain(self.pieces.take_loose());
+        lines.try_for_each(|line| write_line(output, line.text()))
     }
 
     /// Writes the plan line of each shard that is missing, and returns how many there are.
@@ -111,19 +138,20 @@ impl<P: Serialize + DeserializeOwned, W: Shardable> Gathered<P, W> {
     pub fn write_owed(&self, mut output: impl Write) -> Result<u32> {
         let Some((planned, wanted)) = self.wanted()? else { return Ok(0) };
         self.owed(planned, &wanted).try_fold(0, |count, (shard, _)| {
-            write_line(&mut output, planned.plan_line(shard)).map(|()| count + 1)
+            write_line(&mut output, planned.plan_line(shard, None)).map(|()| count + 1)
         })
     }
 
-    /// The result. It is `None` only for [`Partitions::Present`] and no lines.
+    /// The result. It is `None` only for [`Partitions::Present`] and no lines, outside Hadoop.
     ///
     /// # Errors
     ///
-    /// [`Error::Refused`] for a missing shard, which names its range; [`Error::Invalid`] for a
-    /// partition that the plan lacks; and the aggregator's.
+    /// [`Error::Refused`] for a missing shard, which names its range, or input that has changed;
+    /// [`Error::Invalid`] for a partition that the plan lacks; and the aggregator's.
     pub fn finish(mut self) -> Result<Option<Reduced<P, W::Output>>> {
         let Some((planned, wanted)) = self.wanted()? else { return Ok(None) };
         self.check_complete(planned, &wanted)?;
+        self.check_input(planned, wanted.len() == planned.partitions as usize)?;
         let Some(Planned { parameters, work, cuts, partitions, .. }) = self.planned.take() else {
             return Ok(None);
         };
@@ -143,7 +171,15 @@ impl<P: Serialize + DeserializeOwned, W: Shardable> Gathered<P, W> {
     fn wanted(&self) -> Result<Option<Wanted<'_, P, W>>> {
         let planned = match (&self.planned, &self.partitions) {
             (Some(planned), _) => planned,
-            (None, Partitions::Present) => return Ok(None),
+            _ if !self.early.is_empty() => {
+                let reason = "it is missing, and its lines have the job's parameters; map the plan's first line";
+                return Err(refused("shard 0", Defect::Missing, reason));
+            }
+            (None, Partitions::Present) if self.reducer.is_none() => return Ok(None),
+            (None, Partitions::Present) => {
+                let reason = "it has no shard lines, so its partition is lost, or the job has more reducers than the plan has partitions";
+                return Err(refused("the input", Defect::Missing, reason));
+            }
             (None, _) => {
                 let reason = "it has no shard lines, so every shard is missing; did `plan` and `map` succeed?";
                 return Err(refused("the input", Defect::Missing, reason));
@@ -152,7 +188,15 @@ impl<P: Serialize + DeserializeOwned, W: Shardable> Gathered<P, W> {
         let wanted = match &self.partitions {
             Partitions::All => Vec::from_iter(0..planned.partitions),
             Partitions::Only(wanted) => wanted.iter().copied().collect(),
-            Partitions::Present => self.bundles.keys().copied().collect(),
+            Partitions::Present => {
+                let dealt = |&partition: &u32| {
+                    self.bundles.contains_key(&partition)
+                        || self
+                            .reducer
+                            .is_some_and(|reducer| reducer.is_sent(&planned.key(partition)))
+                };
+                (0..planned.partitions).filter(dealt).collect()
+            }
         };
         match wanted.last().filter(|&&last| last >= planned.partitions) {
             Some(last) => {
@@ -175,6 +219,20 @@ impl<P: Serialize + DeserializeOwned, W: Shardable> Gathered<P, W> {
             let lacking = short.iter().find(|(_, bundle)| bundle.is_none_or(|b| !b.has(shard)));
             lacking.map(|&(partition, _)| (shard, partition))
         })
+    }
+
+    /// The mappers must have read what was planned. So must this machine hold, if it has the input
+    /// and is the only reducer: several would each read it all.
+    fn check_input(&self, planned: &Planned<P, W>, alone: bool) -> Result<()> {
+        let (Planned { work, cuts, .. }, Some(input)) = (planned, planned.input()) else {
+            return Ok(());
+        };
+        let mapped = self.bundles.values().all(|bundle| bundle.input() == Some(input));
+        let here = (alone && work.is_whole()).then(|| work.input_digest(0..cuts.total()));
+        match mapped && here.transpose()?.flatten().is_none_or(|here| here == input) {
+            true => Ok(()),
+            false => Err(changed("input").at("the shards")),
+        }
     }
 
     fn check_complete(&self, planned: &Planned<P, W>, wanted: &[u32]) -> Result<()> {

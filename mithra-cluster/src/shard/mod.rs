@@ -1,9 +1,14 @@
 //! A job as four verbs that speak Hadoop Streaming's line protocol.
 
-mod bundle;
+pub(crate) mod bundle;
+mod files;
 mod gathered;
+mod hadoop;
 mod header;
 mod line;
+mod map;
+mod partitions;
+mod pieces;
 mod work;
 
 use std::collections::BTreeMap;
@@ -17,12 +22,12 @@ use mithra_core::{Backend, Control, Defect, Error, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::encoding::{Refusal, encode, unstorable};
-use bundle::Bundle;
-pub use gathered::{Gathered, Partitions, Reduced};
+pub use gathered::{Gathered, Reduced};
+pub use hadoop::Reducer;
 use header::Planned;
 pub use line::MAX_LINE_BYTES;
 use line::{PlanLine, ShardLine, each_line};
+pub use partitions::Partitions;
 pub use work::{Sealed, Shardable};
 
 /// A job that any machine can build from its parameters, and so run a shard of.
@@ -55,8 +60,8 @@ type Build<'a, P, W> = Box<dyn Fn(&P) -> Result<W> + 'a>;
 impl<'a, P: Serialize + DeserializeOwned, W: Shardable> Program<'a, P, W> {
     /// `build` must give the same job for the same parameters, on every machine.
     ///
-    /// Lines are refused if they are from another `name`. It stands for the job's plain Rust, which
-    /// mithra cannot see, so change it when that changes.
+    /// Lines are refused if they are from another `name`. So are those of other kernels, aggregators
+    /// or data, and those whose plain Rust gave other results for a few items that every mapper runs.
     pub fn new(name: impl Into<String>, build: impl Fn(&P) -> Result<W> + 'a) -> Self {
         Self { name: name.into(), build: Box::new(build) }
     }
@@ -95,6 +100,8 @@ impl<'a, P: Serialize + DeserializeOwned, W: Shardable> Program<'a, P, W> {
     /// Writes a plan line for each shard, and returns how many: `shards`, or fewer if the job has
     /// fewer [leaves](mithra_core::Plan::leaf). A keyed job's keys are spread over `partitions`.
     ///
+    /// It reads the input once, to hash it.
+    ///
     /// # Errors
     ///
     /// Those of building the job; [`Error::Io`]; and [`Error::Invalid`] unless there are 1 to 2^24
@@ -106,20 +113,22 @@ impl<'a, P: Serialize + DeserializeOwned, W: Shardable> Program<'a, P, W> {
         partitions: u32,
         mut output: impl Write,
     ) -> Result<u32> {
-        let planned = Planned::new(self, parameters, shards, partitions)?;
-        (0..planned.cuts.shards)
-            .try_for_each(|shard| write_line(&mut output, planned.plan_line(shard)))?;
+        let (planned, inputs) = Planned::new(self, parameters, shards, partitions)?;
+        for (shard, input) in (0..).zip(inputs) {
+            write_line(&mut output, planned.plan_line(shard, input))?;
+        }
         Ok(planned.cuts.shards)
     }
 
-    /// Runs the shard of each plan line, and writes a shard line for each of its partitions.
+    /// Runs the shard of each plan line, and writes a shard line for each of its partitions, or
+    /// several if that is long.
     ///
     /// `status` is told what is going on, many times a second.
     ///
     /// # Errors
     ///
     /// The job's; [`Error::Io`]; and [`Error::Refused`] for a line that is corrupt or another
-    /// program's, a job that has changed since it was planned, or a result past [`MAX_LINE_BYTES`].
+    /// program's, or a job or input that has changed since it was planned.
     pub fn map<B: Backend + ?Sized>(
         &self,
         input: impl BufRead,
@@ -130,82 +139,53 @@ impl<'a, P: Serialize + DeserializeOwned, W: Shardable> Program<'a, P, W> {
     where
         W::Code: RunsOn<B>,
     {
-        let (mut latest, mut proven) = (None::<Planned<P, W>>, false);
+        let mut latest = None::<Planned<P, W>>;
         each_line(input, |text, number| {
-            let PlanLine { shard, range, header } =
-                PlanLine::parse(text).map_err(|refusal| refusal.at_line(number))?;
-            let planned = match latest.take().filter(|planned| planned.header == header) {
+            let line = PlanLine::parse(text).map_err(|refusal| refusal.at_line(number))?;
+            let first = latest.is_none();
+            let same =
+                |known: &Planned<P, W>| known.plan == line.plan && known.header == line.header;
+            let planned = match latest.take().filter(same) {
                 Some(planned) => planned,
-                None => Planned::read(self, header, number)?,
+                None => Planned::read(self, (line.plan, &line.header), number, true)?,
             };
-            let Planned { work, cuts, partitions, .. } = latest.insert(planned);
-            if shard >= cuts.shards || cuts.range(shard) != range {
-                return Err(Refusal::other_job("number of positions").at_line(number));
-            }
-
-            let mut dealt = Vec::from_iter((0..*partitions).map(|_| BTreeMap::new()));
-            let (shards, name, len, mut before) =
-                (cuts.shards, backend.name(), range.end - range.start, 0);
-            for (tree, positions) in cuts.parts(range) {
-                let control = Control::new().on_progress(|at| {
-                    let done = before + at.done;
-                    status(format_args!(
-                        "shard {shard} of {shards} on {name}: {done} of {len} positions"
-                    ));
-                });
-                let partial = work.run_tree((tree, positions), &backend, &control)?;
-                drop(control);
-                before += partial.done();
-                for (trees, partial) in dealt.iter_mut().zip(work.deal(partial, *partitions)) {
-                    trees.insert(tree, partial);
-                }
-            }
-            for (partition, trees) in (0..).zip(dealt) {
-                let body = encode(&Bundle::of(shard, cuts, trees)?)?;
-                // Some types can be written and never read. Better to learn that before all is run.
-                if !std::mem::replace(&mut proven, true) {
-                    postcard::from_bytes::<Bundle<W::State>>(&body).map_err(unstorable)?;
-                }
-                write_line(&mut output, ShardLine { partition, body, header }.text())?;
-            }
+            latest.insert(planned).map(
+                (line, number, first),
+                &mut output,
+                &backend,
+                &mut status,
+            )?;
             // So that a mapper that is killed has handed over the shards that it finished.
             output.flush().map_err(unwritten)
         })
     }
 
-    /// Merges shard lines into one for each partition, or several if one would be too long. They
-    /// keep each shard's range and digest.
+    /// Merges the shard lines of each partition. They keep each shard's range and digest. Lines
+    /// pass as they are if none of them has the job's parameters.
     ///
     /// # Errors
     ///
     /// As for [`gather`](Self::gather).
     pub fn combine(&self, input: impl BufRead, mut output: impl Write) -> Result<()> {
-        let mut write = |gathered: &mut Gathered<P, W>, partition| {
-            let (Some(planned), Some(bundle)) =
-                (&gathered.planned, gathered.bundles.remove(&partition))
-            else {
-                return Ok(());
-            };
-            write_line(
-                &mut output,
-                ShardLine { partition, body: encode(&bundle)?, header: &planned.header }.text(),
-            )
-        };
-        let (mut gathered, mut held) = (Gathered::new(Partitions::Present), BTreeMap::new());
+        /// The text of a partition that is merged at a time, which bounds the memory.
+        const HELD_BYTES: usize = 1 << 27;
+        let (mut gathered, mut held) = (Gathered::new(Partitions::All), BTreeMap::new());
         each_line(input, |text, number| {
             let line = ShardLine::parse(text).map_err(|refusal| refusal.at_line(number))?;
             let bytes = held.entry(line.partition).or_insert(0);
-            if *bytes + text.len() > MAX_LINE_BYTES / 2 {
+            if *bytes + text.len() > HELD_BYTES {
                 *bytes = 0;
-                write(&mut gathered, line.partition)?;
+                gathered.write_merged(line.partition, &mut output)?;
             }
             *bytes += text.len();
-            gathered.add(self, &line, number)
+            gathered.add(self, line, number)
         })?;
-        held.into_keys().try_for_each(|partition| write(&mut gathered, partition))
+        held.into_keys().try_for_each(|partition| gathered.write_merged(partition, &mut output))?;
+        gathered.write_unmerged(&mut output)
     }
 
-    /// The job's result, from the shard lines of all its partitions.
+    /// The job's result, from the shard lines of all its partitions. It needs no input files, but
+    /// refuses any that are here and have changed.
     ///
     /// # Errors
     ///
@@ -225,7 +205,7 @@ impl<'a, P: Serialize + DeserializeOwned, W: Shardable> Program<'a, P, W> {
         let mut gathered = Gathered::new(partitions);
         each_line(input, |text, number| {
             let line = ShardLine::parse(text).map_err(|refusal| refusal.at_line(number))?;
-            gathered.add(self, &line, number)
+            gathered.add(self, line, number)
         })?;
         Ok(gathered)
     }
@@ -238,7 +218,7 @@ impl<'a, P: Serialize + DeserializeOwned, W: Shardable> Program<'a, P, W> {
 fn write_line(output: &mut impl Write, mut line: String) -> Result<()> {
     if line.len() > MAX_LINE_BYTES {
         let reason = format!(
-            "it would have {} bytes, past the limit of {MAX_LINE_BYTES}; plan more shards or partitions",
+            "it would have {} bytes, past the limit of {MAX_LINE_BYTES}; the job's parameters must be smaller",
             line.len()
         );
         return Err(refused("the next line", Defect::TooLong, reason));

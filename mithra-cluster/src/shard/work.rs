@@ -4,8 +4,10 @@ use std::ops::Range;
 
 use mithra_core::law::Splittable;
 use mithra_core::map::Code;
-use mithra_core::plumbing::{Fingerprint, Stored};
-use mithra_core::source::Source;
+use mithra_core::plumbing::{
+    Attested, Effort, Excerpts, Fingerprint, Stored, Witness, digest_unordered,
+};
+use mithra_core::source::{Lines, Source};
 use mithra_core::{Aggregate, Backend, Control, Finish, Job, Map, Partial, Plan, Report, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -38,6 +40,12 @@ pub trait Shardable: Sealed {
 
     #[doc(hidden)]
     fn job_fingerprint(&self) -> Result<Fingerprint>;
+
+    /// The rest of what identifies it. Work that is all kernels, over no data, needs none of that.
+    #[doc(hidden)]
+    fn attested(&self) -> Option<&dyn Attested<State = Self::State, Output = Self::Output>> {
+        None
+    }
 
     /// The positions of each of its trees. There is at least one tree.
     #[doc(hidden)]
@@ -78,6 +86,40 @@ pub trait Shardable: Sealed {
     ) -> Result<Self::Output>;
 }
 
+/// What shards ask of work that may have data and plain Rust.
+pub(super) trait Checked: Shardable {
+    fn value_type(&self) -> u64 {
+        self.attested().map_or(0, Attested::value_type)
+    }
+
+    fn lines(&self) -> Option<&Lines> {
+        self.attested()?.lines()
+    }
+
+    /// Whether all of its input is at hand.
+    fn is_whole(&self) -> bool {
+        self.lines().is_none_or(Lines::is_whole)
+    }
+
+    fn input_digest(&self, positions: Range<u64>) -> Result<Option<u64>> {
+        self.attested().map_or(Ok(None), |job| job.input_digest(positions))
+    }
+
+    /// What a mapper reports, after this `effort` on its `own` positions.
+    fn witnesses(&self, own: Range<u64>, effort: Effort) -> Result<Vec<Witness>> {
+        let Some(job) = self.attested() else { return Ok(Vec::new()) };
+        let common = self.lines().map_or(0..u64::MAX, Lines::first_file);
+        job.witnesses([common, own], effort, digest_unordered)
+    }
+
+    fn confirm(&self, witnesses: Vec<Witness>) -> Result<()> {
+        let job = self.attested().filter(|_| self.is_whole());
+        job.map_or(Ok(()), |job| job.confirm(witnesses, digest_unordered))
+    }
+}
+
+impl<W: Shardable> Checked for W {}
+
 impl<S, M, A, F> Sealed for Job<S, M, A, F> {}
 
 impl<S, M, A, F> Shardable for Job<S, M, A, F>
@@ -94,6 +136,10 @@ where
 
     fn job_fingerprint(&self) -> Result<Fingerprint> {
         self.fingerprint()
+    }
+
+    fn attested(&self) -> Option<&dyn Attested<State = A::State, Output = F::Output>> {
+        Some(self)
     }
 
     fn extents(&self) -> Vec<u64> {
@@ -120,7 +166,7 @@ where
         partial: &mut Partial<A::State>,
         other: Partial<A::State>,
     ) -> Result<()> {
-        self.merge(partial, other)
+        self.absorb(partial, other)
     }
 
     fn deal(&self, partial: Partial<A::State>, partitions: u32) -> Vec<Partial<A::State>> {

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::states::digest_of_parts;
 use super::vector::{Lengths, entry_of};
 use super::{Aggregate, Vector};
 use crate::error::Result;
@@ -146,5 +147,9 @@ impl<V: Vector, A: Aggregate<V::Entry>> Aggregate<V> for Each<A> {
 
     fn identify(&self, digest: &mut Digest) {
         self.0.identify(digest.bytes("Each"));
+    }
+
+    fn digest_state(&self, all: Self::State) -> Option<u64> {
+        digest_of_parts(all.states.into_iter().map(|state| self.0.digest_state(state)))
     }
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Aggregate;
+use super::states::digest_of_parts;
 use crate::error::Result;
 use crate::fingerprint::Digest;
 use crate::program::reducer::{Reduced, Reducer, Sample};
@@ -49,5 +50,9 @@ impl<V, A: Aggregate<V>> Aggregate<V> for Vec<A> {
     fn identify(&self, digest: &mut Digest) {
         digest.bytes("Vec").word(self.len() as u64);
         self.iter().for_each(|part| part.identify(digest));
+    }
+
+    fn digest_state(&self, states: Self::State) -> Option<u64> {
+        digest_of_parts(self.iter().zip(states).map(|(part, state)| part.digest_state(state)))
     }
 }

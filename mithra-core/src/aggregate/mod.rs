@@ -40,6 +40,7 @@ mod number;
 mod project;
 mod quantiles;
 pub(crate) mod spread;
+mod states;
 mod sum;
 mod top_k;
 mod traced;
@@ -237,6 +238,12 @@ pub trait Aggregate<V>: Sync {
         let _ = digest;
     }
 
+    /// A state's digest for a witness, if its type is one that can be hashed.
+    #[doc(hidden)]
+    fn digest_state(&self, state: Self::State) -> Option<u64> {
+        states::digest(state)
+    }
+
     /// Deals a state's keys out to `partitions` reducers, alike on every machine.
     #[doc(hidden)]
     fn partition(&self, state: Self::State, partitions: u32) -> Vec<(u32, Self::State)> {
@@ -302,6 +309,7 @@ impl<V, A: Aggregate<V>> Aggregate<V> for &A {
             A::raise(self, outputs, reduced, sample)
         }
         fn identify(&self, digest: &mut Digest) { A::identify(self, digest) }
+        fn digest_state(&self, state: A::State) -> Option<u64> { A::digest_state(self, state) }
         fn partition(&self, state: A::State, partitions: u32) -> Vec<(u32, A::State)> {
             A::partition(self, state, partitions)
         }

@@ -95,6 +95,10 @@ impl<V: Vector, A: Aggregate<V::Entry>> Aggregate<V> for At<A> {
     fn identify(&self, digest: &mut Digest) {
         self.1.identify(digest.bytes("At").word(self.0 as u64));
     }
+
+    fn digest_state(&self, (state, _): Self::State) -> Option<u64> {
+        self.1.digest_state(state)
+    }
 }
 
 /// Aggregates a function of each value, so that the parts of a tuple can see different fields.
@@ -131,6 +135,7 @@ impl<V, W, F: Fn(&V) -> W + Sync, A: Aggregate<W>> Aggregate<V> for Project<F, A
             self.1.add_to_leaf(leaf, aside, &self.0(value), position)
         }
         fn take_aside(&self, node: &mut A::State, aside: A::State) { self.1.take_aside(node, aside) }
+        fn digest_state(&self, state: A::State) -> Option<u64> { self.1.digest_state(state) }
     }
 
     fn identify(&self, digest: &mut Digest) {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Aggregate;
+use super::states::digest_of_parts;
 use crate::error::Result;
 use crate::fingerprint::Digest;
 use crate::law::Law;
@@ -58,6 +59,10 @@ macro_rules! tuple {
             fn identify(&self, digest: &mut Digest) {
                 $(self.$i.identify(digest.bytes("part"));)+
                 digest.bytes("tuple");
+            }
+
+            fn digest_state(&self, state: Self::State) -> Option<u64> {
+                digest_of_parts([$(self.$i.digest_state(state.$i)),+])
             }
         }
     };

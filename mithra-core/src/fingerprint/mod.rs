@@ -2,7 +2,9 @@
 //!
 //! Everything written to a [`Digest`] here is part of the stored formats, and so never changes.
 
+mod evidence;
 mod program;
+pub(crate) mod value;
 
 use std::hash::Hasher;
 
@@ -10,6 +12,8 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::program::launch::Bound;
+pub(crate) use evidence::{Account, gaps_between};
+pub use evidence::{Evidence, Witness};
 pub(crate) use program::describe_formula;
 
 /// A 64-bit XXH3 of words and text that is the same on every machine.
@@ -79,7 +83,7 @@ impl Kernels {
 pub struct Fingerprint {
     stream_version: u32,
     numerics_version: u32,
-    /// What the user calls the job, which stands for its plain Rust.
+    /// What the user calls the job.
     pub name: u64,
     program: u64,
     precision: u64,
@@ -114,6 +118,12 @@ impl Fingerprint {
             source: models,
             ..Self::new(&none, &Kernels::default(), &none)
         }
+    }
+
+    /// For where the source may have grown, or is not at hand.
+    #[must_use]
+    pub fn without_source(self) -> Self {
+        Self { source: 0, ..self }
     }
 
     /// The first part that differs, in words. A difference in one may cause those after it.

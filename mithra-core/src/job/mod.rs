@@ -1,14 +1,22 @@
 //! Jobs: a source Σ, a map Φ, an aggregator ⊕ and a finish η.
 
+pub(crate) mod attested;
+pub(crate) mod audit;
+pub(crate) mod keeper;
+mod ownership;
+mod recorder;
 pub(crate) mod report;
 mod run;
 pub(crate) mod stored;
+pub(crate) mod witness;
 
 use std::marker::PhantomData;
+use std::sync::{Arc, OnceLock};
 
 use crate::aggregate::{Aggregate, Fold, Reduce};
 pub use crate::control::{Cancel, Control, Progress};
 use crate::error::BoxError;
+use crate::fingerprint::Account;
 use crate::finish::Finish;
 use crate::law::Law;
 use crate::map::{Expand, Filter, FlatMap, Identity, Map, OneToOne, Then, TryMap};
@@ -37,12 +45,14 @@ pub struct Job<S, M = Identity, A = (), F = Identity> {
     map: M,
     aggregate: A,
     finish: F,
+    /// Made by the first call that keeps or takes up work.
+    account: OnceLock<Arc<Account>>,
 }
 
 impl<S: Input> Job<S> {
     /// Starts a job over a [source](crate::source).
     pub fn over(source: S) -> Self {
-        Self { source, map: Identity, aggregate: (), finish: Identity }
+        Self { source, map: Identity, aggregate: (), finish: Identity, account: OnceLock::new() }
     }
 }
 
@@ -52,7 +62,13 @@ impl<S: Input, M: Map<S::Item>> Job<S, M> {
     /// A kernel runs at full speed as the first stage over a range or
     /// [`Columns`](crate::source::Columns). Elsewhere it runs an item at a time.
     pub fn apply<N: Map<M::Value>>(self, next: N) -> Job<S, Then<M, N>> {
-        Job { source: self.source, map: Then(self.map, next), aggregate: (), finish: Identity }
+        Job {
+            source: self.source,
+            map: Then(self.map, next),
+            aggregate: (),
+            finish: Identity,
+            account: OnceLock::new(),
+        }
     }
 
     /// Turns each value into another.
@@ -132,7 +148,13 @@ impl<S: Input, M: Map<S::Item>> Job<S, M> {
 
     /// Sets ⊕ to an [aggregator](crate::aggregate).
     pub fn aggregate<A: Aggregate<M::Value>>(self, aggregate: A) -> Job<S, M, A> {
-        Job { source: self.source, map: self.map, aggregate, finish: Identity }
+        Job {
+            source: self.source,
+            map: self.map,
+            aggregate,
+            finish: Identity,
+            account: OnceLock::new(),
+        }
     }
 
     /// Sets ⊕ to a left fold in input order. Φ still runs in parallel.
@@ -177,6 +199,12 @@ impl<S: Input, M: Map<S::Item>, A: Aggregate<M::Value>> Job<S, M, A> {
 
     /// Sets η to a [`Finish`].
     pub fn finish_with<F: Finish<A::Output>>(self, finish: F) -> Job<S, M, A, F> {
-        Job { source: self.source, map: self.map, aggregate: self.aggregate, finish }
+        Job {
+            source: self.source,
+            map: self.map,
+            aggregate: self.aggregate,
+            finish,
+            account: OnceLock::new(),
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::attested::Attested;
 use super::stored::Stored;
 use super::{Control, Job, Report};
 use crate::aggregate::Aggregate;
@@ -54,14 +55,20 @@ where
         M::Code: RunsOn<B>,
     {
         let (started, mut partial) = (std::time::Instant::now(), Partial::new());
-        let report = self.resume(backend, &mut partial, &Control::new())?;
-        Ok((self.output(partial)?, Report { elapsed: started.elapsed(), ..report }))
+        let report = self.advance(&backend, 0..u64::MAX, &mut partial, &Control::new(), None)?;
+        self.check_complete(&partial)?;
+        let output = self.output_of_partitions(vec![partial])?;
+        Ok((output, Report { elapsed: started.elapsed(), ..report }))
     }
 
     /// Runs whatever `partial` lacks, until the end or until it is cancelled.
     ///
-    /// The finished work stays in `partial`, after an error or a panic in Φ too. Only a leaf that
-    /// was being folded is then run again. Start from [`Partial::new`].
+    /// The finished work stays in `partial`, after an error or a panic in Φ too. Start from
+    /// [`Partial::new`].
+    ///
+    /// So that no other job takes that work up, its items are hashed, and a few are run again as
+    /// witnesses. Another `Job` value checks those first, so keep one for many calls. The chapter
+    /// on checkpoints and clusters says what this can tell.
     ///
     /// ```
     /// use mithra::job::Cancel;
@@ -89,8 +96,8 @@ where
     ///
     /// # Errors
     ///
-    /// As for [`run`](Self::run), and [`Error::Invalid`] for a `partial` with another plan, or with
-    /// positions that the source lacks.
+    /// As for [`run`](Self::run); [`Error::Invalid`] for a `partial` with another plan, or with
+    /// positions that the source lacks; and [`Error::Refused`] for the work of any other job.
     pub fn resume<B: Backend + ?Sized>(
         &self,
         backend: &B,
@@ -100,7 +107,8 @@ where
     where
         M::Code: RunsOn<B>,
     {
-        self.advance(&backend, 0..u64::MAX, partial, control, None)
+        partial
+            .with_evidence(|work| self.advance_attested(&backend, 0..u64::MAX, work, control, None))
     }
 
     /// [`resume`](Self::resume) for some of the positions. Parts may run anywhere, in any order.
@@ -149,30 +157,27 @@ where
         M::Code: RunsOn<B>,
         A::Law: Splittable,
     {
-        let (extent, plan) = (self.source.known_extent().unwrap_or(u64::MAX), self.plan());
-        let rule = if positions.start > positions.end || positions.end > extent {
-            format!("it must lie within the source's 0..{extent}")
-        } else if !positions.is_empty() && !partial.covers(plan.before(positions.start)) {
-            format!("it must start at a multiple of the job's leaf, {}", plan.leaf())
-        } else {
-            return self.advance(&backend, positions, partial, control, None);
-        };
-        Err(Error::invalid("positions", format_args!("{positions:?}"), rule))
+        self.check_part(&positions, partial)?;
+        partial
+            .with_evidence(|work| self.advance_attested(&backend, positions, work, control, None))
     }
 
     /// Adds the work of `other` to `partial`. Positions that both have count once.
     ///
     /// # Errors
     ///
-    /// [`Error::Invalid`] if either has another plan than this job.
+    /// As for [`resume`](Self::resume), if either is not the work of this job.
     pub fn merge(&self, partial: &mut Partial<A::State>, mut other: Partial<A::State>) -> Result<()>
     where
         A::Law: Splittable,
     {
-        self.check(partial)?;
-        self.check(&mut other)?;
-        partial.absorb(other, |left, right| self.aggregate.merge(left, right));
-        Ok(())
+        self.accept(partial)?;
+        self.accept(&mut other)?;
+        match (&mut partial.evidence, other.evidence.take()) {
+            (Some(ours), Some(theirs)) => self.merge_evidence(ours, theirs),
+            (ours, theirs) => *ours = ours.take().or(theirs),
+        }
+        self.absorb(partial, other)
     }
 
     /// The result of finished work.
@@ -181,19 +186,20 @@ where
     ///
     /// [`Error::Incomplete`] if `partial` has a [gap](Partial::gaps), and otherwise as for
     /// [`output_so_far`](Self::output_so_far).
-    pub fn output(&self, partial: Partial<A::State>) -> Result<F::Output> {
-        self.output_of_partitions(vec![partial])
+    pub fn output(&self, mut partial: Partial<A::State>) -> Result<F::Output> {
+        self.check(&mut partial)?;
+        self.check_complete(&partial)?;
+        self.output_so_far(partial)
     }
 
     /// The result of the positions that are done, as if the others gave no values.
     ///
     /// # Errors
     ///
-    /// The aggregator's, and [`Error::Invalid`] for a `partial` with another plan, or with
-    /// positions that the source lacks.
+    /// The aggregator's, and as for [`resume`](Self::resume) if it is not the work of this job.
     pub fn output_so_far(&self, mut partial: Partial<A::State>) -> Result<F::Output> {
-        self.check(&mut partial)?;
-        self.output_of_root(partial.into_root(|left, right| self.aggregate.merge(left, right)))
+        self.accept(&mut partial)?;
+        self.output_of_partitions(vec![partial])
     }
 
     /// How every backend combines the job's values.
@@ -217,9 +223,8 @@ where
         partial.bind(self.plan())
     }
 
-    /// The result, given the state of the whole tree if any position gave a value.
-    pub(super) fn output_of_root(&self, root: Option<A::State>) -> Result<F::Output> {
-        let output = self.aggregate.output(root.unwrap_or_else(|| self.aggregate.empty()))?;
-        Ok(self.finish.finish(output))
+    fn check_complete(&self, partial: &Partial<A::State>) -> Result<()> {
+        let gaps = partial.gaps(0..self.extent().unwrap_or(u64::MAX));
+        gaps.into_iter().next().map_or(Ok(()), |missing| Err(Error::Incomplete { missing }))
     }
 }

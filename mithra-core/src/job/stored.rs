@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::{Control, Job, Report};
 use crate::aggregate::Aggregate;
 use crate::backend::{Backend, Monitor};
+use crate::control::Observer;
 use crate::error::{Error, Result};
 use crate::execute::Execution;
 use crate::fingerprint::{Digest, Fingerprint, Kernels};
@@ -30,8 +31,11 @@ pub trait Stored {
     /// The positions in its source, if that is known yet.
     fn extent(&self) -> Option<u64>;
 
+    /// Refuses positions that cannot be run as a part, beside those of `partial`.
+    fn check_part(&self, positions: &Range<u64>, partial: &Partial<Self::State>) -> Result<()>;
+
     /// Runs what `partial` lacks of `wanted`, as far as the source goes and under any law, on a
-    /// backend that is known to run its Φ.
+    /// backend that is known to run its Φ. It neither checks evidence nor adds any.
     fn advance(
         &self,
         backend: &dyn Backend,
@@ -41,6 +45,10 @@ pub trait Stored {
         snapshot: Option<Snapshot<'_, Self::State>>,
     ) -> Result<Report>;
 
+    /// Adds work that is known to be its own, with no look at its source.
+    fn absorb(&self, partial: &mut Partial<Self::State>, other: Partial<Self::State>)
+    -> Result<()>;
+
     /// The same positions for each partition, with its keys alone.
     fn partition(
         &self,
@@ -48,7 +56,7 @@ pub trait Stored {
         partitions: u32,
     ) -> Vec<Partial<Self::State>>;
 
-    /// The result for the keys of some partitions, each of which must be complete.
+    /// The result for the keys of some partitions, whose work is known to be its own.
     fn output_of_partitions(&self, partitions: Vec<Partial<Self::State>>) -> Result<Self::Output>;
 }
 
@@ -71,47 +79,38 @@ where
         snapshot: Option<Snapshot<'_, A::State>>,
     ) -> Result<Report> {
         self.check(partial)?;
-        let wanted = wanted.start..wanted.end.min(self.source.known_extent().unwrap_or(u64::MAX));
-        let (plan, before) = (self.plan(), partial.done());
-        let stride = self
-            .map
-            .kernel()
-            .filter(|_| M::KERNEL_ALONE)
-            .map_or(1, |k| FIRST_STEP_COST / k.program.cost());
-        let monitor = Monitor::new(control, self.source.known_extent(), stride);
-        if let Some(first_gap) = partial.gaps(wanted.clone()).first() {
-            self.source.windows(first_gap.start..wanted.end, |window, positions| {
-                Execution::new(
-                    (window, &self.map, &self.aggregate),
-                    plan,
-                    &monitor,
-                    partial,
-                    snapshot,
-                )?
-                .run(backend, positions)
+        let run = self.start(backend, wanted, partial, control);
+        if let Some(first_gap) = partial.gaps(run.wanted.clone()).first() {
+            self.source.windows(first_gap.start..run.wanted.end, |window, positions| {
+                self.execute(&run, (window, positions), partial, snapshot)
             })?;
         }
-        let total = self.source.known_extent();
-        monitor.tell(partial.done(), total);
-        Ok(Report {
-            backend: monitor.delegate().unwrap_or_else(|| backend.name().to_owned()),
-            plan,
-            positions: partial.done() - before,
-            elapsed: monitor.started.elapsed(),
-            complete: partial
-                .gaps(wanted.start..wanted.end.min(total.unwrap_or(u64::MAX)))
-                .is_empty(),
-            notes: monitor.into_notes(),
-        })
+        Ok(self.report(run, partial))
+    }
+
+    fn check_part(&self, positions: &Range<u64>, partial: &Partial<A::State>) -> Result<()> {
+        let (extent, plan) = (self.extent().unwrap_or(u64::MAX), self.plan());
+        let rule = if positions.start > positions.end || positions.end > extent {
+            format!("it must lie within the source's 0..{extent}")
+        } else if !positions.is_empty() && !partial.covers(plan.before(positions.start)) {
+            format!("it must start at a multiple of the job's leaf, {}", plan.leaf())
+        } else {
+            return Ok(());
+        };
+        Err(Error::invalid("positions", format_args!("{positions:?}"), rule))
+    }
+
+    fn absorb(&self, partial: &mut Partial<A::State>, mut other: Partial<A::State>) -> Result<()> {
+        partial.bind(self.plan())?;
+        other.bind(self.plan())?;
+        partial.absorb(other, |left, right| self.aggregate.merge(left, right));
+        Ok(())
     }
 
     fn fingerprint(&self) -> Result<Fingerprint> {
-        let (mut source, mut kernels, mut aggregator) =
-            (Digest::default(), Kernels::default(), Digest::default());
+        let mut source = Digest::default();
         self.source.identify_input(&mut source)?;
-        self.map.identify(&mut kernels);
-        self.aggregate.identify(aggregator.word(self.plan().leaf()));
-        Ok(Fingerprint::new(&source, &kernels, &aggregator))
+        Ok(self.fingerprint_over(&source))
     }
 
     fn extent(&self) -> Option<u64> {
@@ -127,13 +126,79 @@ where
 
     fn output_of_partitions(&self, partitions: Vec<Partial<A::State>>) -> Result<F::Output> {
         let (merge, mut root) = (|left: &mut _, right| self.aggregate.merge(left, right), None);
-        for mut partial in partitions {
-            self.check(&mut partial)?;
-            if let Some(missing) = partial.gaps(0..self.extent().unwrap_or(u64::MAX)).first() {
-                return Err(Error::Incomplete { missing: missing.clone() });
-            }
+        for partial in partitions {
             root = join(root, partial.into_root(merge), merge);
         }
-        self.output_of_root(root)
+        let output = self.aggregate.output(root.unwrap_or_else(|| self.aggregate.empty()))?;
+        Ok(self.finish.finish(output))
+    }
+}
+
+/// One call of a backend on a job, over however many windows of its source.
+pub(super) struct Run<'a> {
+    backend: &'a dyn Backend,
+    monitor: Monitor<'a>,
+    pub(super) wanted: Range<u64>,
+    /// The positions that were done at its start.
+    pub(super) before: u64,
+}
+
+impl<S, M, A, F> Job<S, M, A, F>
+where
+    S: Input,
+    M: Map<S::Item>,
+    A: Aggregate<M::Value, Law: Admits<S::Order>>,
+    F: Finish<A::Output>,
+{
+    pub(super) fn start<'a>(
+        &self,
+        backend: &'a dyn Backend,
+        wanted: Range<u64>,
+        partial: &Partial<A::State>,
+        control: &'a dyn Observer,
+    ) -> Run<'a> {
+        let wanted = wanted.start..wanted.end.min(self.extent().unwrap_or(u64::MAX));
+        let stride = self
+            .map
+            .kernel()
+            .filter(|_| M::KERNEL_ALONE)
+            .map_or(1, |k| FIRST_STEP_COST / k.program.cost());
+        let monitor = Monitor::new(control, self.extent(), stride);
+        Run { backend, monitor, wanted, before: partial.done() }
+    }
+
+    /// Returns false if the run was cancelled.
+    pub(super) fn execute(
+        &self,
+        run: &Run<'_>,
+        (window, positions): (&S::Window, Range<u64>),
+        partial: &mut Partial<A::State>,
+        snapshot: Option<Snapshot<'_, A::State>>,
+    ) -> Result<bool> {
+        let job = (window, &self.map, &self.aggregate);
+        Execution::new(job, self.plan(), &run.monitor, partial, snapshot)?
+            .run(run.backend, positions)
+    }
+
+    pub(super) fn report(&self, run: Run<'_>, partial: &Partial<A::State>) -> Report {
+        let (Run { backend, monitor, wanted, before }, total) = (run, self.extent());
+        monitor.tell(partial.done(), total);
+        Report {
+            backend: monitor.delegate().unwrap_or_else(|| backend.name().to_owned()),
+            plan: self.plan(),
+            positions: partial.done() - before,
+            elapsed: monitor.started.elapsed(),
+            complete: partial
+                .gaps(wanted.start..wanted.end.min(total.unwrap_or(u64::MAX)))
+                .is_empty(),
+            notes: monitor.into_notes(),
+        }
+    }
+
+    pub(super) fn fingerprint_over(&self, source: &Digest) -> Fingerprint {
+        let (mut kernels, mut aggregator) = (Kernels::default(), Digest::default());
+        self.map.identify(&mut kernels);
+        self.aggregate.identify(aggregator.word(self.plan().leaf()));
+        Fingerprint::new(source, &kernels, &aggregator)
     }
 }

@@ -16,7 +16,7 @@ pub use then::{Identity, Then};
 /// Most jobs use a closure, through [`Job::map`](crate::Job::map) and its kin, or a
 /// [`Kernel`](crate::Kernel). Implement this for a Φ with a name, and pass it to
 /// [`Job::apply`](crate::Job::apply). It may be called on any thread, in any order, and for one
-/// item more than once after a failure.
+/// item more than once: after a failure, or as a witness of work that is kept.
 ///
 /// ```
 /// use mithra::prelude::*;

@@ -3,9 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::Source;
+use super::{Source, summed};
 use crate::error::{Error, Result};
 use crate::fingerprint::Digest;
+use crate::fingerprint::value::digest_at;
 use crate::program::Column;
 use crate::program::launch::{Copies, Feed};
 
@@ -111,6 +112,14 @@ impl<'a> Source for &'a Columns<'_> {
             digest.bytes("column").floats((0..column.len()).map(|row| column.get(row)));
         }
         Ok(())
+    }
+
+    fn digest(&self, positions: Range<u64>) -> Result<Option<u64>> {
+        let row = |position: u64| {
+            let cells = self.columns.iter().map(|c| c.get((position - self.rows.start) as usize));
+            cells.fold(position, |digest, cell| digest_at(digest, &cell))
+        };
+        summed(positions, &|rows| Ok(rows.map(row).fold(0, u64::wrapping_add)))
     }
 }
 

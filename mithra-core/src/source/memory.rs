@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
-use super::Source;
+use super::known::Known;
+use super::{Source, summed};
 use crate::error::Result;
 use crate::fingerprint::Digest;
+use crate::fingerprint::value::mix;
 use crate::program::launch::Feed;
 
 // Only `u64`, so that the literals in `0..4_000_000_000` need no suffix.
@@ -35,6 +37,10 @@ impl Source for Range<u64> {
         digest.bytes("range").word(self.start);
         Ok(())
     }
+
+    fn digest(&self, positions: Range<u64>) -> Result<Option<u64>> {
+        Ok(Some((mix(self.start) | 1).wrapping_mul(positions.end - positions.start)))
+    }
 }
 
 /// The items of a slice that starts at position `first`.
@@ -46,6 +52,18 @@ pub(super) fn numbered<T>(
 ) -> impl Iterator<Item = (u64, &T)> {
     let part = &items[(positions.start - first) as usize..(positions.end - first) as usize];
     part.iter().enumerate().map(move |(i, item)| (positions.start + i as u64, item))
+}
+
+/// [`Source::digest`] for a slice that starts at position `first`.
+pub(super) fn digest_of<T: Sync>(
+    items: &[T],
+    first: u64,
+    positions: Range<u64>,
+) -> Result<Option<u64>> {
+    let Some(known) = Known::data() else { return Ok(None) };
+    summed(positions, &|Range { start, end }| {
+        Ok(known.sum(&items[(start - first) as usize..(end - first) as usize], start))
+    })
 }
 
 macro_rules! borrowed {
@@ -61,6 +79,10 @@ macro_rules! borrowed {
             #[inline]
             fn read(&self, positions: Range<u64>) -> impl Iterator<Item = (u64, Result<&'a T>)> {
                 numbered(*self, 0, positions).map(|(position, item)| (position, Ok(item)))
+            }
+
+            fn digest(&self, positions: Range<u64>) -> Result<Option<u64>> {
+                digest_of(*self, 0, positions)
             }
         }
     )*};
@@ -83,5 +105,9 @@ impl<T: Clone + Sync> Source for Vec<T> {
     #[inline]
     fn read(&self, positions: Range<u64>) -> impl Iterator<Item = (u64, Result<T>)> {
         numbered(self, 0, positions).map(|(position, item)| (position, Ok(item.clone())))
+    }
+
+    fn digest(&self, positions: Range<u64>) -> Result<Option<u64>> {
+        digest_of(self, 0, positions)
     }
 }

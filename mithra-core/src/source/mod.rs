@@ -12,11 +12,13 @@
 //! The reduction tree is built on positions, before any filtering.
 
 mod columns;
+pub(crate) mod known;
 mod memory;
 mod stream;
-mod text;
+pub(crate) mod text;
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use crate::error::{Error, Result};
 use crate::fingerprint::Digest;
@@ -90,6 +92,14 @@ pub trait Source: Sync {
         digest.bytes("items").word(self.extent());
         Ok(())
     }
+
+    /// The digest of the items at `positions`, if they are stored data that can be hashed. It is a
+    /// wrapping sum over them, so those of adjacent ranges add up.
+    #[doc(hidden)]
+    fn digest(&self, positions: Range<u64>) -> Result<Option<u64>> {
+        let _ = positions;
+        Ok(None)
+    }
 }
 
 /// Anything that a job can run over: a [`Source`] or a [`Stream`]. The trait is sealed.
@@ -115,6 +125,14 @@ pub trait Input: sealed::Sealed {
         digest.bytes("stream");
         Ok(())
     }
+
+    /// All of it at once, unless it is a stream.
+    #[doc(hidden)]
+    fn whole(&self) -> Option<&Self::Window>;
+
+    /// The positions that can still be read here.
+    #[doc(hidden)]
+    fn readable(&self) -> Range<u64>;
 
     /// Calls `run` with successive parts of `wanted`, until it returns false or the input ends.
     #[doc(hidden)]
@@ -145,6 +163,14 @@ impl<S: Source> Input for S {
         self.identify(digest)
     }
 
+    fn whole(&self) -> Option<&S> {
+        Some(self)
+    }
+
+    fn readable(&self) -> Range<u64> {
+        self.held()
+    }
+
     fn windows(
         &self,
         wanted: Range<u64>,
@@ -157,4 +183,32 @@ impl<S: Source> Input for S {
         }
         run(self, wanted).map(drop)
     }
+}
+
+/// The cores that this process may use.
+pub(crate) fn cores() -> u64 {
+    // The system reads several files to answer.
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    *CORES as u64
+}
+
+/// Adds up the digests of parts of `positions`, on all cores if they are many.
+fn summed(
+    positions: Range<u64>,
+    digest: &(dyn Fn(Range<u64>) -> Result<u64> + Sync),
+) -> Result<Option<u64>> {
+    const LEAST_SHARE: u64 = 1 << 20;
+    let Range { start, end } = positions;
+    let share = (end - start).div_ceil(cores()).max(LEAST_SHARE);
+    let part = |first: u64| digest(first..end.min(first.saturating_add(share)));
+    std::thread::scope(|scope| {
+        let firsts = (start..end).step_by(share as usize).skip(1);
+        let others = Vec::from_iter(firsts.map(|first| scope.spawn(move || part(first))));
+        let sum = others.into_iter().try_fold(part(start)?, |sum, other| {
+            let other = other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            other.map(|other| sum.wrapping_add(other))
+        });
+        sum.map(Some)
+    })
 }

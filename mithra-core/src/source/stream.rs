@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use super::memory::numbered;
+use super::memory::{digest_of, numbered};
 use super::{Input, Source, sealed};
 use crate::error::{BoxError, Error, Result};
 use crate::law::{Ordered, Unordered};
@@ -88,6 +88,9 @@ impl<'a, T: 'a> Stream<'a, T, Unordered> {
     /// Items whose order differs from run to run, such as a hash map's or a channel's. Only a
     /// [`Commutative`](crate::Commutative) aggregator is admitted, so the result is repeatable.
     ///
+    /// The job that was stopped can go on. Another refuses its work, as it cannot tell which items
+    /// are done, unless those are hashed and come in the same order again.
+    ///
     /// ```
     /// # use mithra::prelude::*;
     /// let set = std::collections::HashSet::from([1_u32, 2, 3]);
@@ -160,6 +163,14 @@ impl<T: Clone + Sync, O> Input for Stream<'_, T, O> {
         matches!(reader.state, State::Ended).then(|| reader.end())
     }
 
+    fn whole(&self) -> Option<&Window<T>> {
+        None
+    }
+
+    fn readable(&self) -> Range<u64> {
+        self.reader.borrow().window.first..u64::MAX
+    }
+
     fn windows(
         &self,
         wanted: Range<u64>,
@@ -208,6 +219,10 @@ impl<T: Clone + Sync> Source for Window<T> {
     fn read(&self, positions: Range<u64>) -> impl Iterator<Item = (u64, Result<T>)> {
         numbered(&self.items, self.first, positions)
             .map(|(position, item)| (position, Ok(item.clone())))
+    }
+
+    fn digest(&self, positions: Range<u64>) -> Result<Option<u64>> {
+        digest_of(&self.items, self.first, positions)
     }
 }
 

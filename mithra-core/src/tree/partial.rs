@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use super::{Ordered, Plan, Stack, join};
 use crate::error::{Error, Result};
+use crate::fingerprint::{Evidence, gaps_between};
 
 /// A node, or the start of a leaf. It has no state if its items gave no value.
 #[derive(Clone, Debug)]
@@ -30,22 +32,22 @@ impl<S> Piece<S> {
 ///
 /// It holds the largest complete subtrees of the positions done: a few states for each unbroken
 /// range. It outlives a cancelled, failed or panicking run, and any backend can carry on from it,
-/// over a longer source too. Use it with the job that filled it: see
-/// [`Job::resume`](crate::Job::resume) and [`Job::run_part`](crate::Job::run_part).
+/// over a longer source too. See [`Job::resume`](crate::Job::resume) and
+/// [`Job::run_part`](crate::Job::run_part).
 ///
-/// It is serialisable if its states are, but does not say which job it is from. A
-/// `mithra::cluster::Checkpoint` does.
+/// It knows the job that filled it, and any other refuses it. It is serialisable if its states are.
 #[derive(Clone)]
 pub struct Partial<S> {
     pub(super) plan: Option<Plan>,
     /// By first position. No two overlap.
     pub(super) pieces: Ordered<Piece<S>>,
+    pub(crate) evidence: Option<Evidence>,
 }
 
 impl<S> Partial<S> {
     /// No work yet.
     pub fn new() -> Self {
-        Self { plan: None, pieces: Ordered::new() }
+        Self { plan: None, pieces: Ordered::new(), evidence: None }
     }
 
     /// How many positions are done.
@@ -55,18 +57,7 @@ impl<S> Partial<S> {
 
     /// The parts of `positions` that are not done, in order.
     pub fn gaps(&self, positions: Range<u64>) -> Vec<Range<u64>> {
-        let mut gaps = Vec::new();
-        let mut next = positions.start;
-        for Piece { range, .. } in self.pieces.range(..positions.end) {
-            if next < range.start {
-                gaps.push(next..range.start);
-            }
-            next = next.max(range.end);
-        }
-        if next < positions.end {
-            gaps.push(next..positions.end);
-        }
-        gaps
+        gaps_between(self.pieces.range(..positions.end).map(|piece| piece.range.clone()), positions)
     }
 
     /// Whether all of `positions` are done.
@@ -80,6 +71,30 @@ impl<S> Partial<S> {
     /// The plan of the work held, if there is any.
     pub(crate) fn plan(&self) -> Option<Plan> {
         self.plan.filter(|_| !self.pieces.is_empty())
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.pieces.is_empty()
+    }
+
+    /// The parts of `positions` that are done, in order.
+    pub(crate) fn ranges(&self, positions: Range<u64>) -> Vec<Range<u64>> {
+        gaps_between(self.gaps(positions.clone()), positions)
+    }
+
+    pub(crate) fn first_state(&self) -> Option<&S> {
+        self.pieces.range(..).find_map(|piece| piece.state.as_ref())
+    }
+
+    /// Lends out the work and its evidence apart, which come together again after a panic too.
+    pub(crate) fn with_evidence<R>(
+        &mut self,
+        body: impl FnOnce((&mut Self, &mut Option<Evidence>)) -> R,
+    ) -> R {
+        let mut evidence = self.evidence.take();
+        let outcome = catch_unwind(AssertUnwindSafe(|| body((self, &mut evidence))));
+        self.evidence = evidence;
+        outcome.unwrap_or_else(|panic| resume_unwind(panic))
     }
 
     /// One past the last position done.

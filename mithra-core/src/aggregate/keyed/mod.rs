@@ -4,7 +4,7 @@ mod groups;
 mod stored;
 
 use std::fmt::Debug;
-use std::hash::Hash;
+use std::hash::{Hash, Hasher};
 
 use super::Aggregate;
 use crate::error::{Error, Result};
@@ -136,5 +136,13 @@ where
 
     fn identify(&self, digest: &mut Digest) {
         self.0.identify(digest.bytes("ByKey"));
+    }
+
+    fn digest_state(&self, groups: Self::State) -> Option<u64> {
+        let mut digest = Digest::default();
+        for (key, state) in groups.into_sorted() {
+            key.hash(digest.word(self.0.digest_state(state)?));
+        }
+        Some(digest.finish())
     }
 }

@@ -1,68 +1,103 @@
 //! One text file: its checks on opening, its bytes and its errors.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::foreign;
 use crate::error::{Error, Result};
 use crate::tree::cut;
+
+/// The bytes at each end of a file that tell its format, and an append from a rewrite.
+const END: u64 = 1024;
 
 /// A file holds no descriptor between reads, so a job may have any number of them.
 #[derive(Debug)]
 pub(super) struct TextFile {
     pub(super) path: PathBuf,
+    /// Its place among the paths that were given.
+    pub(super) number: usize,
     /// The position of its first byte.
     pub(super) start: u64,
     pub(super) len: u64,
+    /// `None` if it stands for what is not at hand, and so cannot be read.
+    pub(super) opened: Option<Opened>,
+}
+
+/// What a file was like when it was opened.
+#[derive(Debug)]
+pub(super) struct Opened {
+    inode: u64,
+    modified: Option<SystemTime>,
+    /// The digest of its two ends.
+    ends: u64,
 }
 
 impl TextFile {
-    pub(super) fn inspect(path: &Path, start: u64) -> Result<Self> {
-        let mut file = Self { path: path.to_owned(), start, len: 0 };
-        let head = file.measure().map_err(|cause| file.unreadable(cause))?;
-        match foreign_format(&head) {
-            Some(problem) => Err(file.malformed(0, problem.to_owned())),
+    pub(super) fn inspect(path: &Path, number: usize, start: u64) -> Result<Self> {
+        let mut file = Self { path: path.to_owned(), number, start, len: 0, opened: None };
+        let ends =
+            file.measure().map_err(|cause| file.unreadable(foreign::address(path, cause)))?;
+        match foreign::format(&ends) {
+            Some(problem) => Err(file.malformed(0, problem)),
             None => Ok(file),
         }
     }
 
-    /// Sets the length, and returns the first bytes.
+    /// Notes what it is like, and returns its ends.
     fn measure(&mut self) -> io::Result<Vec<u8>> {
+        let sizeless = || {
+            io::Error::other("it is a pipe or device, with no fixed size; save it to a file first")
+        };
         // Before opening, which would wait on a named pipe.
-        let metadata = self.path.metadata()?;
-        if metadata.is_dir() {
-            return Err(io::ErrorKind::IsADirectory.into());
+        match self.path.metadata()? {
+            metadata if metadata.is_dir() => return Err(io::ErrorKind::IsADirectory.into()),
+            metadata if !metadata.is_file() => return Err(sizeless()),
+            _ => {}
         }
-        let mut head = Vec::new();
-        if metadata.is_file() {
-            File::open(&self.path)?.take(64).read_to_end(&mut head)?;
-        }
+        let mut file = File::open(&self.path)?;
+        let metadata = file.metadata()?;
         // Files under /proc claim to be regular and empty.
-        if !metadata.is_file() || metadata.len() == 0 && !head.is_empty() {
-            return Err(io::Error::other(
-                "it is a pipe or device, with no fixed size; save it to a file first",
-            ));
+        if metadata.len() == 0 && file.read(&mut [0])? > 0 {
+            return Err(sizeless());
         }
         self.len = metadata.len();
-        Ok(head)
+        let (ends, modified) = (self.ends(&mut file)?, metadata.modified().ok());
+        self.opened = Some(Opened { inode: inode(&metadata), modified, ends: xxh3_64(&ends) });
+        Ok(ends)
+    }
+
+    fn ends(&self, file: &mut File) -> io::Result<Vec<u8>> {
+        let (head, mut bytes) = (if self.len > 2 * END { END } else { self.len }, Vec::new());
+        read_at(file, 0..head, &mut bytes)?;
+        read_at(file, self.len.saturating_sub(END).max(head)..self.len, &mut bytes)?;
+        Ok(bytes)
     }
 
     pub(super) fn end(&self) -> u64 {
         self.start + self.len
     }
 
-    /// Appends the bytes at `offsets`.
+    /// Appends the bytes at `offsets`, if they are still those of the file that was opened.
     pub(super) fn append(&self, offsets: Range<u64>, bytes: &mut Vec<u8>) -> Result<()> {
-        let len = offsets.end - offsets.start;
-        bytes.reserve(len as usize);
-        let mut read = || {
-            let mut file = File::open(&self.path)?;
-            file.seek(SeekFrom::Start(offsets.start))?;
-            if file.take(len).read_to_end(bytes)? as u64 == len {
-                return Ok(());
-            }
-            Err(io::Error::new(io::ErrorKind::UnexpectedEof, "it has shrunk since it was opened"))
+        let read = || {
+            let absent =
+                || io::Error::new(io::ErrorKind::NotFound, "it is not at hand in this task");
+            let (opened, mut file) =
+                (self.opened.as_ref().ok_or_else(absent)?, File::open(&self.path)?);
+            read_at(&mut file, offsets, bytes)?;
+            // After the read, so that a write in the middle of it shows.
+            let now = file.metadata()?;
+            let same = inode(&now) == opened.inode
+                && match now.len() > self.len {
+                    true => xxh3_64(&self.ends(&mut file)?) == opened.ends,
+                    false => now.len() == self.len && now.modified().ok() == opened.modified,
+                };
+            same.then_some(()).ok_or_else(|| io::Error::other("it has changed since it was opened"))
         };
         read().map_err(|cause| self.unreadable(cause))
     }
@@ -92,19 +127,26 @@ impl TextFile {
     }
 }
 
-/// Names a format that is often mistaken for UTF-8 text.
-fn foreign_format(head: &[u8]) -> Option<&'static str> {
-    // Latin text in UTF-16 without a BOM is valid UTF-8, with a NUL in every other byte.
-    let nuls_from = |first| head.iter().skip(first).step_by(2).filter(|&&byte| byte == 0).count();
-    let alternating = nuls_from(0).abs_diff(nuls_from(1)) > head.len() / 4;
-    match head {
-        [0xFF, 0xFE, 0, 0, ..] | [0, 0, 0xFE, 0xFF, ..] => {
-            Some("the file is UTF-32; save it as UTF-8")
-        }
-        [0x1F, 0x8B, ..] => Some("the file is compressed with gzip; decompress it first"),
-        _ if alternating || matches!(head, [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..]) => {
-            Some("the file is UTF-16; save it as UTF-8")
-        }
-        _ => None,
+fn read_at(file: &mut File, offsets: Range<u64>, bytes: &mut Vec<u8>) -> io::Result<()> {
+    let len = offsets.end - offsets.start;
+    if len == 0 {
+        return Ok(());
     }
+    bytes.reserve(len as usize);
+    file.seek(SeekFrom::Start(offsets.start))?;
+    if file.take(len).read_to_end(bytes)? as u64 == len {
+        return Ok(());
+    }
+    Err(io::Error::new(io::ErrorKind::UnexpectedEof, "it has shrunk since it was opened"))
+}
+
+#[cfg(unix)]
+fn inode(metadata: &Metadata) -> u64 {
+    std::os::unix::fs::MetadataExt::ino(metadata)
+}
+
+/// Stable Rust has no such number here.
+#[cfg(not(unix))]
+fn inode(_: &Metadata) -> u64 {
+    0
 }

@@ -1,6 +1,9 @@
 //! The lines of text files, split by byte offset with no counting pass.
 
+mod digest;
+pub(crate) mod excerpt;
 mod file;
+mod foreign;
 mod line;
 mod reader;
 
@@ -8,7 +11,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::Source;
+use super::{Source, summed};
 use crate::error::{Error, Result};
 use crate::fingerprint::Digest;
 use file::TextFile;
@@ -38,24 +41,30 @@ use reader::Reader;
 pub struct Lines {
     files: Arc<[TextFile]>,
     max_line_bytes: u64,
+    /// Whether every file is at hand. A mapper may have only its own, and a reducer none.
+    whole: bool,
 }
 
 impl Lines {
     /// The longest line that is accepted by default: 16 MiB.
     pub const MAX_LINE_BYTES: u64 = 1 << 24;
 
-    /// Checks the files and notes their sizes. Bytes appended later are not read.
+    /// Checks the files and notes their sizes. Bytes appended later are not read, and reading a
+    /// file that has changed in any other way is an [`Error::File`].
     ///
     /// # Errors
     ///
     /// [`Error::File`] for one that is missing, unreadable or not a regular file, and
-    /// [`Error::Text`] for one that is plainly not UTF-8, such as UTF-16 or gzip.
+    /// [`Error::Text`] for one that is plainly not UTF-8, such as UTF-16, gzip or Parquet.
     pub fn open(paths: impl IntoIterator<Item: AsRef<Path>>) -> Result<Self> {
         let mut files: Vec<TextFile> = Vec::new();
-        for path in paths {
-            files.push(TextFile::inspect(path.as_ref(), files.last().map_or(0, TextFile::end))?);
+        for (number, path) in paths.into_iter().enumerate() {
+            let (path, start) = (path.as_ref(), files.last().map_or(0, TextFile::end));
+            let file = TextFile::inspect(path, number, start);
+            files.push(file.or_else(|error| excerpt::stand_in(error, number, start))?);
         }
-        Ok(Self { files: files.into(), max_line_bytes: Self::MAX_LINE_BYTES })
+        let whole = files.iter().all(|file| file.opened.is_some());
+        Ok(Self { files: files.into(), max_line_bytes: Self::MAX_LINE_BYTES, whole })
     }
 
     /// Sets the longest line that is accepted, without its ending. A longer one is an [`Error::Text`].
@@ -66,7 +75,7 @@ impl Lines {
 
     /// The path of a [`Place::file`].
     pub fn path(&self, file: usize) -> Option<&Path> {
-        self.files.get(file).map(|file| file.path.as_path())
+        self.numbered(file).map(|file| file.path.as_path())
     }
 
     /// The line number, from 1, of each place. Sorted places take one pass over each file.
@@ -93,7 +102,10 @@ impl Lines {
     ///
     /// As for reading it in a job, and [`Error::Invalid`] if no line starts there.
     pub fn line_at(&self, place: Place) -> Result<Line> {
-        let position = self.file(place)?.start + place.offset;
+        let file = self.file(place)?;
+        // If it is not at hand, the position may be one of another file's.
+        file.append(0..0, &mut Vec::new())?;
+        let position = file.start + place.offset;
         match self.read(position..position + 1).next() {
             Some((_, line)) => line,
             None => {
@@ -102,13 +114,28 @@ impl Lines {
         }
     }
 
+    fn numbered(&self, number: usize) -> Option<&TextFile> {
+        let at = self.files.partition_point(|file| file.number <= number).checked_sub(1)?;
+        Some(&self.files[at]).filter(|file| file.number == number)
+    }
+
     fn file(&self, place: Place) -> Result<&TextFile> {
-        self.files.get(place.file).filter(|file| place.offset < file.len).ok_or_else(|| {
+        let holds = |file: &&TextFile| place.offset < file.len || file.opened.is_none();
+        self.numbered(place.file).filter(holds).ok_or_else(|| {
             Error::invalid("place", format_args!("{place:?}"), "it must lie in one of these files")
         })
     }
 
-    /// The number of the file that holds `position`.
+    /// Each file that holds some of `positions`, with their offsets in it.
+    fn spans(&self, positions: Range<u64>) -> impl Iterator<Item = (&TextFile, Range<u64>)> {
+        let Range { start, end } = positions;
+        let files = self.files[self.file_at(start)..].iter();
+        files.take_while(move |file| file.start < end).map(move |file| {
+            (file, start.saturating_sub(file.start)..(end - file.start).min(file.len))
+        })
+    }
+
+    /// The index of the file that holds `position`.
     fn file_at(&self, position: u64) -> usize {
         self.files.partition_point(|file| file.end() <= position)
     }
@@ -122,12 +149,8 @@ impl Source for Lines {
     }
 
     fn read(&self, positions: Range<u64>) -> impl Iterator<Item = (u64, Result<Line>)> {
-        let Range { start, end } = positions;
-        let files = self.files.iter().enumerate().skip(self.file_at(start));
-        files.take_while(move |(_, file)| file.start < end).flat_map(move |(number, file)| {
-            let offsets = start.saturating_sub(file.start)..(end - file.start).min(file.len);
-            Reader::new(file, number, offsets, self.max_line_bytes)
-        })
+        self.spans(positions)
+            .flat_map(|(file, offsets)| Reader::new(file, offsets, self.max_line_bytes))
     }
 
     fn describe(&self, position: u64) -> String {
@@ -141,12 +164,20 @@ impl Source for Lines {
         }
     }
 
+    fn digest(&self, positions: Range<u64>) -> Result<Option<u64>> {
+        summed(positions, &|part| {
+            let mut digests =
+                self.spans(part).map(|(file, offsets)| digest::of_lines(file, offsets));
+            digests.try_fold(0_u64, |sum, digest| Ok(sum.wrapping_add(digest?)))
+        })
+    }
+
     /// Every mapper does this, so it reads the files' sizes and at most a megabyte of samples.
     fn identify(&self, digest: &mut Digest) -> Result<()> {
         const SAMPLES: u64 = 256;
         const SAMPLE_BYTES: u64 = 4096;
         let spacing = self.extent().div_ceil(SAMPLES).max(SAMPLE_BYTES);
-        for file in self.files.iter() {
+        for file in self.files.iter().filter(|_| self.whole) {
             let mut samples = Vec::new();
             for Range { start, end } in crate::tree::cut(file.start..file.end(), spacing) {
                 let end = end.min(start - start % spacing + SAMPLE_BYTES);

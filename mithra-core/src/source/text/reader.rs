@@ -13,7 +13,6 @@ const OVERRUN: u64 = 512;
 
 pub(super) struct Reader<'a> {
     file: &'a TextFile,
-    number: usize,
     max_line_bytes: u64,
     /// The offsets still to be searched for a line's start.
     offsets: Range<u64>,
@@ -25,14 +24,9 @@ pub(super) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn new(
-        file: &'a TextFile,
-        number: usize,
-        offsets: Range<u64>,
-        max_line_bytes: u64,
-    ) -> Self {
+    pub(super) fn new(file: &'a TextFile, offsets: Range<u64>, max_line_bytes: u64) -> Self {
         let (aligned, held_from) = (offsets.start == 0, offsets.start.saturating_sub(1));
-        Self { file, number, max_line_bytes, offsets, aligned, bytes: Vec::new(), held_from }
+        Self { file, max_line_bytes, offsets, aligned, bytes: Vec::new(), held_from }
     }
 
     fn held_to(&self) -> u64 {
@@ -109,7 +103,7 @@ impl<'a> Reader<'a> {
             let problem = format!("0x{byte:02X} is not valid UTF-8 here; save the file as UTF-8");
             self.file.malformed(start + error.valid_up_to() as u64, problem)
         })?;
-        let line = Line { text: text.into(), place: Place { file: self.number, offset } };
+        let line = Line { text: text.into(), place: Place { file: self.file.number, offset } };
         self.offsets.start = ending.end;
         Ok(Some(line))
     }

@@ -1,18 +1,20 @@
 //! Iteration: the same data and a new model, until a rule says stop.
 
+mod floats;
+
 use std::fmt;
 use std::time::{Duration, Instant};
 
 use mithra_core::job::Cancel;
-use mithra_core::plumbing::Fingerprint;
+use mithra_core::plumbing::{Fingerprint, digest, digest_unordered};
 use mithra_core::{Error, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::checkpoint::{Keep, Saver};
-use crate::digest::digest;
-use crate::encoding::unstorable;
+use crate::encoding::{Refusal, unstorable};
 use crate::{Checkpoint, Ranks};
+use floats::Floats;
 
 /// How far an iteration has got.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,8 +95,9 @@ impl<'a> Rounds<'a> {
 
     /// Resumes from a checkpoint, and saves there at the end of a round whenever a save is due.
     ///
-    /// A resumed run first repeats round 1, and refuses the file unless that gives the same model as
-    /// it did before. So a change of the data, the step or the first model is noticed by itself.
+    /// A resumed run first repeats round 1 and the last round that was saved, and refuses the file
+    /// unless both give the same models as before. So a change of the data, the step or the first
+    /// model is noticed by itself. The stopping rule is asked again, so a tighter one goes further.
     ///
     /// Among several ranks only the first opens the file, and the others pass `None`. A restart may
     /// have any number of ranks.
@@ -107,8 +110,8 @@ impl<'a> Rounds<'a> {
         Self { ranks: ranks.clone(), ..self }
     }
 
-    /// Refuses a checkpoint that was made with another value of `inputs`, which should be whatever
-    /// round 1 does not show, such as the stopping rule's tolerance.
+    /// Refuses a checkpoint that was made with another value of `inputs`. It is for a setting that
+    /// shows in neither the first round nor the last.
     pub fn depending_on(self, inputs: impl Serialize) -> Self {
         let identity =
             self.identity.and_then(|earlier| digest(&(earlier, inputs)).map_err(unstorable));
@@ -122,7 +125,8 @@ impl<'a> Rounds<'a> {
     ///
     /// Those of `step`, after which the checkpoint has the last whole round; those of
     /// [`Checkpoint::resume`] and [`Ranks::gather`]; and [`Error::Invalid`] for a checkpoint that is
-    /// past the cap.
+    /// past the cap, or a model that meets the rule with more NaNs than the first had, or with no
+    /// finite float left.
     pub fn run<M: Serialize + DeserializeOwned>(
         self,
         initial: M,
@@ -138,47 +142,72 @@ impl<'a> Rounds<'a> {
             let models = digest(&(&initial, &first)).map_err(unstorable)?;
             stored = checkpoint.load(Fingerprint::of_rounds(identity?, models))?;
             checkpoint
-                .note_resumed(stored.as_ref().map_or(0, |stored: &Iterated<M>| stored.rounds));
+                .note_resumed(stored.as_ref().map_or(0, |(state, _): &Saved<M>| state.rounds));
         }
         let mut tell = |done| {
             listener
                 .iter_mut()
                 .for_each(|tell| tell(Round { done, cap: most, elapsed: started.elapsed() }))
         };
-        let mut state = ranks.gather(stored)?.into_iter().flatten().next().unwrap_or_else(|| {
-            tell(1);
-            Iterated { converged: converged(&initial, &first), model: first, rounds: 1 }
-        });
+        let (floats, stored) = (Floats::of(&initial), ranks.gather(stored)?);
+        let (mut state, previous) = match stored.into_iter().flatten().next() {
+            Some((mut state, Some(previous))) => {
+                let same = |model: &M| digest_unordered(model) == digest_unordered(&state.model);
+                let same = state.rounds == 1 || same(&step(&previous)?);
+                if let Some(checkpoint) = checkpoint.as_ref().filter(|_| !same) {
+                    let part = format!("step or input: round {} gives another model", state.rounds);
+                    return Err(checkpoint.refused(Refusal::other_job(part)));
+                }
+                // The other ranks learn of that here.
+                ranks.gather(())?;
+                state.converged = converged(&previous, &state.model);
+                (state, Some(previous))
+            }
+            Some(unwitnessed) => unwitnessed,
+            None => {
+                tell(1);
+                let converged = converged(&initial, &first);
+                (Iterated { converged, model: first, rounds: 1 }, Some(initial))
+            }
+        };
         if most < state.rounds {
             let rule =
                 format!("it must be at least the {} that the checkpoint has done", state.rounds);
             return Err(Error::invalid("the cap on the rounds", most, rule));
         }
 
-        let mut iterate = |state: &mut Iterated<M>, saver: Option<&Saver<'_>>| {
-            while !state.converged
-                && state.rounds < most
+        let mut iterate = |saved: &mut Saved<M>, saver: Option<&Saver<'_>>| {
+            while !saved.0.converged
+                && saved.0.rounds < most
                 && !ranks.gather(cancel.is_cancelled())?.contains(&true)
             {
-                let model = step(&state.model)?;
-                *state = Iterated {
-                    converged: converged(&state.model, &model),
-                    model,
-                    rounds: state.rounds + 1,
-                };
-                saver.inspect(|saver| saver.offer(|| &*state));
-                tell(state.rounds);
+                let (model, rounds) = (step(&saved.0.model)?, saved.0.rounds + 1);
+                let next = Iterated { converged: converged(&saved.0.model, &model), model, rounds };
+                saved.1 = saver.and(Some(std::mem::replace(&mut saved.0, next).model));
+                saver.inspect(|saver| saver.offer(|| &*saved));
+                tell(rounds);
             }
             Ok(())
         };
-        let Some(checkpoint) = checkpoint else { return iterate(&mut state, None).map(|()| state) };
-        checkpoint.keep(&mut state, |state, saver| iterate(state, Some(saver)))?;
-        if cancel.is_cancelled() {
+        let mut saved = (state, previous);
+        match &mut checkpoint {
+            Some(checkpoint) => {
+                checkpoint.keep(&mut saved, |saved, saver| iterate(saved, Some(saver)))
+            }
+            None => iterate(&mut saved, None),
+        }?;
+        state = saved.0;
+        if state.converged {
+            Floats::of(&state.model).check_since(floats, state.rounds)?;
+        } else if let Some(checkpoint) = checkpoint.filter(|_| state.rounds < most) {
             checkpoint.check_saved()?;
         }
         Ok(state)
     }
 }
+
+/// What a checkpoint holds: the last round, and as its witness the model that it started from.
+type Saved<M> = (Iterated<M>, Option<M>);
 
 impl fmt::Debug for Rounds<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
