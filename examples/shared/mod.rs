@@ -3,7 +3,6 @@
 #![allow(dead_code, reason = "each example uses a part")]
 
 pub mod convergence_plot;
-pub mod files;
 pub mod fitting;
 pub mod interrupt;
 pub mod output;

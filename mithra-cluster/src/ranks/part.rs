@@ -120,6 +120,8 @@ impl Part {
             return Err(Error::invalid("the job's number of positions", extent, rule));
         }
         let mut partial = Partial::new();
-        job.run_part(backend, self.range(), &mut partial, control).map(|_| partial)
+        // The work is used at once, so it needs no evidence, which would hash the data each round.
+        job.check_part(&self.range, &partial)?;
+        job.advance(&backend, self.range(), &mut partial, control, None).map(|_| partial)
     }
 }
