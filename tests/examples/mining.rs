@@ -144,6 +144,24 @@ fn version_1_checkpoints_from_a_default_start_are_resumed() {
 }
 
 #[test]
+fn version_1_checkpoints_from_a_start_that_has_changed_are_resumed() {
+    let folder = folder();
+    // They are what version 0.1.0 gave after four rounds.
+    for (name, field, expected) in
+        [("mds", "raw_stress", 11178142.302364353), ("gtm", "log_likelihood", -46442.08587830571)]
+    {
+        run(&folder, &format!("cp $GOLDEN/../cases/digits_{name}.ckpt fit"));
+        let fit = |rounds| {
+            let points = "$GOLDEN/../reference/digits_points.csv";
+            result(&folder, &format!("{name} {points} --checkpoint fit --max-rounds {rounds}"))
+        };
+        assert_eq!(fit(3)["resumed_iterations"], 2);
+        let last = fit(4);
+        assert_eq!((&last["resumed_iterations"], &last[field]), (&json!(3), &json!(expected)));
+    }
+}
+
+#[test]
 fn bad_point_files_name_the_place() {
     let folder = folder();
     for (edit, message) in [

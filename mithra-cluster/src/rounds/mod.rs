@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use mithra_core::job::Cancel;
 use mithra_core::plumbing::{Fingerprint, digest, digest_unordered};
-use mithra_core::{Error, Result};
+use mithra_core::{Defect, Error, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -130,6 +130,22 @@ impl<'a> Rounds<'a> {
     pub fn run<M: Serialize + DeserializeOwned>(
         self,
         initial: M,
+        step: impl FnMut(&M) -> Result<M>,
+        converged: impl FnMut(&M, &M) -> bool,
+    ) -> Result<Iterated<M>> {
+        self.run_or_resume(initial, || Ok(None), step, converged)
+    }
+
+    /// [`run`](Self::run), for a program whose first model has changed. A checkpoint that is not of
+    /// `initial` is tried with the one that `earlier` gives, if any, and is resumed if it is of that.
+    ///
+    /// # Errors
+    ///
+    /// As for `run`, and those of `earlier`.
+    pub fn run_or_resume<M: Serialize + DeserializeOwned>(
+        self,
+        initial: M,
+        earlier: impl FnOnce() -> Result<Option<M>>,
         mut step: impl FnMut(&M) -> Result<M>,
         mut converged: impl FnMut(&M, &M) -> bool,
     ) -> Result<Iterated<M>> {
@@ -137,13 +153,28 @@ impl<'a> Rounds<'a> {
         if most == 0 {
             return Ok(Iterated { model: initial, rounds: 0, converged: false });
         }
-        let (started, first, mut stored) = (Instant::now(), step(&initial)?, None);
-        if let Some(checkpoint) = &mut checkpoint {
-            let models = digest(&(&initial, &first)).map_err(unstorable)?;
-            stored = checkpoint.load(Fingerprint::of_rounds(identity?, models))?;
-            checkpoint
-                .note_resumed(stored.as_ref().map_or(0, |(state, _): &Saved<M>| state.rounds));
+        let (started, identity) =
+            (Instant::now(), checkpoint.as_ref().map(|_| identity).transpose()?);
+        let mut load = |initial: &M, first: &M| -> Result<Option<Saved<M>>> {
+            let Some((checkpoint, identity)) = checkpoint.as_mut().zip(identity) else {
+                return Ok(None);
+            };
+            let models = digest(&(initial, first)).map_err(unstorable)?;
+            let stored: Option<Saved<M>> =
+                checkpoint.load(Fingerprint::of_rounds(identity, models))?;
+            checkpoint.note_resumed(stored.as_ref().map_or(0, |(state, _)| state.rounds));
+            Ok(stored)
+        };
+        let (mut first, mut initial) = (step(&initial)?, initial);
+        let mut stored = load(&initial, &first);
+        let foreign = matches!(stored, Err(Error::Refused { defect: Defect::OtherJob, .. }));
+        if ranks.gather(foreign)?.contains(&true)
+            && let Some(earlier) = earlier()?
+        {
+            (first, initial) = (step(&earlier)?, earlier);
+            stored = load(&initial, &first);
         }
+        let stored = stored?;
         let mut tell = |done| {
             listener
                 .iter_mut()

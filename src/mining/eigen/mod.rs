@@ -28,9 +28,9 @@ pub(super) struct Problem {
 
 impl Problem {
     /// The greatest positive pairs, as many as the `guesses`. Guesses that are right are returned as
-    /// they are, since a checkpoint knows its fit by the bits of the start.
-    pub(super) fn settle(&self, guesses: Vec<Pair>, mut times: impl Times) -> Result<Vec<Pair>> {
-        let found = krylov::solve(self, &guesses, &mut times)?;
+    /// they are, so that fits from them keep their bits.
+    pub(super) fn settle(&self, guesses: &[Pair], mut times: impl Times) -> Result<Vec<Pair>> {
+        let found = krylov::solve(self, guesses, &mut times)?;
         let vectors = Vec::from_iter(guesses.iter().map(|(_, vector)| vector.clone()));
         let is_right =
             |(((guess, vector), mut residual), (value, _)): ((&Pair, Vec<f64>), &Pair)| {
@@ -39,7 +39,7 @@ impl Problem {
                     && length(&residual).max((guess - value).abs()) <= self.allowed(*value, vector)
             };
         let right = guesses.iter().zip(times(&vectors)?).zip(&found).all(is_right);
-        Ok(if right { guesses } else { found })
+        Ok(if right { guesses.to_vec() } else { found })
     }
 
     /// The most that rounding may give as the eigenvalue of a vector that has none.

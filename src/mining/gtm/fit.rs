@@ -59,8 +59,8 @@ impl Fit<'_> {
     }
 
     /// The sheet that is nearest to the plane of the first two principal axes.
-    pub(super) fn initial(&self, side: usize) -> Parameters {
-        let PrincipalAxes { axes, variances, .. } = &self.axes;
+    pub(super) fn initial(&self, side: usize, axes: &PrincipalAxes) -> Parameters {
+        let PrincipalAxes { axes, variances, .. } = axes;
         // A uniform sheet on [-1, 1] has a variance of a third.
         let reach = [0, 1].map(|axis| (3.0 * variances[axis]).sqrt());
         let target =

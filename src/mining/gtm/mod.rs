@@ -136,7 +136,7 @@ impl Gtm {
         rounds: Rounds<'_>,
     ) -> Result<GtmMap> {
         self.check(points)?;
-        let axes = points.principal_axes(3, backend)?;
+        let [axes, guess] = points.axes_and_guess(3, backend)?;
         let regularisation = self
             .regularisation
             .unwrap_or(0.1 / (Fit::variance(&axes) * points.dimensions() as f64));
@@ -153,7 +153,7 @@ impl Gtm {
         };
         let initial = match &self.initial {
             Some((weights, beta)) => Parameters { weights: transposed(weights), beta: *beta },
-            None => fit.initial(self.latent_side),
+            None => fit.initial(self.latent_side, &fit.axes),
         };
 
         let least = self.tolerance * points.count() as f64;
@@ -161,8 +161,13 @@ impl Gtm {
             least > 0.0 && (new.log_likelihood - old.log_likelihood).abs() <= least
         };
         let rounds = rounds.among(points.part().ranks()).depending_on(self.tolerance);
-        let found = rounds.run(
+        let earlier = || {
+            let start = self.initial.is_none().then(|| fit.initial(self.latent_side, &guess));
+            start.map(|start| fit.evaluate(start)).transpose()
+        };
+        let found = rounds.run_or_resume(
             fit.evaluate(initial)?,
+            earlier,
             |model| fit.evaluate(model.next.clone()),
             settled,
         )?;

@@ -108,12 +108,13 @@ impl Mds {
         if !(1..=1024).contains(&self.dimensions) {
             return Err(Error::invalid("dimensions", self.dimensions, "it must be from 1 to 1024"));
         }
-        let initial = match &self.initial {
+        let (initial, guess) = match &self.initial {
             Some(rows) => {
                 check_rows("initial positions", rows, matrix.count() as usize, self.dimensions)?;
-                transposed(rows)
+                (transposed(rows), None)
             }
-            None => classical(matrix, self.dimensions, backend)?,
+            None => classical(matrix, self.dimensions, backend)
+                .map(|[start, guess]| (start, Some(guess)))?,
         };
         let step = |old: &Model| {
             evaluate(matrix, old.next.clone(), backend)
@@ -123,7 +124,9 @@ impl Mds {
             self.tolerance > 0.0 && old.stress - new.stress <= self.tolerance * old.stress
         };
         let rounds = rounds.among(matrix.part().ranks()).depending_on(self.tolerance);
-        let found = rounds.run(evaluate(matrix, initial, backend)?, step, settled)?;
+        let earlier = || guess.map(|guess| evaluate(matrix, guess, backend)).transpose();
+        let found =
+            rounds.run_or_resume(evaluate(matrix, initial, backend)?, earlier, step, settled)?;
         let Model { positions, stress, .. } = found.model;
         Ok(Embedding {
             positions: transposed(&positions),
@@ -163,11 +166,12 @@ fn evaluate(
 }
 
 /// Torgerson's scaling: the leading eigenvectors of the squared dissimilarities, centred both ways.
+/// With it comes the guess at it, from which version 0.1.0 started its fits.
 fn classical(
     matrix: &Dissimilarities,
     dimensions: usize,
     backend: &dyn NativeBackend,
-) -> Result<Vec<Vec<f64>>> {
+) -> Result<[Vec<Vec<f64>>; 2]> {
     let centred = |mut vectors: Vec<Vec<f64>>| {
         for vector in &mut vectors {
             let mean = vector.iter().sum::<f64>() / vector.len() as f64;
@@ -205,5 +209,6 @@ fn classical(
     let problem = Problem { sizes: vec![greatest.sqrt(); len], tolerance, slack };
     let scaled =
         |(value, vector): eigen::Pair| vector.iter().map(|x| x * value.abs().sqrt()).collect();
-    Ok(problem.settle(guesses, times)?.into_iter().map(scaled).collect())
+    Ok([problem.settle(&guesses, times)?, guesses]
+        .map(|pairs| pairs.into_iter().map(scaled).collect()))
 }

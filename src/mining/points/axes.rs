@@ -49,6 +49,15 @@ impl Points {
         count: usize,
         backend: &dyn NativeBackend,
     ) -> Result<PrincipalAxes> {
+        self.axes_and_guess(count, backend).map(|[axes, _]| axes)
+    }
+
+    /// The axes, and the guess at them from which version 0.1.0 started its fits.
+    pub(in crate::mining) fn axes_and_guess(
+        &self,
+        count: usize,
+        backend: &dyn NativeBackend,
+    ) -> Result<[PrincipalAxes; 2]> {
         let (dimensions, columns) = (self.dimensions(), self.columns()?);
         if dimensions.max(count) > 1 << 12 {
             return Err(Error::invalid(
@@ -65,16 +74,14 @@ impl Points {
         let product = |vector: &Vec<f64>| matrix.iter().map(|row| dot(row, vector)).collect();
         let times = |vectors: &[Vec<f64>]| Ok(vectors.iter().map(product).collect());
         let sizes = (0..dimensions).map(|i| matrix[i][i].sqrt()).collect();
-        let pairs = Problem { sizes, tolerance: TOLERANCE, slack: 0.0 }
-            .settle(eigen::guess(dimensions, count, PASSES, times)?, times)?;
-        let (variances, axes) =
-            pairs.into_iter().map(|(value, axis)| (value.max(0.0), axis)).unzip();
-        let mean = (0..dimensions).filter_map(|i| found.mean(i)).collect();
-        Ok(PrincipalAxes {
-            mean,
-            axes,
-            variances,
-            total_variance: (0..dimensions).map(|i| matrix[i][i]).sum(),
-        })
+        let guesses = eigen::guess(dimensions, count, PASSES, times)?;
+        let pairs = Problem { sizes, tolerance: TOLERANCE, slack: 0.0 }.settle(&guesses, times)?;
+        Ok([pairs, guesses].map(|pairs| {
+            let (variances, axes) =
+                pairs.into_iter().map(|(value, axis)| (value.max(0.0), axis)).unzip();
+            let mean = (0..dimensions).filter_map(|i| found.mean(i)).collect();
+            let total_variance = (0..dimensions).map(|i| matrix[i][i]).sum();
+            PrincipalAxes { mean, axes, variances, total_variance }
+        }))
     }
 }
