@@ -75,23 +75,23 @@ pub enum Error {
     },
 
     /// A statistic was given NaN or infinite values.
-    #[error(
-        "{count} of the values are NaN or infinite, the first at position {first}; \
-         to skip them, add .filter(|x| x.is_finite())"
-    )]
+    #[error("{count} of the values are NaN or infinite, the first at position {first}; {cure}")]
     #[non_exhaustive]
     NonFinite {
         /// How many.
         count: u64,
         /// The lowest position in the source that gave one.
         first: u64,
+        /// What to do about it.
+        cure: &'static str,
     },
 
     /// A derivative taken path by path would be wrong.
     #[error(
         "the pathwise derivative by {parameter} would be wrong, since {cause} depends on it; \
-         smooth the jump with `smooth_step`, bump the parameter on common draws, \
-         or mark the condition `continuous()` if no output jumps there"
+         if no output jumps there, mark the condition `continuous()`, or the whole number \
+         `frozen()`, as in `x.floor().frozen()` for the cell of an interpolation; otherwise smooth \
+         the jump with `smooth_step`, or bump the parameter on common draws"
     )]
     #[non_exhaustive]
     Discontinuous {

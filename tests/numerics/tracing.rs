@@ -65,6 +65,7 @@ fn owned_parameter_is_found_by_its_bare_name_unless_that_could_mean_another() {
     assert_eq!(slope(&["vol", "model.rate"], "rate").unwrap(), 2.0);
     assert_eq!(slope(&["model.rate", "rate"], "rate").unwrap(), 2.0);
     assert_eq!(slope(&["model.rate", "rate"], "model.rate").unwrap(), 1.0);
+    assert_eq!(sum(&["vol", "model.rate"]).full_name("rate").unwrap(), "model.rate");
     let error = slope(&["model.rate", "vol", "note.rate"], "rate").unwrap_err().to_string();
     assert!(error.ends_with(r#"one of ["model.rate", "note.rate"]"#), "{error}");
 }
@@ -86,6 +87,20 @@ fn refused_derivatives_name_their_real_cause() {
     assert!(kernel.derivatives(&names[1..]).is_ok());
     let error = kernel.derivatives(&["curve"]).unwrap_err().to_string();
     assert!(error.contains("that is a table"), "{error}");
+}
+
+#[test]
+fn interpolation_is_differentiated_as_its_refusal_says() {
+    let line = |cell: fn(Var) -> Var| {
+        let kernel = Kernel::trace(|k| {
+            let (x, table) = (k.param("x", 1.25), k.table("curve", &[0.0, 1.0, 4.0]));
+            let cell = cell(x);
+            table.get(cell) + (x - cell) * (table.get(cell + 1.0) - table.get(cell))
+        });
+        kernel?.derivatives(&["x"])?.evaluate(0)
+    };
+    assert!(line(Var::floor).unwrap_err().to_string().contains("`x.floor().frozen()`"));
+    assert_eq!(line(|x| x.floor().frozen()).unwrap(), [1.75, 3.0]);
 }
 
 /// At a cost that grew with the square, this would take many minutes.

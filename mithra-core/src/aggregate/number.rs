@@ -72,7 +72,11 @@ impl NonFinite {
     pub(super) fn check(self) -> Result<()> {
         match self {
             Self { count: 0, .. } => Ok(()),
-            Self { count, first } => Err(Error::NonFinite { count, first }),
+            Self { count, first } => Err(Error::NonFinite {
+                count,
+                first,
+                cure: "to skip them, add .filter(|x| x.is_finite())",
+            }),
         }
     }
 }

@@ -180,6 +180,16 @@ impl<V> Kernel<V> {
         replay::draws(self, &self.program.body)
     }
 
+    /// The whole name of the [parameter](Tracer::param) that `name` finds, such as `model.rate` for
+    /// `rate`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] if it finds none, or several.
+    pub fn full_name(&self, name: &str) -> Result<&str> {
+        Ok(self.parameters.numbers.name(self.parameters.number(name)?))
+    }
+
     /// The same kernel, giving its outputs as a `Vec`.
     pub fn into_vector(self) -> Kernel<Vec<f64>> {
         let Self { program, parameters, seed, precision, bound, .. } = self;
