@@ -3,8 +3,10 @@
 use crate::least_squares::cholesky;
 use crate::{Error, Result, Tracer, Var};
 
-/// What a matrix typed with a few digits, or computed, may be off by.
+/// What a computed matrix may be off by.
 const ROUNDING: f64 = 1e-7;
+/// The most that correlations are shrunk by, to undo their rounding to a few decimals.
+const MOST_SHRINK: f64 = 1e-3;
 
 /// A correlation matrix, checked and factored. It may be singular.
 ///
@@ -25,6 +27,9 @@ pub struct Correlation {
 
 impl Correlation {
     /// Takes a square matrix, row by row.
+    ///
+    /// A singular one is often not quite positive semi-definite once it has been rounded. If its last
+    /// decimal explains that, its correlations are shrunk by just enough, and by 0.1% at most.
     ///
     /// # Errors
     ///
@@ -53,13 +58,18 @@ impl Correlation {
             };
             return Err(Error::invalid(format!("correlation[{i}][{j}]"), at(i, j), rule));
         }
-        match cholesky(len, at, 1e-14) {
-            (factor, missed) if missed <= ROUNDING => Ok(Self { factor }),
-            _ => {
-                let rule = "it must be, since no variables have such correlations all at once";
-                Err(Error::invalid("correlation", "not positive semi-definite", rule))
+        let allowed = (last_decimal(matrix) * (len as f64).sqrt()).min(MOST_SHRINK);
+        let shrinks = (0..12).rev().map(|halvings| allowed / f64::from(1 << halvings));
+        for shrink in [0.0].into_iter().chain(shrinks) {
+            let shrunk = |i, j| at(i, j) * if i == j { 1.0 } else { 1.0 - shrink };
+            let (factor, missed) = cholesky(len, shrunk, 1e-14);
+            if missed <= ROUNDING {
+                return Ok(Self { factor });
             }
         }
+        let rule = "it must be, since no variables have such correlations all at once; if they were \
+                    rounded, give more decimals";
+        Err(Error::invalid("correlation", "not positive semi-definite", rule))
     }
 
     /// The number of variables.
@@ -81,4 +91,10 @@ impl Correlation {
         };
         self.factor.iter().map(mix).collect()
     }
+}
+
+/// The unit of the last decimal that any entry has, from the third to the sixth.
+fn last_decimal(matrix: &[f64]) -> f64 {
+    let holds_all = |&scale: &f64| matrix.iter().all(|x| (x * scale).round() / scale == *x);
+    1.0 / [1e3, 1e4, 1e5].into_iter().find(holds_all).unwrap_or(1e6)
 }

@@ -4,11 +4,12 @@ use std::hash::Hasher;
 
 use mithra_core::plumbing::{Digest, Fingerprint, Stored};
 
+use super::controls::ZeroMeans;
 use super::sampling::Sampling;
-use super::tally::{Tally, TallyJob, Totals};
-use super::{Estimate, Sequence, Statistic, Warning};
-use crate::aggregate::Moments;
-use crate::{Job, Kernel, Report, Result, Serial};
+use super::tally::{self, Tally, TallyJob, Totals};
+use super::{Estimate, Sequence, Statistic, Warning, interval};
+use crate::aggregate::{Moments, Summary};
+use crate::{Backend, Job, Kernel, Report, Result, Serial};
 
 #[derive(Clone, Debug)]
 pub(super) struct Design {
@@ -18,6 +19,11 @@ pub(super) struct Design {
     seeds: Vec<u64>,
     pub(super) kind: Kind,
     pub(super) paths_in_sample: u64,
+    /// The sensitivities that do not exist, with the reason.
+    pub(super) missing: Vec<(String, String)>,
+    pub(super) controls: Option<ZeroMeans>,
+    /// The most that the integrand's mean may be off by, in standard deviations of a path.
+    pub(super) bias: f64,
 }
 
 /// Where the error bar comes from.
@@ -57,7 +63,14 @@ impl Design {
             _ => vec![kernel.seed()],
         };
         let paths_in_sample = 1 + u64::from(sampling.antithetic);
-        Ok(Self { tally: Tally::new(kernel, sampling)?, labels, seeds, kind, paths_in_sample })
+        let (tally, missing) = (Tally::new(kernel, sampling)?, Vec::new());
+        Ok(Self { tally, labels, seeds, kind, paths_in_sample, missing, controls: None, bias: 0.0 })
+    }
+
+    /// Tests any controls that need it, closely enough for a run of `samples`.
+    pub(super) fn test_controls(&mut self, samples: u64, backend: &dyn Backend) -> Result<()> {
+        let paths = samples * self.paths_in_sample;
+        self.controls.as_mut().map_or(Ok(()), |controls| controls.test(paths, backend))
     }
 
     pub(super) fn replicates(&self) -> usize {
@@ -76,38 +89,71 @@ impl Design {
         Ok(fingerprint)
     }
 
-    /// `None` if there are no samples.
-    pub(super) fn estimate(&self, totals: &[Totals], report: &Report) -> Result<Option<Estimate>> {
+    /// `None` if there are no samples. A run is `stopping` if it ends once the error seems small.
+    pub(super) fn estimate(
+        &self,
+        totals: &[Totals],
+        report: &Report,
+        stopping: bool,
+    ) -> Result<Option<Estimate>> {
         let samples: u64 = totals.iter().map(|(_, _, moments)| moments[0].count()).sum();
         if samples == 0 {
             return Ok(None);
         }
-        let mut statistics = Vec::new();
+        let (shape, mut statistics) = (self.tally.judge(totals), Vec::new());
         for output in 0..=self.labels.len() {
-            let summary = match self.kind {
-                Kind::Scrambled => Job::over(totals)
-                    .flat_map(|totals| totals.2[output].mean())
-                    .aggregate(Moments)
-                    .run(&Serial)?,
-                _ => totals[0].2[output],
-            };
-            statistics.extend(Statistic::of(&summary).map(|mut statistic| {
-                statistic.stderr.take_if(|_| self.kind == Kind::Unscrambled);
-                if self.kind == Kind::Exact { statistic.exact() } else { statistic }
-            }));
+            let replicates = Vec::from_iter(totals.iter().map(|totals| totals.2[output]));
+            // Only the value's is tallied.
+            let kurtosis = if output == 0 { shape.kurtosis } else { 0.0 };
+            statistics.extend(self.statistic(&replicates, samples, kurtosis, stopping)?);
         }
-        let (value, (stddev, doubt)) = (statistics.remove(0), self.tally.judge(totals));
+        let value = statistics.remove(0);
         let warning = match value.stderr {
             None => Some(Warning::NoErrorBar),
-            Some(_) => doubt.filter(|_| self.kind != Kind::Exact),
+            Some(_) => shape.doubt.filter(|_| self.kind != Kind::Exact),
         };
         Ok(Some(Estimate {
             value,
             sensitivities: self.labels.iter().cloned().zip(statistics).collect(),
-            stddev,
+            missing: self.missing.clone(),
+            stddev: shape.stddev,
             paths: samples * self.paths_in_sample,
             warnings: warning.into_iter().collect(),
             report: report.clone(),
         }))
+    }
+
+    /// One output's mean and error bar.
+    fn statistic(
+        &self,
+        replicates: &[Summary],
+        samples: u64,
+        kurtosis: f64,
+        stopping: bool,
+    ) -> Result<Option<Statistic>> {
+        let summary = match self.kind {
+            Kind::Scrambled => {
+                Job::over(replicates).flat_map(Summary::mean).aggregate(Moments).run(&Serial)?
+            }
+            _ => replicates[0],
+        };
+        let Some(Statistic { mean, stderr, half_width }) = Statistic::of(&summary) else {
+            return Ok(None);
+        };
+        let (stderr, half_width) = match self.kind {
+            Kind::Exact => (Some(0.0), Some(0.0)),
+            Kind::Unscrambled => (None, None),
+            Kind::Independent => {
+                (stderr, half_width.map(|half| half * interval::for_heavy_tail(kurtosis, samples)))
+            }
+            Kind::Scrambled => {
+                let widen = |((half, stderr), stddev): ((f64, _), _)| {
+                    (half * interval::for_skewed_means(replicates, stopping))
+                        .max(interval::for_agreement(stderr, stddev, kurtosis, samples))
+                };
+                (stderr, half_width.zip(stderr).zip(tally::stddev(replicates)).map(widen))
+            }
+        };
+        Ok(Some(Statistic { mean, stderr, half_width }))
     }
 }

@@ -2,11 +2,9 @@
 
 use std::fmt;
 
+use super::interval::student_95;
 use crate::Report;
 use crate::aggregate::Summary;
-
-/// The 97.5% quantile of the standard normal.
-pub(super) const Z_95: f64 = 1.959_963_984_540_054;
 
 /// An estimated mean.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -16,47 +14,27 @@ pub struct Statistic {
     pub mean: f64,
     /// Its standard error, unless the run has none: see [`Warning::NoErrorBar`].
     pub stderr: Option<f64>,
-    /// The degrees of freedom of that.
-    freedom: u64,
+    pub(super) half_width: Option<f64>,
 }
 
 impl Statistic {
     /// The mean of independent samples, if there are any.
     pub(super) fn of(samples: &Summary) -> Option<Self> {
-        Some(Self { mean: samples.mean()?, stderr: samples.stderr(), freedom: samples.count() - 1 })
+        let (mean, stderr) = (samples.mean()?, samples.stderr());
+        let half_width = stderr.map(|stderr| stderr * student_95(samples.count() - 1));
+        Some(Self { mean, stderr, half_width })
     }
 
-    pub(super) fn exact(self) -> Self {
-        Self { stderr: Some(0.0), freedom: u64::MAX, ..self }
-    }
-
-    /// Half the width of the 95% interval, from Student's t.
+    /// Half the width of the 95% interval: Student's t times the standard error, and more where
+    /// the samples are skewed.
     pub fn half_width(&self) -> Option<f64> {
-        self.stderr.map(|stderr| stderr * student_95(self.freedom))
+        self.half_width
     }
 
     /// The 95% interval.
     pub fn interval(&self) -> Option<(f64, f64)> {
         self.half_width().map(|half| (self.mean - half, self.mean + half))
     }
-}
-
-/// The 97.5% quantile of Student's t, to 0.01%. The series is 26.7.5 of Abramowitz and Stegun.
-fn student_95(freedom: u64) -> f64 {
-    if let Some(&few) =
-        [12.7062, 4.3027, 3.1824, 2.7764, 2.5706].get(freedom.saturating_sub(1).min(5) as usize)
-    {
-        return few;
-    }
-    let z = Z_95 * Z_95;
-    let terms = [
-        ((((79.0 * z + 776.0) * z + 1482.0) * z - 1920.0) * z - 945.0) / 92_160.0,
-        (((3.0 * z + 19.0) * z + 17.0) * z - 15.0) / 384.0,
-        ((5.0 * z + 16.0) * z + 3.0) / 96.0,
-        (z + 1.0) / 4.0,
-        1.0,
-    ];
-    Z_95 * terms.into_iter().fold(0.0, |sum, term| sum / freedom as f64 + term)
 }
 
 /// The mean and half its 95% interval: to the digits that mean something, or to a format's precision.
@@ -87,7 +65,8 @@ pub enum Warning {
         /// How many do.
         samples: u64,
     },
-    /// In effect, fewer than 16 samples, or 16 for each replicate, make up the variance.
+    /// In effect, few samples make up the variance: under 16 for each replicate, or under 64 in all
+    /// if the tail is heavy.
     FewDominate,
     /// There is one sample, or the sequence is not scrambled.
     NoErrorBar,
@@ -130,6 +109,8 @@ pub struct Estimate {
     pub value: Statistic,
     /// Each [sensitivity](super::Sensitivity) under its label, in the order given.
     pub sensitivities: Vec<(String, Statistic)>,
+    /// The label of each sensitivity that does not exist, with the reason.
+    pub missing: Vec<(String, String)>,
     /// The standard deviation of one sample of the value, after any variance reduction.
     pub stddev: Option<f64>,
     /// The paths that it rests on, those of earlier runs included.
@@ -141,7 +122,7 @@ pub struct Estimate {
 }
 
 impl Estimate {
-    /// The sensitivity with this label.
+    /// The sensitivity with this label, unless it is [missing](Self::missing).
     pub fn sensitivity(&self, label: &str) -> Option<Statistic> {
         self.sensitivities.iter().find(|(known, _)| known == label).map(|&(_, statistic)| statistic)
     }
@@ -152,6 +133,7 @@ impl PartialEq for Estimate {
     fn eq(&self, other: &Self) -> bool {
         (self.value, &self.sensitivities, self.stddev, self.paths, &self.warnings)
             == (other.value, &other.sensitivities, other.stddev, other.paths, &other.warnings)
+            && self.missing == other.missing
     }
 }
 
@@ -161,6 +143,9 @@ impl fmt::Display for Estimate {
         self.sensitivities
             .iter()
             .try_for_each(|(label, statistic)| write!(f, "\n{label}: {statistic}"))?;
+        self.missing
+            .iter()
+            .try_for_each(|(label, why)| write!(f, "\n{label}: missing, as {why}"))?;
         self.warnings.iter().try_for_each(|warning| write!(f, "\nwarning: {warning}"))
     }
 }

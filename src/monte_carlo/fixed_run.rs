@@ -5,9 +5,9 @@ use std::ops::Range;
 use mithra_cluster::plumbing::Sealed;
 use mithra_core::plumbing::Fingerprint;
 
-use super::Estimate;
 use super::design::Design;
 use super::tally::State;
+use super::{Estimate, explain};
 use crate::cluster::Shardable;
 use crate::{Backend, Control, Partial, Plan, Portable, Report, Result};
 
@@ -61,12 +61,17 @@ impl Shardable for FixedRun {
 
     fn conclude(&self, trees: Vec<Partial<State>>, report: &Report) -> Result<Estimate> {
         let total = |(tree, partial)| self.design.job(tree, self.samples).output(partial);
-        let totals = trees.into_iter().enumerate().map(total).collect::<Result<Vec<_>>>()?;
+        let totals = trees
+            .into_iter()
+            .enumerate()
+            .map(total)
+            .collect::<Result<Vec<_>>>()
+            .map_err(explain)?;
         let unsampled = crate::Error::invalid(
             "the number of samples in the shards",
             0,
             "it must be at least 1",
         );
-        self.design.estimate(&totals, report)?.ok_or(unsampled)
+        self.design.estimate(&totals, report, false)?.ok_or(unsampled)
     }
 }

@@ -6,7 +6,8 @@ use crate::{Error, Result};
 /// A number of paths, or a tolerance with a cap on them. A plain `u64` converts to the former.
 ///
 /// A tolerance bounds half the width of the value's 95% interval. It is tested at fixed numbers of
-/// paths, so every backend stops at the same one, and never while the error bar is in doubt.
+/// paths, so every backend stops at the same one, and never while the error bar is in doubt. Nor
+/// is it ever claimed by a method whose bias may be greater.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[must_use]
 pub struct Goal {
@@ -57,9 +58,12 @@ impl Goal {
     }
 
     pub(super) fn is_met_by(self, value: Statistic) -> bool {
-        self.tolerance.zip(value.half_width()).is_some_and(|((tolerance, relative), half_width)| {
-            half_width <= if relative { tolerance * value.mean.abs() } else { tolerance }
-        })
+        self.bound(value.mean).zip(value.half_width()).is_some_and(|(bound, half)| half <= bound)
+    }
+
+    /// Any tolerance, for an estimate of `mean`.
+    pub(super) fn bound(self, mean: f64) -> Option<f64> {
+        self.tolerance.map(|(bound, relative)| if relative { bound * mean.abs() } else { bound })
     }
 }
 

@@ -21,12 +21,14 @@
 //! ```
 
 mod bridge;
+mod bumps;
 mod controls;
 mod correlation;
 mod design;
 mod estimate;
 mod fixed_run;
 mod goal;
+mod interval;
 mod risk;
 mod sampling;
 mod sensitivity;
@@ -45,7 +47,8 @@ pub use sequence::{Sequence, moro};
 pub use simulation::Simulation;
 
 use crate::kernel::Outputs;
-use crate::{Backend, Error, Kernel, Result, Serial, Tracer};
+use crate::{Aggregate, Backend, Cpu, Error, Job, Kernel, Result, Tracer};
+use controls::ZeroMeans;
 use design::Design;
 use sampling::Sampling;
 
@@ -61,6 +64,18 @@ pub struct MonteCarlo {
     replicates: u32,
     controls: bool,
     sensitivities: Vec<Sensitivity>,
+    known: Known,
+}
+
+/// What the maker of an integrand knows of it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Known {
+    /// That the means of its controls are zero, so that they need no test.
+    pub(crate) zero_means: bool,
+    /// The most that its mean may be off by, in standard deviations of a path.
+    pub(crate) bias: f64,
+    /// A form with the same values that stays right as its parameters move, if it does not itself.
+    pub(crate) movable: Option<Kernel<Vec<f64>>>,
 }
 
 impl MonteCarlo {
@@ -72,7 +87,12 @@ impl MonteCarlo {
             replicates: 16,
             controls: false,
             sensitivities: Vec::new(),
+            known: Known::default(),
         }
+    }
+
+    pub(crate) fn knowing(self, known: Known) -> Self {
+        Self { known, ..self }
     }
 
     /// Where the draws come from. A path's n-th draw is dimension n of a quasi-random point, so
@@ -107,8 +127,10 @@ impl MonteCarlo {
         self
     }
 
-    /// Takes the kernel's other outputs as control variates, **each with a true mean of zero**.
-    /// Their coefficients are fitted on 2,048 paths of their own, so they add no bias.
+    /// Takes the kernel's other outputs as control variates, each with a true mean of zero. Their
+    /// coefficients are fitted on 2,048 paths of their own, so they add no bias.
+    ///
+    /// A run fails, and names the output, if further paths show that a mean is not zero.
     pub fn with_controls(self) -> Self {
         Self { controls: true, ..self }
     }
@@ -135,12 +157,13 @@ impl MonteCarlo {
         self.start(backend)?.run(goal, backend)
     }
 
-    /// A run with no paths yet, which can be watched, cancelled and extended. `backend` fits the
-    /// controls, if there are any.
+    /// A run with no paths yet, which can be watched, cancelled and extended. `backend` runs
+    /// the pilots of any controls and Greeks.
     ///
     /// # Errors
     ///
-    /// [`Error::Invalid`] for settings that break a rule or do not go together, and
+    /// [`Error::Invalid`] for settings that break a rule or do not go together, two sensitivities
+    /// with one label, or a control whose mean is not zero, and
     /// [`Error::Discontinuous`] for a sensitivity that needs a bump.
     pub fn start(&self, backend: &dyn Backend) -> Result<Simulation<'static>> {
         self.design(backend).map(Simulation::new)
@@ -167,8 +190,11 @@ impl MonteCarlo {
     ///
     /// Those of [`start`](Self::start) and of [`Goal::check`].
     pub fn fixed_run(&self, paths: u64) -> Result<FixedRun> {
-        let (goal, design) = (Goal::paths(paths).check()?, self.design(&Serial)?);
-        Ok(FixedRun { samples: goal.paths.div_ceil(design.paths_in_sample), design })
+        let (goal, core) = (Goal::paths(paths).check()?, Cpu::new()?.with_threads(1)?);
+        let mut design = self.design(&core)?;
+        let samples = goal.paths.div_ceil(design.paths_in_sample);
+        design.test_controls(samples, &core)?;
+        Ok(FixedRun { samples, design })
     }
 
     fn design(&self, backend: &dyn Backend) -> Result<Design> {
@@ -179,19 +205,58 @@ impl MonteCarlo {
                 "it must be from 16 to 4096",
             ));
         }
-        self.sampling.check(&self.integrand)?;
-        let kernel = match (self.controls, self.integrand.outputs()) {
-            (_, 1) => self.integrand.clone(),
-            (true, _) => controls::apply(&self.integrand, &self.sampling, backend)?,
+        let movable = self.known.movable.as_ref().filter(|_| !self.sensitivities.is_empty());
+        let integrand = movable.unwrap_or(&self.integrand);
+        self.sampling.check(integrand)?;
+        let (kernel, controls) = match (self.controls, integrand.outputs()) {
+            (_, 1) => (integrand.clone(), None),
+            (true, _) => (
+                controls::apply(integrand, &self.sampling, backend)?,
+                (!self.known.zero_means).then(|| ZeroMeans::new(integrand, &self.sampling)),
+            ),
             (false, outputs) => {
-                let rule = "it must be 1, unless the others are `with_controls()`";
+                let rule = "it must be 1: estimate each in a run of its own, or all in a job with \
+                            `Each(Moments)`; `with_controls()` is only for outputs whose true mean is 0";
                 return Err(Error::invalid("the integrand's number of outputs", outputs, rule));
             }
         };
-        let kernel = sensitivity::apply(kernel, &self.sensitivities)?;
-        let labels = self.sensitivities.iter().map(Sensitivity::label).collect();
-        Design::new(&kernel, &self.sampling, self.replicates, labels)
+        let (mut labels, mut missing) = (sensitivity::labels(&self.sensitivities)?, Vec::new());
+        let sized = bumps::size(integrand, &self.sensitivities, backend)?.unwrap_or_else(|| {
+            // A derivative that is taken path by path is then that of one side, by chance.
+            let reason = "the value has a kink or a jump at these very numbers, like that of an \
+                          option at the money with no time or no volatility left";
+            missing.extend(labels.drain(..).map(|label| (label, reason.to_owned())));
+            Vec::new()
+        });
+        let kernel = sensitivity::apply(kernel, &sized)?;
+        let mut design = Design::new(&kernel, &self.sampling, self.replicates, labels)?;
+        (design.missing, design.controls, design.bias) =
+            (missing, controls.transpose()?, self.known.bias);
+        design.test_controls(0, backend)?;
+        Ok(design)
     }
+}
+
+/// Aggregates paths that no estimate uses.
+fn pilot<A: Aggregate<Vec<f64>>>(
+    kernel: &Kernel<Vec<f64>>,
+    paths: u64,
+    aggregate: A,
+    backend: &dyn Backend,
+) -> Result<A::Output> {
+    let job = Job::over(FITTING_PATHS..FITTING_PATHS + paths).apply(kernel).aggregate(aggregate);
+    job.run(backend).map_err(explain)
+}
+
+/// A job can filter out a NaN, and an estimate cannot.
+fn explain(error: Error) -> Error {
+    let Error::NonFinite { count, first, .. } = error else { return error };
+    Error::invalid(
+        "the integrand",
+        format_args!("NaN or infinite in {count} samples, the first at position {first}"),
+        "it must be finite: keep what `ln` and `sqrt` take in range with `max`, or give such paths a \
+         value, as `x.is_nan().select(0.0, x)` does",
+    )
 }
 
 /// Traces a kernel with the seed and precision of `like`.

@@ -1,7 +1,7 @@
 //! Value at risk and expected shortfall.
 
-use super::estimate::Z_95;
-use super::{Goal, Statistic, Warning, trace_like};
+use super::interval::Z_95;
+use super::{Goal, Statistic, Warning, explain, trace_like};
 use crate::aggregate::{At, Histogram, Moments, Quantiles};
 use crate::{Backend, Error, Job, Kernel, Result};
 
@@ -36,8 +36,8 @@ pub struct TailRisk {
 ///
 /// # Errors
 ///
-/// [`Error::Invalid`] for no paths or a confidence outside (0, 1), [`Error::NonFinite`] for such a
-/// loss, and the backend's.
+/// [`Error::Invalid`] for no paths, a confidence outside (0, 1), or a loss that is NaN or infinite;
+/// and the backend's.
 pub fn tail_risk(
     loss: &Kernel,
     confidence: f64,
@@ -56,7 +56,8 @@ pub fn tail_risk(
     let shares =
         [confidence - reach, confidence, confidence + reach].map(|share| share.clamp(0.0, 1.0));
 
-    let sketch = Job::over(0..paths).apply(loss).aggregate(Quantiles).run(backend)?;
+    let sketch =
+        Job::over(0..paths).apply(loss).aggregate(Quantiles).run(backend).map_err(explain)?;
     let [low, level, high] =
         shares.map(|share| sketch.quantile(share).ok().flatten().unwrap_or(0.0));
 
@@ -81,9 +82,13 @@ pub fn tail_risk(
         let bin = bins.counts[..BINS - 1].iter().take_while(passed).count();
         (bins.edges[bin], bins.edges[bin + 1])
     });
-    let mut expected_shortfall = Statistic::of(&excess).expect("there is a path");
-    expected_shortfall.mean = level + expected_shortfall.mean / (1.0 - confidence);
-    expected_shortfall.stderr = expected_shortfall.stderr.map(|stderr| stderr / (1.0 - confidence));
+    let (excess, in_tail) =
+        (Statistic::of(&excess).expect("there is a path"), |x: f64| x / (1.0 - confidence));
+    let expected_shortfall = Statistic {
+        mean: level + in_tail(excess.mean),
+        stderr: excess.stderr.map(in_tail),
+        half_width: excess.half_width.map(in_tail),
+    };
 
     let samples = (count * (1.0 - confidence)) as u64;
     Ok(TailRisk {

@@ -60,7 +60,10 @@ impl Sampling {
             .unwrap_or_default();
         // The table's last entry serves all the later draws. The array has each copy's log weight.
         let shifted = (!self.shift.is_empty()).then(|| {
-            (k.table("monte_carlo.shift", &[&self.shift[..], &[0.0]].concat()), k.array(N))
+            (
+                k.table("monte_carlo.shift", &[&self.shift[..], &[0.0]].concat()).clamped(),
+                k.array(N),
+            )
         });
 
         let mut outputs = k.call_with_draws(kernel, |mut draw| {

@@ -1,9 +1,11 @@
 //! Derivatives of the mean, as more outputs of the kernel.
 
-use super::trace_like;
-use crate::{Error, Kernel, Result};
+use std::collections::HashSet;
 
-/// A derivative of the mean by a kernel's parameter.
+use super::trace_like;
+use crate::{Error, Kernel, Result, Var};
+
+/// A derivative of the mean by a kernel's parameter. No two of a run may have one label.
 ///
 /// By default it is taken [path by path](Kernel::derivatives), which is unbiased, or else refused.
 ///
@@ -25,13 +27,21 @@ pub struct Sensitivity {
     parameter: String,
     label: Option<String>,
     second: bool,
-    bump: Option<f64>,
+    pub(super) bump: Option<f64>,
+    /// That of the parameter, if the bump may shrink.
+    pub(super) magnitude: Option<f64>,
 }
 
 impl Sensitivity {
     /// The first derivative. Its label is the parameter's name.
     pub fn to(parameter: impl Into<String>) -> Self {
-        Self { parameter: parameter.into(), label: None, second: false, bump: None }
+        Self {
+            parameter: parameter.into(),
+            label: None,
+            second: false,
+            bump: None,
+            magnitude: None,
+        }
     }
 
     /// The second derivative instead. Its label is the parameter's name followed by `^2`.
@@ -47,6 +57,12 @@ impl Sensitivity {
         Self { bump: Some(bump), ..self }
     }
 
+    /// [`bumped`](Self::bumped), by less if the mean bends too fast for `bump`. The parameter's
+    /// `magnitude` says how small a bump its rounding allows.
+    pub(crate) fn bumped_at_most(self, bump: f64, magnitude: f64) -> Self {
+        Self { magnitude: Some(magnitude), ..self.bumped(bump) }
+    }
+
     /// Gives it another label in the [`Estimate`](super::Estimate).
     pub fn labelled(self, label: impl Into<String>) -> Self {
         Self { label: Some(label.into()), ..self }
@@ -57,6 +73,31 @@ impl Sensitivity {
             .clone()
             .unwrap_or_else(|| self.parameter.clone() + if self.second { "^2" } else { "" })
     }
+}
+
+/// Each one's label, if no two are the same.
+pub(super) fn labels(wanted: &[Sensitivity]) -> Result<Vec<String>> {
+    let (labels, mut seen) =
+        (Vec::from_iter(wanted.iter().map(Sensitivity::label)), HashSet::new());
+    let Some(shared) = labels.iter().find(|&label| !seen.insert(label)) else { return Ok(labels) };
+    let rule = format!(
+        "each must have its own: use `labelled`, or the parameter's full name, as in `model.{shared}`"
+    );
+    Err(Error::invalid("the label of two sensitivities", format_args!("{shared:?}"), rule))
+}
+
+/// The parameter that holds the bump of the sensitivity at `place`.
+pub(super) fn bump_name(place: usize) -> String {
+    format!("monte_carlo.bump{place}")
+}
+
+/// One path's part in a sensitivity.
+pub(super) struct Difference {
+    /// The value, or one of its derivatives.
+    pub(super) of: Var,
+    /// How many times that is differenced.
+    pub(super) order: u8,
+    pub(super) quotient: Var,
 }
 
 /// The place of `item` in `list`, to which it is added if it is new.
@@ -71,6 +112,20 @@ pub(super) fn apply(kernel: Kernel<Vec<f64>>, wanted: &[Sensitivity]) -> Result<
     if wanted.is_empty() {
         return Ok(kernel);
     }
+    trace(&kernel, wanted, |value, differences| {
+        [value]
+            .into_iter()
+            .chain(differences.iter().map(|difference| difference.quotient))
+            .collect()
+    })
+}
+
+/// A kernel with what `select` takes from the one output of `kernel` and from each sensitivity.
+pub(super) fn trace(
+    kernel: &Kernel<Vec<f64>>,
+    wanted: &[Sensitivity],
+    select: impl FnOnce(Var, &[Difference]) -> Vec<Var>,
+) -> Result<Kernel<Vec<f64>>> {
     // The parameters that are differentiated once, and those that are then differentiated again.
     let (mut once, mut twice) = (Vec::new(), Vec::new());
     let mut outputs = Vec::new();
@@ -94,9 +149,9 @@ pub(super) fn apply(kernel: Kernel<Vec<f64>>, wanted: &[Sensitivity]) -> Result<
     }
     let derived = kernel.derivatives(&once)?.derivatives(&twice)?;
 
-    trace_like(&kernel, |k| {
+    trace_like(kernel, |k| {
         let bump = |(i, sensitivity): (usize, &Sensitivity)| {
-            Some(k.param(&format!("monte_carlo.bump{i}"), sensitivity.bump?))
+            Some(k.param(&bump_name(i), sensitivity.bump?))
         };
         let sizes = Vec::from_iter(wanted.iter().enumerate().map(bump));
         let both_ways = wanted.iter().zip(&sizes).flat_map(|(sensitivity, size)| {
@@ -108,19 +163,16 @@ pub(super) fn apply(kernel: Kernel<Vec<f64>>, wanted: &[Sensitivity]) -> Result<
         let estimate =
             |((sensitivity, size), (first, second)): ((&Sensitivity, _), (usize, usize))| {
                 let output = second * (1 + once.len()) + first;
-                let Some((size, [up, down])) =
-                    Option::and_then(size, |size: crate::Var| Some((size, bumped.next()?)))
-                else {
-                    return base[output];
+                let moved = Option::and_then(size, |size: Var| Some((size, bumped.next()?)));
+                let (order, quotient) = match moved {
+                    Some((size, [up, down])) if sensitivity.second && first == 0 => {
+                        (2, ((up[0] - base[0]) + (down[0] - base[0])) * (1.0 / (size * size)))
+                    }
+                    Some((size, [up, down])) => (1, (up[output] - down[output]) * (0.5 / size)),
+                    _ => (0, base[output]),
                 };
-                if sensitivity.second && first == 0 {
-                    ((up[0] - base[0]) + (down[0] - base[0])) * (1.0 / (size * size))
-                } else {
-                    (up[output] - down[output]) * (0.5 / size)
-                }
+                Difference { of: base[output], order, quotient }
             };
-        Vec::from_iter(
-            [base[0]].into_iter().chain(wanted.iter().zip(sizes).zip(outputs).map(estimate)),
-        )
+        select(base[0], &Vec::from_iter(wanted.iter().zip(sizes).zip(outputs).map(estimate)))
     })
 }

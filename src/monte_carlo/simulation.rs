@@ -8,7 +8,7 @@ use mithra_core::plumbing::Stored;
 
 use super::design::{Design, Kind};
 use super::tally::State;
-use super::{Estimate, Goal, Warning};
+use super::{Estimate, Goal, Warning, explain};
 use crate::cluster::Checkpoint;
 use crate::job::{Cancel, Progress};
 use crate::{Backend, Control, Error, Partial, Result};
@@ -43,6 +43,8 @@ struct Sampler<'a> {
     design: Design,
     /// The last estimate for which all the replicates were level.
     latest: Option<Estimate>,
+    /// Whether a run was refused, as the bias may be over its tolerance.
+    too_coarse: bool,
     cancel: Option<Cancel>,
     listener: Option<Box<dyn FnMut(Progress) + Send + 'a>>,
 }
@@ -50,7 +52,8 @@ struct Sampler<'a> {
 impl<'a> Simulation<'a> {
     pub(super) fn new(design: Design) -> Self {
         let trees = vec![Partial::new(); design.replicates()];
-        let sampler = Sampler { design, latest: None, cancel: None, listener: None };
+        let sampler =
+            Sampler { design, latest: None, too_coarse: false, cancel: None, listener: None };
         Self { sampler, trees, checkpoint: None }
     }
 
@@ -86,9 +89,10 @@ impl<'a> Simulation<'a> {
     ///
     /// # Errors
     ///
-    /// [`Error::NonFinite`] if a path gives NaN or an infinity; the backend's; a checkpoint's; and
-    /// [`Error::Invalid`] for a cancel before the first estimate, a bad goal,
-    /// one with fewer paths than were already asked for, or a tolerance with no error bar.
+    /// The backend's, and a checkpoint's. [`Error::Invalid`] if a path gives NaN or an infinity, or
+    /// a control's mean is not zero; for a cancel before the first estimate; and for a bad goal, one
+    /// with fewer paths than were already asked for, or a tolerance with no error bar or below the
+    /// method's bias.
     pub fn run(&mut self, goal: impl Into<Goal>, backend: &dyn Backend) -> Result<Estimate> {
         let Self { sampler, trees, checkpoint } = self;
         let (goal, started, before) = (goal.into().check()?, Instant::now(), done(trees));
@@ -116,6 +120,11 @@ impl<'a> Simulation<'a> {
         (estimate.report.positions, estimate.report.elapsed) =
             (done(trees) - before, started.elapsed());
         Ok(estimate)
+    }
+
+    /// Whether a run failed only because the bias may be over its tolerance.
+    pub(crate) fn is_too_coarse(&self) -> bool {
+        self.sampler.too_coarse
     }
 }
 
@@ -148,7 +157,9 @@ impl Sampler<'_> {
         let mut samples =
             if stops { self.stop_from(reached(trees).max(FIRST_TEST)).min(cap) } else { cap };
         loop {
-            let mut estimate = self.advance(samples, (cap, started), trees, backend, saver)?;
+            self.design.test_controls(samples, backend)?;
+            let mut estimate = self.advance(samples, (goal, started), trees, backend, saver)?;
+            self.check_bias(goal, &estimate)?;
             let met = estimate.warnings.is_empty() && goal.is_met_by(estimate.value);
             if met || !estimate.report.complete {
                 return Ok(estimate);
@@ -158,6 +169,26 @@ impl Sampler<'_> {
             }
             samples = self.stop_from(samples + 1).min(cap);
         }
+    }
+
+    /// Refuses a tolerance that the bias may be over, as soon as it is clear that the run could meet it.
+    fn check_bias(&mut self, goal: Goal, estimate: &Estimate) -> Result<()> {
+        let (half_width, paths) =
+            (estimate.value.half_width().unwrap_or(0.0), estimate.paths as f64);
+        let stddev = estimate.stddev.unwrap_or(0.0) * (self.design.paths_in_sample as f64).sqrt();
+        let (bias, at_cap) =
+            (self.design.bias * stddev, half_width * (paths / goal.paths as f64).sqrt());
+        let bound = goal.bound(estimate.value.mean.abs() + half_width);
+        self.too_coarse = estimate.warnings.is_empty()
+            && bound.is_some_and(|bound| at_cap <= bound && bound < bias);
+        let Some((tolerance, _)) = goal.tolerance.filter(|_| self.too_coarse) else {
+            return Ok(());
+        };
+        let rule = format!(
+            "it must allow for the method's bias, which may be {bias:.1e}; `Pricing::run` lowers \
+             that by itself, as far as a path's most steps allow"
+        );
+        Err(Error::invalid("tolerance", tolerance, rule))
     }
 
     /// The first stop at or after `samples`. There are eight to a doubling, except that a net is
@@ -170,17 +201,17 @@ impl Sampler<'_> {
         }
     }
 
-    /// Brings the run to `samples` in all. Progress is told against its `cap` on them, and its start.
+    /// Brings the run to `samples` in all. Progress is told against its `goal`, and its start.
     fn advance(
         &mut self,
         samples: u64,
-        (cap, started): (u64, Instant),
+        (goal, started): (Goal, Instant),
         trees: &mut [Partial<State>],
         backend: &dyn Backend,
         saver: Option<&Saver<'_>>,
     ) -> Result<Estimate> {
-        let Self { design, latest, cancel, listener } = self;
-        let paths = cap * design.paths_in_sample;
+        let Self { design, latest, cancel, listener, .. } = self;
+        let paths = goal.paths.next_multiple_of(design.paths_in_sample);
         let (count, mut total, mut totals, mut report) =
             (trees.len(), done(trees), Vec::new(), None);
         for i in 0..samples.min(count as u64) as usize {
@@ -208,10 +239,10 @@ impl Sampler<'_> {
                 totals.clear();
                 break;
             }
-            totals.push(job.output_so_far(partial.clone())?);
+            totals.push(job.output_so_far(partial.clone()).map_err(explain)?);
         }
         let report = report.expect("there is a sample, and so a replicate");
-        *latest = design.estimate(&totals, &report)?.or(latest.take());
+        *latest = design.estimate(&totals, &report, goal.tolerance.is_some())?.or(latest.take());
         let mut estimate = latest.clone().ok_or_else(|| {
             let rule = "the run was cancelled before it had an estimate";
             Error::invalid("the number of paths done", total * design.paths_in_sample, rule)

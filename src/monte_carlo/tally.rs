@@ -13,12 +13,23 @@ const OFF_MODE: f64 = 100.0;
 /// And once (Σd²)²/Σd⁴ reaches this for each replicate, whose mean is skewed until then. For equal
 /// distances d, that is how many are not zero.
 const CARRIERS: f64 = 16.0;
+/// A heavy tail often seems to have that many by luck. So it needs as many as its kurtosis, up to this.
+const HEAVY_CARRIERS: f64 = 64.0;
 
 /// The fourth powers and the count at the mode, then the moments of the value and of each sensitivity.
 type Sums = (At<Sum>, At<Sum>, Vec<At<Moments>>);
 pub(super) type State = <Sums as Aggregate<Vec<f64>>>::State;
 pub(super) type TallyJob = Job<Range<u64>, Then<Identity, Kernel<Vec<f64>>>, Sums>;
 pub(super) type Totals = (f64, f64, Vec<Summary>);
+
+/// How the value's samples are spread.
+pub(super) struct Shape {
+    pub(super) stddev: Option<f64>,
+    /// About the centre, and 0 if all samples are there.
+    pub(super) kurtosis: f64,
+    /// Any reason not to believe their variance.
+    pub(super) doubt: Option<Warning>,
+}
 
 #[derive(Clone, Debug)]
 pub(super) struct Tally {
@@ -64,33 +75,44 @@ impl Tally {
         ))
     }
 
-    /// The standard deviation of the value over all of the replicates' samples, and any doubt of it.
-    pub(super) fn judge(&self, replicates: &[Totals]) -> (Option<f64>, Option<Warning>) {
-        let total = |of: &dyn Fn(&Totals) -> f64| replicates.iter().map(of).sum::<f64>();
-        let squares_about = |point: f64| {
-            total(&|(_, _, moments)| {
-                let (value, gap) = (moments[0], moments[0].mean().unwrap_or(point) - point);
-                value.count() as f64 * (value.population_variance().unwrap_or(0.0) + gap * gap)
-            })
-        };
-        let count = total(&|totals| totals.2[0].count() as f64);
-        let stddev = match replicates {
-            [(_, _, moments)] => moments[0].stddev(),
-            _ => {
-                let mean = total(&|(_, _, moments)| {
-                    moments[0].count() as f64 * moments[0].mean().unwrap_or(0.0)
-                }) / count;
-                Some((squares_about(mean) / (count - 1.0)).sqrt())
-            }
-        };
-        let (squares, off_mode) =
-            (squares_about(self.centre) / self.unit / self.unit, count - total(&|totals| totals.1));
+    /// The shape of all the replicates' samples together.
+    pub(super) fn judge(&self, replicates: &[Totals]) -> Shape {
+        let values = Vec::from_iter(replicates.iter().map(|totals| totals.2[0]));
+        let total = |of: fn(&Totals) -> f64| replicates.iter().map(of).sum::<f64>();
+        let (count, fourths) =
+            (total(|totals| totals.2[0].count() as f64), total(|totals| totals.0));
+        let (squares, off_mode) = (
+            squares_about(&values, self.centre) / self.unit / self.unit,
+            count - total(|totals| totals.1),
+        );
+        let carriers =
+            if fourths > 0.0 { (squares * squares / fourths).max(1.0) } else { f64::INFINITY };
+        let kurtosis = count / carriers;
+        let needed = (CARRIERS * replicates.len() as f64).max(kurtosis.min(HEAVY_CARRIERS));
         let doubt = if off_mode < OFF_MODE {
             Some(Warning::FewOffMode { samples: off_mode as u64 })
         } else {
-            (squares * squares < CARRIERS * replicates.len() as f64 * total(&|totals| totals.0))
-                .then_some(Warning::FewDominate)
+            (carriers < needed).then_some(Warning::FewDominate)
         };
-        (stddev, doubt)
+        Shape { stddev: stddev(&values), kurtosis, doubt }
     }
+}
+
+fn squares_about(replicates: &[Summary], point: f64) -> f64 {
+    let squares = |samples: &Summary| {
+        let gap = samples.mean().unwrap_or(point) - point;
+        samples.count() as f64 * (samples.population_variance().unwrap_or(0.0) + gap * gap)
+    };
+    replicates.iter().map(squares).sum()
+}
+
+/// The standard deviation of all the replicates' samples together.
+pub(super) fn stddev(replicates: &[Summary]) -> Option<f64> {
+    if let [only] = replicates {
+        return only.stddev();
+    }
+    let count = replicates.iter().map(|samples| samples.count() as f64).sum::<f64>();
+    let sums =
+        replicates.iter().map(|samples| samples.count() as f64 * samples.mean().unwrap_or(0.0));
+    Some((squares_about(replicates, sums.sum::<f64>() / count) / (count - 1.0)).sqrt())
 }
