@@ -2,9 +2,10 @@
 
 use std::cell::{Cell, RefCell};
 
-use super::MAX_STEPS;
 use super::fixing::{Fixing, LastStep};
-use super::model::{Model, Motion, Terms};
+use super::model::{Heston, Model, Motion, Terms};
+use super::rules::not_negative;
+use super::{MAX_STEPS, Product};
 use crate::kernel::LoopState;
 use crate::monte_carlo::Bridge;
 use crate::{Error, Tracer, Var};
@@ -17,11 +18,36 @@ pub struct Market<'a> {
     terms: Vec<Terms>,
     years: f64,
     expiry: Var,
-    bridged: bool,
+    pub(super) method: Method,
+    pub(super) findings: &'a Findings,
+}
+
+/// What a pricing asks of a product.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Method {
+    pub(super) bridged: bool,
     /// Whether Greeks are wanted, so that a product should avoid jumps if it can.
-    pub(super) smooth: bool,
+    pub(super) greeks: bool,
+    /// Whether the value must stay right as the parameters move.
+    pub(super) movable: bool,
+    /// Above 1 if a tolerance needs less bias. It multiplies the time steps.
+    pub(super) fineness: u64,
+}
+
+/// What a pricing learns as its product is traced.
+#[derive(Debug, Default)]
+pub(super) struct Findings {
     pub(super) controls: RefCell<Vec<Var>>,
-    walked: Cell<bool>,
+    /// Whether a control is a user's, whose mean must be tested.
+    pub(super) unproven: Cell<bool>,
+    /// The years that the path spans, once it has been simulated.
+    pub(super) walked: Cell<Option<f64>>,
+    /// The least [`Product::spot_room`] of the products within the one that is priced.
+    pub(super) spot_room: Cell<Option<f64>>,
+    /// The most that the price may be off by, in standard deviations of a path.
+    pub(super) bias: Cell<f64>,
+    /// Whether the product would take another form if it had to be movable.
+    pub(super) rigid: Cell<bool>,
 }
 
 /// A path's state: each asset's logarithm, Heston's variance, and the fields of [`LastStep`].
@@ -32,25 +58,29 @@ impl<'a> Market<'a> {
         k: &'a Tracer,
         model: &'a Model,
         years: f64,
-        bridged: bool,
-        smooth: bool,
+        method: Method,
+        findings: &'a Findings,
     ) -> Self {
         // Theta is the derivative by the time that has passed.
-        let expiry = k.param("expiry", years) - k.param("elapsed", 0.0);
-        Self {
-            k,
-            model,
-            terms: model.terms(k),
-            years,
-            expiry,
-            bridged,
-            smooth,
-            controls: RefCell::default(),
-            walked: Cell::new(false),
-        }
+        let expiry = k.param("product.expiry", years) - k.param("model.elapsed", 0.0);
+        Self { k, model, terms: model.terms(k), years, expiry, method, findings }
     }
 
-    /// The kernel's tracer, for parameters, tables and further draws.
+    /// The same market up to `product`'s own expiry. [`Payoff`](super::Payoff) and our products
+    /// start with this, so each can be valued within a payoff that has another expiry. Do so too in
+    /// your own [`Product::value`].
+    #[must_use]
+    pub fn for_product(&self, product: &dyn Product) -> Self {
+        let years = not_negative("expiry", product.expiry()).map_err(|error| self.k.fail(error));
+        let (years, room) = (years.unwrap_or(0.0), product.spot_room(self.model.assets[0].spot));
+        self.findings.spot_room.update(|least| Some(least.map_or(room, |least| least.min(room))));
+        let expiry =
+            if years == self.years { self.expiry } else { self.expiry - self.years + years };
+        Self { terms: self.terms.clone(), years, expiry, ..*self }
+    }
+
+    /// The kernel's tracer, for parameters, tables and further draws. Our parameters have owners, as
+    /// in `model.rate`, so a plain name is yours.
     pub fn tracer(&self) -> &Tracer {
         self.k
     }
@@ -65,9 +95,20 @@ impl<'a> Market<'a> {
         self.terms.iter().map(|terms| terms.spot).collect()
     }
 
-    /// Offers a control variate: something that moves with the payoff, **with a true mean of zero**.
+    /// Offers a control variate: something that moves with the payoff, with a true mean of zero.
+    /// Pricing fails if a pilot shows another mean, and calls the first control output 1.
     pub fn control(&self, control: Var) {
-        self.controls.borrow_mut().push(control);
+        self.findings.unproven.set(true);
+        self.proven_control(control);
+    }
+
+    pub(super) fn proven_control(&self, control: Var) {
+        self.findings.controls.borrow_mut().extend((!self.is_still()).then_some(control));
+    }
+
+    /// Owns up to a bias of at most this many standard deviations of a path.
+    pub(super) fn add_bias(&self, bias: f64) {
+        self.findings.bias.update(|sum| sum + bias);
     }
 
     /// Simulates the path, for a payoff that needs only its end. It is in place of [`walk`](Self::walk).
@@ -86,7 +127,7 @@ impl<'a> Market<'a> {
         initial: S,
         visit: impl FnOnce(S, &Fixing) -> S,
     ) -> (S, Fixing) {
-        if self.walked.replace(true) {
+        if self.findings.walked.replace(Some(self.years)).is_some() {
             let rule =
                 "it must be 1, as a second would be unrelated; `walk` returns the path's end too";
             self.k.fail(Error::invalid(
@@ -95,17 +136,19 @@ impl<'a> Market<'a> {
                 rule,
             ));
         }
-        let between = self.model.steps(self.years).div_ceil(dates.max(1).into());
+        let between = self.natural_steps().div_ceil(dates.max(1).into());
         let steps = between.saturating_mul(dates.into());
         if !(1..=MAX_STEPS.into()).contains(&steps) {
             let rule = format!(
-                "it must be from 1 to {MAX_STEPS}: the dates, or over the expiry the model's own"
+                "it must be from 1 to {MAX_STEPS}: the dates, or the model's own steps, which grow with \
+                 the expiry, with kappa, and with xi² over the variance"
             );
             self.k.fail(Error::invalid("the number of time steps", steps, rule));
             return (initial, self.fixing(self.start(), 0.0.into(), 1));
         }
+        self.add_bias(self.heston().map_or(0.0, |heston| heston.bias(self.years, steps)));
         let (factors, zero) = (self.model.factors(), Var::from(0.0));
-        let bridge = (self.bridged && steps > 1 && !self.is_still())
+        let bridge = (self.method.bridged && steps > 1 && !self.is_still())
             .then(|| Bridge::draw(self.k, steps as u32, factors));
         let normals = |step: Var| match &bridge {
             Some(bridge) => bridge.normals(step),
@@ -186,9 +229,33 @@ impl<'a> Market<'a> {
         self.model.is_still(self.years)
     }
 
-    /// The dates at which the model has to be stepped anyway.
-    pub(super) fn natural_dates(&self) -> u32 {
-        self.model.steps(self.years).try_into().unwrap_or(u32::MAX)
+    pub(super) fn years(&self) -> f64 {
+        self.years
+    }
+
+    /// Whether a product should avoid jumps. With nothing left to chance, one is best seen as it is.
+    pub(super) fn wants_smooth(&self) -> bool {
+        self.method.greeks && !self.is_still()
+    }
+
+    pub(super) fn heston(&self) -> Option<&Heston> {
+        self.model.heston(self.years)
+    }
+
+    /// Whether the price's variance is infinite, or nearly so.
+    pub(super) fn has_heavy_tail(&self) -> bool {
+        self.heston().is_some_and(|heston| heston.has_heavy_tail(self.years))
+    }
+
+    /// The first asset's mean price at `time`, over its spot.
+    pub(super) fn mean_return(&self, time: Var) -> Var {
+        self.terms[0].growth(time).exp()
+    }
+
+    /// The steps that the model needs, whatever the dates.
+    pub(super) fn natural_steps(&self) -> u64 {
+        self.heston()
+            .map_or(1, |model| model.steps(self.years).saturating_mul(self.method.fineness))
     }
 
     /// The one asset of a model that has only one. On any other, pricing `product` fails.

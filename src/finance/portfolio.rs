@@ -86,11 +86,12 @@ impl Portfolio {
                             )
                 })
             };
-            let horizon = k.param("horizon", horizon);
+            let horizon = k.param("portfolio.horizon", horizon);
             let spread = terms.volatility * horizon.sqrt();
             let later = terms.spot
-                * (k.param("drift", drift) * horizon - 0.5 * spread * spread + spread * k.normal())
-                    .exp();
+                * (k.param("portfolio.drift", drift) * horizon - 0.5 * spread * spread
+                    + spread * k.normal())
+                .exp();
             value(terms.spot, 0.0.into()) - value(later, horizon)
         })
     }

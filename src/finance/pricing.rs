@@ -2,9 +2,10 @@
 
 use std::fmt;
 
+use super::market::{Findings, Method};
 use super::rules::not_negative;
 use super::{Market, Model, Product, greeks};
-use crate::monte_carlo::{Estimate, Goal, MonteCarlo, Sequence};
+use crate::monte_carlo::{Estimate, Goal, Known, MonteCarlo, Sequence};
 use crate::{Backend, Kernel, Precision, Result};
 
 /// How to price one product. By default it uses Philox, `f64`, seed 0 and variance reduction.
@@ -58,53 +59,79 @@ impl<'a> Pricing<'a> {
     ///
     /// Vega and rho are for a unit, not a point. Theta is for a year: it is minus the derivative by
     /// the expiry, with a product's dates still evenly spaced up to it. Each is taken path by path
-    /// where that is right, and otherwise by a bump on common draws.
+    /// where that is right, and otherwise by a bump on common draws, which a pilot sizes. Where the
+    /// price has a kink, as at the money at expiry, they are [missing](Estimate::missing).
     pub fn with_greeks(self) -> Self {
         Self { greeks: true, ..self }
     }
 
-    /// Prices to a goal, such as a number of paths.
+    /// Prices to a goal, such as a number of paths. For a tolerance, the method is made finer until
+    /// its bias is within that too.
     ///
     /// # Errors
     ///
     /// Those of [`monte_carlo`](Self::monte_carlo) and of [`MonteCarlo::run`].
     pub fn run(&self, goal: impl Into<Goal>, backend: &dyn Backend) -> Result<Estimate> {
-        self.monte_carlo()?.run(goal, backend)
+        let (goal, mut method, mut fineness) = (goal.into(), self.monte_carlo()?, 1);
+        loop {
+            let mut simulation = method.start(backend)?;
+            match simulation.run(goal, backend) {
+                Err(refusal) if simulation.is_too_coarse() => {
+                    fineness *= 2;
+                    method = self.refined(fineness).map_err(|_| refusal)?;
+                }
+                outcome => return outcome,
+            }
+        }
     }
 
     /// The method as a plain [`MonteCarlo`]: to shift it, add a sensitivity, or start a run that
-    /// can be extended.
+    /// can be extended. It is never made finer, so it refuses a tolerance below its bias.
     ///
     /// # Errors
     ///
     /// [`Error::Invalid`](crate::Error::Invalid) if the product does not suit the model, or a path
     /// would have too many steps.
     pub fn monte_carlo(&self) -> Result<MonteCarlo> {
-        let (years, quasi) =
-            (not_negative("expiry", self.product.expiry())?, self.sequence != Sequence::Philox);
-        let kernel = Kernel::trace(|k| {
-            let market = Market::new(k, &self.model, years, quasi, self.greeks);
-            let value = self.product.value(&market);
-            let controls = if self.reduce_variance && !market.is_still() {
-                market.controls.take()
-            } else {
-                Vec::new()
-            };
-            [vec![value], controls].concat()
-        });
-        let kernel = kernel?.with_seed(self.seed).with_precision(self.precision);
+        self.refined(1)
+    }
 
-        let mut method = MonteCarlo::new(&kernel).with_sequence(self.sequence).with_controls();
-        if self.reduce_variance && !quasi {
+    fn refined(&self, fineness: u64) -> Result<MonteCarlo> {
+        let (greeks, bridged) = (self.greeks, self.sequence != Sequence::Philox);
+        let asked = Method { bridged, greeks, movable: greeks, fineness };
+        let (kernel, found) = self.trace(asked)?;
+        let movable = found.rigid.get().then(|| self.trace(Method { movable: true, ..asked }));
+        let known = Known {
+            zero_means: !found.unproven.get(),
+            bias: found.bias.get(),
+            movable: movable.transpose()?.map(|(kernel, _)| kernel),
+        };
+
+        let mut method =
+            MonteCarlo::new(&kernel).knowing(known).with_sequence(self.sequence).with_controls();
+        if self.reduce_variance && !bridged {
             method = method.antithetic();
         }
-        if self.greeks {
+        if greeks {
+            let years = found.walked.get().unwrap_or(self.product.expiry());
             let room = self.product.spot_room(self.model.assets[0].spot);
+            let room = found.spot_room.get().map_or(room, |within| within.min(room));
             method = greeks::all(&kernel, &self.model, years, room)
                 .into_iter()
                 .fold(method, MonteCarlo::with_sensitivity);
         }
         Ok(method)
+    }
+
+    /// The value, and then any controls.
+    fn trace(&self, method: Method) -> Result<(Kernel<Vec<f64>>, Findings)> {
+        let (years, found) = (not_negative("expiry", self.product.expiry())?, Findings::default());
+        let kernel = Kernel::trace(|k| {
+            let value = self.product.value(&Market::new(k, &self.model, years, method, &found));
+            let controls = found.controls.take().into_iter().filter(|_| self.reduce_variance);
+            Vec::from_iter([value].into_iter().chain(controls))
+        });
+        Ok((kernel?.with_seed(self.seed).with_precision(self.precision), found))
     }
 }
 

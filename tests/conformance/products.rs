@@ -35,6 +35,8 @@ fn products_on_black_scholes() {
     check(asset(), &Asian::arithmetic(put(), 6).unwrap());
     check(asset(), &Barrier::continuous(put(), BarrierType::DownIn, 90.0).unwrap());
     check(asset(), &Barrier::discrete(put(), BarrierType::UpOut, 110.0, 5).unwrap());
+    let knock_out = Barrier::continuous(put(), BarrierType::UpOut, 110.0).unwrap();
+    check(asset(), &knock_out.with_rebate(3.0).unwrap());
 }
 
 #[test]

@@ -187,7 +187,14 @@ fn bad_settings_name_their_field() {
         (
             MonteCarlo::new(&Kernel::trace(call_and_control).unwrap()),
             Goal::paths(9),
-            "the integrand's number of outputs is 2",
+            "the integrand's number of outputs is 2; it must be 1: estimate each in a run of its own",
+        ),
+        (
+            method()
+                .with_sensitivity(Sensitivity::to("strike"))
+                .with_sensitivity(Sensitivity::to("strike").bumped(1.0)),
+            Goal::paths(9),
+            "the label of two sensitivities is \"strike\"",
         ),
     ] {
         let error = method.run(goal, &Serial).unwrap_err().to_string();
@@ -200,4 +207,29 @@ fn precision_of_a_format_is_decimals_and_never_cuts_a_statistic_short() {
     let kernel = Kernel::trace(|k| 17.96 + 1e-4 * k.normal()).unwrap();
     let value = MonteCarlo::new(&kernel).run(1000, &Serial).unwrap().value;
     assert_eq!(format!("{value:>12.1}"), "  18.0 ± 0.0");
+}
+
+#[test]
+fn nan_is_reported_with_a_cure_that_works_here() {
+    let root = |k: &mithra::Tracer| k.normal().sqrt();
+    let (bad, controlled) =
+        (Kernel::trace(root).unwrap(), Kernel::trace(|k| [root(k), k.normal()]));
+    for error in [
+        MonteCarlo::new(&bad).run(100, &Serial).unwrap_err(),
+        MonteCarlo::new(&controlled.unwrap()).with_controls().run(100, &Serial).unwrap_err(),
+        mithra::monte_carlo::tail_risk(&bad, 0.9, 100, &Serial).unwrap_err(),
+    ] {
+        let message = error.to_string();
+        assert!(
+            message.contains("x.is_nan().select(0.0, x)") && !message.contains("filter"),
+            "{message}"
+        );
+    }
+    let cured = Kernel::trace(|k| {
+        let x = root(k);
+        x.is_nan().select(0.0, x)
+    });
+    // Half of E √|Z|, which is 2^¼ Γ(¾) / √π.
+    let estimate = MonteCarlo::new(&cured.unwrap()).run(1 << 16, &mithra::auto()).unwrap();
+    assert_near(estimate.value, 0.411_089_479, 0.0, ());
 }

@@ -6,18 +6,18 @@ use mithra::monte_carlo::{Correlation, Estimate};
 use crate::{assert_near, cdf, option, reference};
 
 /// The spot, volatility, expiry and rate.
-type Point = [f64; 4];
+pub type Point = [f64; 4];
 
 const AT: Point = [100.0, 0.2, 1.0, 0.05];
-const DIVIDEND: f64 = 0.01;
-const NAMES: [&str; 5] = ["delta", "gamma", "vega", "theta", "rho"];
+pub const DIVIDEND: f64 = 0.01;
+pub const NAMES: [&str; 5] = ["delta", "gamma", "vega", "theta", "rho"];
 
-fn model() -> BlackScholes {
+pub fn model() -> BlackScholes {
     BlackScholes::new(AT[0], AT[3], AT[1]).unwrap().with_dividend(DIVIDEND).unwrap()
 }
 
 /// Heston's model in the limit where it is the same, but is still simulated step by step.
-fn heston() -> Heston {
+pub fn heston() -> Heston {
     let variance = Variance { v0: AT[1] * AT[1], kappa: 0.0, theta: 0.0, xi: 0.0, rho: 0.0 };
     Heston::new(AT[0], AT[3], variance)
         .unwrap()
@@ -27,12 +27,12 @@ fn heston() -> Heston {
         .unwrap()
 }
 
-fn greeks(model: impl Into<Model>, product: &dyn Product) -> Estimate {
+pub fn greeks(model: impl Into<Model>, product: &dyn Product) -> Estimate {
     Pricing::new(model, product).with_greeks().run(1 << 20, &mithra::auto()).unwrap()
 }
 
 #[track_caller]
-fn assert_greeks(estimate: &Estimate, price: impl Fn(Point) -> f64) {
+pub fn assert_greeks(estimate: &Estimate, price: impl Fn(Point) -> f64) {
     let moved = |i: usize, by: f64| {
         price(std::array::from_fn(|j| AT[j] * if i == j { 1.0 + by } else { 1.0 }))
     };
@@ -51,7 +51,7 @@ fn assert_greeks(estimate: &Estimate, price: impl Fn(Point) -> f64) {
 }
 
 /// Today's values of the asset and of 1, each paid if the price ends between `low` and `high`.
-fn between([spot, vol, years, rate]: Point, low: f64, high: f64) -> (f64, f64) {
+pub fn between([spot, vol, years, rate]: Point, low: f64, high: f64) -> (f64, f64) {
     let spread = vol * years.sqrt();
     let above = |level: f64, sign: f64| {
         cdf(((spot / level).ln() + (rate - DIVIDEND) * years) / spread + sign * spread / 2.0)
@@ -91,6 +91,11 @@ fn european_greeks_match_the_reference() {
     for row in reference::rows("european") {
         let (model, option) = crate::trade(&row);
         let estimate = greeks(model, &option);
+        let blank = NAMES.into_iter().filter(|&name| row.text(name).is_empty());
+        assert!(
+            estimate.missing.iter().map(|(label, _)| label).eq(blank),
+            "{estimate} for {row:?}"
+        );
         for name in NAMES
             .into_iter()
             .filter(|&name| estimate.warnings.is_empty() && !row.text(name).is_empty())
@@ -264,5 +269,73 @@ fn each_asset_has_its_own_greeks() {
         ("rho", 0.0),
     ] {
         assert_near(estimate.sensitivity(name).unwrap(), truth, 1e-12, name);
+    }
+}
+
+/// Two assets that are alike, but for the second's spot.
+fn twins(spot: f64, correlation: f64) -> MultiAsset {
+    let assets = [100.0, spot].map(|spot| BlackScholes::new(spot, 0.05, 0.2).unwrap());
+    MultiAsset::new(&assets, Correlation::new(&[1.0, correlation, correlation, 1.0]).unwrap())
+        .unwrap()
+}
+
+#[test]
+fn bumps_follow_a_price_that_bends_far_faster_than_its_assets() {
+    let exchange = Basket::new(Kind::Call, &[1.0, -1.0], 0.0, 1.0).unwrap();
+    let first_wins = Payoff::new(1.0, |market| {
+        let prices = market.at_expiry().prices();
+        prices[0].gt(prices[1]).into()
+    });
+    for (spot, correlation) in
+        [(100.0, 0.999), (100.0, 0.9999), (100.3, 0.9999), (100.0, 1.0 - 1e-9)]
+    {
+        // Margrabe's closed form, and the density of the ratio of the prices.
+        let spread = 0.2 * f64::sqrt(2.0 - 2.0 * correlation);
+        let centre = f64::ln(100.0 / spot) / spread;
+        let density =
+            |z: f64| (-z * z / 2.0).exp() / std::f64::consts::TAU.sqrt() / (100.0 * spread);
+        for (product, name, truth) in [
+            (&exchange as &dyn Product, "gamma[0]", density(centre + spread / 2.0)),
+            (&first_wins, "delta[0]", density(centre)),
+        ] {
+            let found = greeks(twins(spot, correlation), product).sensitivity(name).unwrap();
+            assert!((found.mean / truth - 1.0).abs() < 0.02, "{name} is {found} for {truth}");
+        }
+    }
+    assert_eq!(greeks(twins(100.0, 1.0), &exchange).missing.len(), 8);
+}
+
+#[test]
+fn greeks_are_missing_on_a_kink_and_exact_just_beside_it() {
+    for (volatility, years) in [(0.2, 0.0), (0.0, 1.0)] {
+        let (call, discount) =
+            (European::new(Kind::Call, 100.0, years).unwrap(), f64::exp(-0.03 * years));
+        let own = Payoff::new(years, |market| {
+            let end = market.at_expiry();
+            end.price().gt(100.0).select(end.discount() * (end.price() - 100.0), 0.0)
+        });
+        let asian = Asian::arithmetic(call, 3).unwrap();
+        for (product, slope) in [
+            (&call as &dyn Product, discount),
+            (&asian, discount),
+            (&own, discount),
+            (&Digital(call), 0.0),
+        ] {
+            let [on, below, above] = [100.0, 99.9999, 100.0001].map(|spot| {
+                let model = BlackScholes::new(spot, 0.03, volatility).unwrap().with_dividend(0.03);
+                Pricing::new(model.unwrap(), product)
+                    .with_greeks()
+                    .run(10, &mithra::Serial)
+                    .unwrap()
+            });
+            assert!(
+                on.sensitivities.is_empty() && on.to_string().contains("gamma: missing, as"),
+                "{on}"
+            );
+            for (estimate, delta) in [(below, 0.0), (above, slope)] {
+                assert_near(estimate.sensitivity("delta").unwrap(), delta, 1e-8, &estimate);
+                assert_near(estimate.sensitivity("gamma").unwrap(), 0.0, 1e-4, &estimate);
+            }
+        }
     }
 }

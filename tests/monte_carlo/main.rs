@@ -1,9 +1,14 @@
 //! Monte Carlo and finance, against closed forms and the reference tables.
 
+mod american;
+mod barriers;
+mod controls;
 mod coverage;
 mod derivatives;
 mod estimates;
 mod greeks;
+mod heston;
+mod payoffs;
 mod products;
 #[path = "../reference/mod.rs"]
 mod reference;

@@ -226,3 +226,28 @@ fn payoff_that_simulates_twice_is_refused() {
         .unwrap_err();
     assert!(error.to_string().contains("`walk` and `at_expiry` is 2"), "{error}");
 }
+
+#[test]
+fn singular_correlation_may_be_rounded_and_no_more() {
+    // It is singular at √½.
+    let third = |millionths: u32| {
+        let x = f64::from(millionths) / 1e6;
+        Correlation::new(&[1.0, 0.0, x, 0.0, 1.0, x, x, x, 1.0])
+    };
+    assert!([707_107, 707_110, 707_100].map(third).iter().all(Result::is_ok));
+    assert!([707_117, 707_400, 709_000, 710_000].map(third).iter().all(Result::is_err));
+
+    // Twenty assets on two factors, to four decimals.
+    let entry = |n: u32| (f64::from(n / 20) - f64::from(n % 20)).cos();
+    let matrix = Vec::from_iter((0..400).map(|n| (entry(n) * 1e4).round() / 1e4));
+    let correlation = Correlation::new(&matrix).unwrap();
+    let unit = |j| Vec::from_iter((0..20).map(|i| Var::from(f64::from(i == j))));
+    let columns = Kernel::trace(|k| {
+        (0..20).flat_map(|j| correlation.mix(k, "c", &unit(j))).collect::<Vec<_>>()
+    });
+    let columns = columns.unwrap().evaluate(0).unwrap();
+    for n in 0..400 {
+        let found: f64 = columns.chunks(20).map(|column| column[n / 20] * column[n % 20]).sum();
+        assert!((found - entry(n as u32)).abs() < 5e-4, "{found} at {n}");
+    }
+}

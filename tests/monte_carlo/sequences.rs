@@ -10,7 +10,7 @@ use crate::{call, cdf, model, option, reference};
 const QUASI: [Sequence; 2] = [Sequence::Sobol, Sequence::Niederreiter];
 
 fn points(sequence: Sequence, scrambled: bool) -> Kernel<[f64; 2]> {
-    let net = sequence.net(1000).unwrap().unwrap();
+    let net = sequence.net(1001).unwrap().unwrap();
     Kernel::trace(|k| [0.0, 1.0].map(|i| k.point(&net, scrambled, k.param("first", 0.0) + i)))
         .unwrap()
 }

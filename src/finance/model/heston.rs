@@ -3,7 +3,7 @@
 use super::{Asset, Model, Motion, Move, Terms};
 use crate::finance::formula::TINY;
 use crate::finance::rules::{dates, finite, not_negative, positive};
-use crate::{Error, Result, Tracer, Var};
+use crate::{Error, Result, Tracer, Var, math};
 
 const DEFAULT_STEPS: u32 = 32;
 /// Above this ratio of the next variance's variance to its squared mean, it may be zero.
@@ -75,7 +75,7 @@ impl Heston {
     }
 
     /// Takes at least this many time steps in a year, in 4/κ years, and on any path. The default
-    /// is 32.
+    /// is 32. More are taken where a high ξ, or a tolerance, needs them.
     ///
     /// # Errors
     ///
@@ -88,9 +88,63 @@ impl Heston {
         self.variance.v0.max(self.variance.theta).sqrt()
     }
 
-    pub(super) fn steps(&self, years: f64) -> u64 {
-        (f64::from(self.steps_a_year) * years.max(1.0).max(0.25 * self.variance.kappa * years))
+    /// How many times in `years` the variance's noise could use up all that it starts with and is fed.
+    fn turnover(&self, years: f64) -> f64 {
+        let Variance { v0, kappa, theta, xi, .. } = self.variance;
+        let supply = v0 + kappa * theta * years;
+        if supply > 0.0 { xi * xi * years / supply } else { 0.0 }
+    }
+
+    /// The fewest steps that keep the bias of an option at the money within 0.2%.
+    pub(in crate::finance) fn steps(&self, years: f64) -> u64 {
+        let (Variance { kappa, rho, .. }, asked) = (self.variance, f64::from(self.steps_a_year));
+        let for_noise = (3.0 - 1.4 * rho * rho) * self.turnover(years);
+        (asked * years.max(1.0).max(0.25 * kappa * years))
+            .max(for_noise * (asked / f64::from(DEFAULT_STEPS)).min(1.0))
             .ceil() as u64
+    }
+
+    /// The most that `steps` may bias a payoff by, in its standard deviations. The constants bound
+    /// what was found against Fourier prices of options and digitals, at all usual strikes.
+    pub(in crate::finance) fn bias(&self, years: f64, steps: u64) -> f64 {
+        let (Variance { kappa, rho, .. }, steps) = (self.variance, steps as f64);
+        let (noise, reversion) = (self.turnover(years) / steps, kappa * years / steps);
+        (0.02 + 0.06 * rho * rho) * noise * noise.sqrt() + 0.1 * reversion * reversion
+    }
+
+    /// The steps for watching a barrier between them, given the usual `steps`, and what that adds to
+    /// the [bias](Self::bias).
+    pub(in crate::finance) fn watching(&self, years: f64, steps: u64) -> (u64, f64) {
+        let turnover = self.turnover(years);
+        let steps = if turnover > 0.04 * steps as f64 { steps.saturating_mul(2) } else { steps };
+        (steps, 0.02 * turnover / steps as f64)
+    }
+
+    /// Whether the price's variance is infinite by `years`, or nearly: its moment of order 2.5 has
+    /// exploded. The time of that is from Andersen and Piterbarg (2007).
+    pub(in crate::finance) fn has_heavy_tail(&self, years: f64) -> bool {
+        let (Variance { kappa, xi, rho, .. }, order) = (self.variance, 2.5);
+        let pull = kappa - rho * xi * order;
+        let discriminant = pull * pull - xi * xi * order * (order - 1.0);
+        let root = discriminant.abs().sqrt();
+        let angle = 0.5 * root * years;
+        // Each is the denominator of the Riccati equation's solution, which starts out positive.
+        if discriminant < 0.0 {
+            angle >= std::f64::consts::PI
+                || root * math::cos(angle) + pull * math::sin(angle) <= 0.0
+        } else {
+            pull < 0.0 && (root + pull) + (root - pull) * math::exp(-2.0 * angle) <= 0.0
+        }
+    }
+
+    /// The parameters ρ and ξ.
+    pub(in crate::finance) fn noise(&self, k: &Tracer) -> (Var, Var) {
+        let Variance { rho, xi, .. } = self.variance;
+        // With no ξ to speak of, the correlation means nothing, and dividing by ξ would only add noise.
+        (
+            k.param("model.rho", if xi < LEAST { 0.0 } else { rho }),
+            k.param("model.xi", xi.max(LEAST)),
+        )
     }
 
     /// The names follow Andersen's.
@@ -104,12 +158,10 @@ impl Heston {
     ) -> Move {
         let (v, shock, z) = (*variance, normals[0], normals[1]);
         let (kappa, theta) = (
-            k.param("kappa", self.variance.kappa.max(LEAST)),
-            k.param("theta", self.variance.theta),
+            k.param("model.kappa", self.variance.kappa.max(LEAST)),
+            k.param("model.theta", self.variance.theta),
         );
-        // With no ξ to speak of, the correlation means nothing, and dividing by ξ would only add noise.
-        let rho = k.param("rho", if self.variance.xi < LEAST { 0.0 } else { self.variance.rho });
-        let xi = k.param("xi", self.variance.xi.max(LEAST));
+        let (rho, xi) = self.noise(k);
 
         // The next variance matches its true mean m and variance s2.
         let decay = (-kappa * dt).exp();

@@ -55,7 +55,7 @@ pub(super) struct Move {
 }
 
 impl Model {
-    /// The name of an asset's parameter or Greek: `spot`, or with several assets `spot[0]`.
+    /// The name of an asset's parameter or Greek: `delta`, or with several assets `delta[0]`.
     pub(super) fn name(&self, stem: &str, asset: usize) -> String {
         if let Motion::Correlated(_) = self.motion {
             format!("{stem}[{asset}]")
@@ -66,10 +66,10 @@ impl Model {
 
     pub(super) fn terms(&self, k: &Tracer) -> Vec<Terms> {
         let terms = |(i, asset): (usize, &Asset)| Terms {
-            spot: k.param(&self.name("spot", i), asset.spot),
-            rate: k.param("rate", self.rate),
-            dividend: k.param(&self.name("dividend", i), asset.dividend),
-            volatility: k.param(&self.name("volatility", i), asset.volatility),
+            spot: k.param(&self.name("model.spot", i), asset.spot),
+            rate: k.param("model.rate", self.rate),
+            dividend: k.param(&self.name("model.dividend", i), asset.dividend),
+            volatility: k.param(&self.name("model.volatility", i), asset.volatility),
         };
         self.assets.iter().enumerate().map(terms).collect()
     }
@@ -87,11 +87,11 @@ impl Model {
         years == 0.0 || (0..self.assets.len()).all(|asset| self.usual_volatility(asset) == 0.0)
     }
 
-    /// The fewest steps that follow it closely enough.
-    pub(super) fn steps(&self, years: f64) -> u64 {
+    /// Heston's model, if this is one that must be stepped through.
+    pub(super) fn heston(&self, years: f64) -> Option<&Heston> {
         match &self.motion {
-            Motion::Heston(heston) if !self.is_still(years) => heston.steps(years),
-            _ => 1,
+            Motion::Heston(heston) if !self.is_still(years) => Some(heston),
+            _ => None,
         }
     }
 
@@ -111,7 +111,7 @@ impl Model {
     ) -> Vec<Move> {
         let shocks = match &self.motion {
             Motion::Lognormal => normals.to_vec(),
-            Motion::Correlated(correlation) => correlation.mix(k, "correlation", normals),
+            Motion::Correlated(correlation) => correlation.mix(k, "model.correlation", normals),
             Motion::Heston(heston) => {
                 return vec![heston.step(k, &terms[0], variance, dt, normals)];
             }

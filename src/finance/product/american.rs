@@ -4,12 +4,12 @@
 //! up. The European value is known, and the premium is small and smooth, so a rule is fitted
 //! closely from few paths.
 
-use super::{European, Kind, Product};
+use super::{European, Kind, Product, exercise};
 use crate::aggregate::{Collect, Each, Sum};
 use crate::finance::formula::{TINY, lognormal_option};
 use crate::finance::model::Terms;
 use crate::finance::rules::dates;
-use crate::finance::{BlackScholes, Market, Model};
+use crate::finance::{BlackScholes, Fixing, Market, Model};
 use crate::kernel::{Condition, Table};
 use crate::monte_carlo::FITTING_PATHS;
 use crate::source::Columns;
@@ -18,12 +18,15 @@ use crate::{Backend, Error, Job, Kernel, Result, Tracer, Var, least_squares};
 const FITTED_ON: u64 = 1 << 15;
 /// The powers of the polynomial, from 0.
 const TERMS: usize = 5;
+/// What a fitted rule may lose, in standard deviations of a path. The reference options lose 0.007.
+const RULE_BIAS: f64 = 0.02;
 
 /// An option that can be exercised at evenly spaced dates, the last at expiry and none today, with
 /// a rule for when. It is for Black-Scholes only.
 ///
 /// The rule is fitted on paths that pricing never uses, so the price is biased low, and only by as
-/// much as the rule falls short of the best.
+/// much as the rule falls short of the best. The Greeks, and a price to a tolerance that the rule
+/// might not meet, use the best rule itself, which is solved for on a grid.
 ///
 /// ```
 /// use mithra::finance::{American, BlackScholes, European, Kind, Pricing};
@@ -36,10 +39,20 @@ const TERMS: usize = 5;
 #[derive(Clone, Debug, PartialEq)]
 pub struct American {
     option: European,
+    /// What the rule was fitted on.
+    model: BlackScholes,
     /// For each date, the premium that waiting is worth: [`TERMS`] coefficients, highest first.
     rule: Vec<f64>,
     /// The polynomial's variable is the log of the price over the strike, in this unit.
     unit: f64,
+}
+
+/// Whether a path is still held and, once it is not, two numbers from the date when it stopped.
+type Stop = (Condition, [Var; 2]);
+
+fn step((held, kept): Stop, exercises: Condition, now: [Var; 2]) -> Stop {
+    let stops = held & exercises;
+    (held & !stops, [0, 1].map(|i| stops.select(now[i], kept[i])))
 }
 
 /// One path at one date.
@@ -70,9 +83,9 @@ impl American {
     ) -> Result<Self> {
         let count = dates("exercise_dates", exercise_dates)?;
         let unit = (model.volatility() * option.expiry().sqrt()).max(1e-3);
-        let mut fitted = Self { option, rule: vec![0.0; TERMS * count as usize], unit };
+        let mut fitted = Self { option, model, rule: vec![0.0; TERMS * count as usize], unit };
         let (mut regress, mut step_back) =
-            (fitted.fitting(model, Self::moments)?, fitted.fitting(model, Self::decide)?);
+            (fitted.fitting(Self::moments)?, fitted.fitting(Self::decide)?);
         let normals = Kernel::trace(|k| k.normal())?.with_seed(seed);
 
         // Each path's Brownian motion, which a bridge takes backward, and the premium that it earns.
@@ -124,15 +137,15 @@ impl American {
     /// A kernel over the fitting paths at one date.
     fn fitting<O: crate::kernel::Outputs>(
         &self,
-        model: BlackScholes,
         body: fn(&Tracer, &Choice) -> O,
     ) -> Result<Kernel<O::Value>> {
         Kernel::trace(|k| {
-            let (terms, time) = (Model::from(model).terms(k)[0], k.param("time", 0.0));
+            let (terms, time) = (Model::from(self.model).terms(k)[0], k.param("time", 0.0));
             let log = terms.growth(time) - 0.5 * terms.volatility.powi(2) * time
                 + terms.volatility * k.column(0);
             let left = (k.param("expiry", self.option.expiry()) - time).max(0.0);
-            body(k, &self.choice(k, terms, log, [time, left, terms.volatility * left.sqrt()]))
+            let strike = k.param("strike", self.option.strike());
+            body(k, &self.choice(terms, strike, log, [time, left, terms.volatility * left.sqrt()]))
         })
     }
 
@@ -147,24 +160,54 @@ impl American {
     }
 
     fn decide(k: &Tracer, choice: &Choice) -> Var {
-        choice.exercises(k.table("rule", &[0.0]), 0.0.into()).select(choice.premium, k.column(1))
+        choice
+            .exercises(k.table("rule", &[0.0; TERMS]), 0.0.into())
+            .select(choice.premium, k.column(1))
     }
 
-    fn choice(&self, k: &Tracer, terms: Terms, log: Var, [time, left, spread]: [Var; 3]) -> Choice {
-        let (kind, strike, price) =
-            (self.option.kind(), k.param("strike", self.option.strike()), terms.spot * log.exp());
+    fn choice(
+        &self,
+        terms: Terms,
+        strike: Var,
+        log: Var,
+        [time, left, spread]: [Var; 3],
+    ) -> Choice {
+        let (kind, price) = (self.option.kind(), terms.spot * log.exp());
         let (asset, cash) =
             (price * (-terms.dividend * left).exp(), strike * (-terms.rate * left).exp());
         let (discount, european) =
             ((-terms.rate * time).exp(), lognormal_option(kind, asset, cash, spread));
-        let moneyness = log + (terms.spot / strike.max(terms.spot * TINY)).ln();
+        let moneyness = moneyness(terms, strike, log);
         Choice {
             european: discount * european,
             premium: discount * (kind.payoff(price, strike) - european.max(0.0)),
             size: if kind == Kind::Call { price.max(TINY * TINY) } else { 1.0.into() },
-            x: moneyness * (1.0 / k.param("american.unit", self.unit)),
+            x: moneyness * (1.0 / self.unit),
         }
     }
+
+    /// The choice at this price as the fitted model sees it, whatever the market's numbers are.
+    ///
+    /// The rule is then one on the price alone. It would be far from the best if its fixed premium
+    /// were added to a European value that had moved.
+    fn fitted_choice(&self, spot: Var, date: &Fixing, dates: u32) -> Choice {
+        let [rate, dividend, volatility, strike, expiry] = [
+            self.model.rate(),
+            self.model.dividend(),
+            self.model.volatility(),
+            self.option.strike(),
+            self.option.expiry(),
+        ]
+        .map(Var::from);
+        let time = expiry * ((date.index() + 1.0) / f64::from(dates));
+        let times = [time, expiry - time, volatility * (expiry - time).sqrt()];
+        self.choice(Terms { spot, rate, dividend, volatility }, strike, date.log_return(), times)
+    }
+}
+
+/// The logarithm of the price over the strike.
+fn moneyness(terms: Terms, strike: Var, log: Var) -> Var {
+    log + (terms.spot / strike.max(terms.spot * TINY)).ln()
 }
 
 impl Choice {
@@ -182,6 +225,7 @@ impl Product for American {
     }
 
     fn value(&self, market: &Market<'_>) -> Var {
+        let market = &market.for_product(self);
         let (k, zero) = (market.tracer(), Var::from(0.0));
         let Some(terms) = market.black_scholes() else {
             k.fail(Error::invalid(
@@ -194,26 +238,57 @@ impl Product for American {
         if !self.may_exercise_early(market.model()) {
             return self.option.value(market);
         }
-        let choice = |log: Var, time: Var| {
+        let (strike, dates) = (self.option.traced_strike(market), (self.rule.len() / TERMS) as u32);
+        let choice = |[log, time]: [Var; 2]| {
             let left = market.expiry() - time;
-            self.choice(k, terms, log, [time, left, market.spread(left)])
+            self.choice(terms, strike, log, [time, left, market.spread(left)])
         };
-        let (rule, dates) = (k.table("rule", &self.rule), (self.rule.len() / TERMS) as u32);
-        let ((_, premium, european), _) = market.walk(
-            dates,
-            (Condition::from(true), zero, zero),
-            |(held, premium, european), date| {
-                let now = choice(date.log_return(), date.time());
-                let stops = held
-                    & (now.exercises(rule, date.index() * TERMS as f64)
-                        | date.index().equals(f64::from(dates - 1)));
-                // A path jumps where it changes its mind, so the Greeks are bumped under this one rule.
-                // Holding its dates fixed instead would be off to first order in the rule's own error.
-                let pick = |now, before| stops.select(now, before);
-                (held & !stops, pick(now.premium, premium), pick(now.european, european))
-            },
-        );
-        market.control(european - choice(zero, zero).european);
-        premium + european
+        let (method, model) = (market.method, market.model());
+        let as_fitted = (model.rate, model.assets[0].dividend, model.assets[0].volatility)
+            == (self.model.rate(), self.model.dividend(), self.model.volatility());
+        // If nothing moves, the rule and the value can share one European option.
+        let (best_price, shared) = (method.fineness > 1, as_fitted && !method.movable);
+        let region = (best_price || method.greeks)
+            .then(|| k.table("american.region", &exercise::region(self.option, dates, model)));
+        let rule = k.table("american.rule", &self.rule);
+
+        let start = (Condition::from(true), [zero; 2]);
+        let ((fitted, best), _) = market.walk(dates, (start, start), |(fitted, best), date| {
+            let (here, index) = ([date.log_return(), date.time()], date.index());
+            let now =
+                if shared { choice(here) } else { self.fitted_choice(terms.spot, date, dates) };
+            let (exercises, last) =
+                (now.exercises(rule, index * TERMS as f64), index.equals(f64::from(dates - 1)));
+            let kept = if shared { [now.premium, now.european] } else { here };
+            let fitted = step(fitted, exercises | last, kept);
+            let Some(region) = region else { return (fitted, best) };
+            let x = moneyness(terms, strike, here[0]);
+            let within = x.ge(region.get(2.0 * index)) & x.le(region.get(2.0 * index + 1.0));
+            // At the best boundary, exercise and waiting are worth the same. So no jump counts.
+            (fitted, step(best, within.continuous(), here))
+        });
+        let worth = |at| {
+            let Choice { premium, european, .. } = choice(at);
+            // The floor keeps the product from being fused with a sum, so both forms have one price.
+            [premium.max(0.0), european]
+        };
+        let [premium, european] = match (best_price, shared) {
+            (true, _) => worth(best.1),
+            (false, true) => fitted.1,
+            (false, false) => worth(fitted.1),
+        };
+        if !best_price {
+            market.findings.rigid.set(shared);
+            market.add_bias(if model == &self.model.into() { RULE_BIAS } else { 1.0 });
+        }
+        let today = choice([zero; 2]).european;
+        if !method.greeks {
+            market.proven_control(european - today);
+            return premium + european;
+        }
+        // The value is as it is without Greeks, and its derivatives are those under the best rule.
+        market.proven_control((european - today).frozen());
+        let moving = choice(best.1).premium + today;
+        (premium + european).frozen() + (moving - moving.frozen())
     }
 }

@@ -54,12 +54,14 @@ impl Product for Asian {
     }
 
     fn value(&self, market: &Market<'_>) -> Var {
+        let market = &market.for_product(self);
         // The spot stays out of the loop, so delta and gamma add nothing to it.
         let (spot, share) =
             (market.single_asset("an Asian option").spot, 1.0 / f64::from(self.fixings));
-        let ([growths, logs], end) =
-            market.walk(self.fixings, [Var::from(0.0); 2], |[growths, logs], date| {
-                [growths + date.log_return().exp(), logs + date.log_return()]
+        let ([growths, logs, means], end) =
+            market.walk(self.fixings, [Var::from(0.0); 3], |[growths, logs, means], date| {
+                let log = date.log_return();
+                [growths + log.exp(), logs + log, means + market.mean_return(date.time())]
             });
         let geometric = self.option.exercised(market, spot * (share * logs).exp(), &end);
         if self.geometric {
@@ -67,8 +69,12 @@ impl Product for Asian {
         }
         // With one fixing the two are the same option, and nothing would be left to sample.
         if let Some(terms) = market.black_scholes().filter(|_| self.fixings > 1) {
-            market.control(geometric - self.geometric_price(market, terms));
+            market.proven_control(geometric - self.geometric_price(market, terms));
         }
-        self.option.exercised(market, spot * share * growths, &end)
+        let average = spot * share * growths;
+        match self.option.needs_parity(market) {
+            true => self.option.by_parity(market, average, spot * share * means, &end),
+            false => self.option.exercised(market, average, &end),
+        }
     }
 }

@@ -3,10 +3,10 @@
 use std::fmt;
 use std::str::FromStr;
 
+use super::survival::{Level, Survival};
 use super::{European, Kind, Product};
-use crate::finance::formula::TINY;
-use crate::finance::rules::{dates, positive};
-use crate::finance::{Fixing, Market};
+use crate::finance::Market;
+use crate::finance::rules::{dates, not_negative, positive};
 use crate::{Error, Result, Var};
 
 /// On which side of the spot a barrier lies, and what touching it does.
@@ -57,13 +57,14 @@ impl fmt::Display for BarrierType {
     }
 }
 
-/// A European option with one barrier and no rebate. A spot at or past the barrier has touched it.
+/// A European option with one barrier. A spot at or past the barrier touches it today.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Barrier {
     option: European,
     kind: BarrierType,
     level: f64,
     dates: Option<u32>,
+    rebate: f64,
 }
 
 impl Barrier {
@@ -74,7 +75,7 @@ impl Barrier {
     ///
     /// [`Error::Invalid`] unless the level is finite and positive.
     pub fn continuous(option: European, kind: BarrierType, level: f64) -> Result<Self> {
-        Ok(Self { option, kind, level: positive("barrier", level)?, dates: None })
+        Ok(Self { option, kind, level: positive("barrier", level)?, dates: None, rebate: 0.0 })
     }
 
     /// Watched today and at evenly spaced dates, the last at expiry.
@@ -93,56 +94,26 @@ impl Barrier {
             ..Self::continuous(option, kind, level)?
         })
     }
-}
 
-/// A barrier's level, as a log return.
-#[derive(Clone, Copy)]
-struct Level {
-    log: Var,
-    /// 1 if the safe side is above it, and −1 if it is below.
-    side: f64,
-}
-
-/// A path's chance of not touching, the log return at which it then ends, and its own end.
-type Survival = (Var, Var, Fixing);
-
-impl Level {
-    /// How far a log return is on the safe side.
-    fn clearance(self, log: Var) -> Var {
-        self.side * (log - self.log)
-    }
-
-    fn by_bridge(self, market: &Market<'_>) -> Survival {
-        let start = [Var::from(1.0), self.clearance(0.0.into()).max(0.0)];
-        let ([chance, _], end) =
-            market.walk(market.natural_dates(), start, |[chance, before], date| {
-                let after = self.clearance(date.log_return()).max(0.0);
-                let touch = (before * after * (-2.0 / date.last.variance.max(TINY))).exp();
-                [chance * (1.0 - touch), after]
-            });
-        (chance, end.log_return(), end)
-    }
-
-    fn by_count(self, market: &Market<'_>, dates: u32) -> Survival {
-        let (least, end) = market.walk(dates, Var::from(1.0), |least, date| {
-            least.min(self.clearance(date.log_return()))
-        });
-        (least.gt(0.0).into(), end.log_return(), end)
-    }
-
-    /// The one-step survival of Glasserman and Staum (2001), which has no jump. A second path, at
-    /// an offset from the first, is bent so that it never touches, and is weighted to make up for it.
-    fn by_bending(self, market: &Market<'_>, dates: u32) -> Survival {
-        let ([chance, offset], end) =
-            market.walk(dates, [1.0, 0.0].map(Var::from), |[chance, offset], date| {
-                let (spread, toward) = (date.last.spread, -self.side * date.last.shock);
-                let survives = self.clearance(date.last.forecast + offset).smooth_step(spread);
-                let share = (toward.normal_cdf() * survives)
-                    .max(TINY * TINY)
-                    .min(1.0 - f64::from(f32::EPSILON));
-                [chance * survives, offset + self.side * spread * (toward - share.inverse_normal())]
-            });
-        (chance, end.log_return() + offset, end)
+    /// The same with a rebate. A knock-out pays it when the barrier is touched, and a knock-in that
+    /// never starts pays it at expiry.
+    ///
+    /// ```
+    /// use mithra::finance::*;
+    ///
+    /// let model = BlackScholes::new(100.0, 0.08, 0.25)?.with_dividend(0.04)?;
+    /// let call = European::new(Kind::Call, 90.0, 0.5)?;
+    /// let barrier = Barrier::continuous(call, BarrierType::DownOut, 95.0)?.with_rebate(3.0)?;
+    /// let price = Pricing::new(model, &barrier).run(1 << 18, &mithra::auto())?.value;
+    /// assert!((price.mean - 9.0246).abs() < 4.0 * price.stderr.unwrap());
+    /// # Ok::<(), mithra::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] if it is negative or not finite.
+    pub fn with_rebate(self, rebate: f64) -> Result<Self> {
+        Ok(Self { rebate: not_negative("rebate", rebate)?, ..self })
     }
 }
 
@@ -157,25 +128,42 @@ impl Product for Barrier {
             if let DownIn | DownOut = self.kind { 1.0 } else { -1.0 },
             matches!(self.kind, DownIn | UpIn),
         );
-        let spot = market.single_asset("a barrier option").spot;
+        let market = &market.for_product(self);
+        let (k, spot) = (market.tracer(), market.single_asset("a barrier option").spot);
+        let rebate = (self.rebate > 0.0).then(|| k.param("product.rebate", self.rebate));
         // An option that pays only beyond its barrier has touched it whenever it pays.
         let pays_toward = (self.option.kind() == Kind::Put) == (side > 0.0);
         let passed = |price: f64| side * (price - self.level) <= 0.0;
-        if passed(market.model().assets[0].spot) || pays_toward && passed(self.option.strike()) {
-            return if knocks_in { self.option.value(market) } else { 0.0.into() };
+        let none_survives = pays_toward && passed(self.option.strike());
+        if passed(market.model().assets[0].spot) || none_survives && rebate.is_none() {
+            return if knocks_in {
+                self.option.value(market)
+            } else {
+                rebate.unwrap_or(0.0.into())
+            };
         }
-        let level = Level { log: (market.tracer().param("barrier", self.level) / spot).ln(), side };
-        let (chance, log, end) = match self.dates {
-            None => level.by_bridge(market),
-            Some(dates) if market.smooth => level.by_bending(market, dates),
+        let level = Level { log: (k.param("product.barrier", self.level) / spot).ln(), side };
+        // An upper barrier cuts a heavy tail off by itself.
+        let by_parity = side > 0.0 && self.option.needs_parity(market);
+        let Survival { chance, log, end, touch_discount, asset_lost } = match self.dates {
+            None => level.by_bridge(market, rebate.is_some() && !knocks_in),
+            Some(dates) if market.wants_smooth() && !by_parity => level.by_bending(market, dates),
             Some(dates) => level.by_count(market, dates),
         };
-        let survivor = self.option.exercised(market, spot * log.exp(), &end) * chance;
-        if knocks_in {
-            self.option.exercised(market, end.price(), &end) - survivor
+        let survivor = if by_parity {
+            // This form takes most of a path's deviation away, and none of the bias.
+            market.findings.bias.update(|bias| 20.0 * bias);
+            let asset = spot * market.mean_return(end.time()) * (1.0 - asset_lost);
+            self.option.by_parity(market, end.price(), 0.0.into(), &end) * chance
+                + end.discount() * asset
         } else {
-            survivor
-        }
+            self.option.exercised(market, spot * log.exp(), &end) * chance
+        };
+        let (option, rebated) = match knocks_in {
+            true => (self.option.at_end(market, &end) - survivor, end.discount() * chance),
+            false => (survivor, touch_discount),
+        };
+        rebate.map_or(option, |rebate| option + rebate * rebated)
     }
 
     fn spot_room(&self, spot: f64) -> f64 {

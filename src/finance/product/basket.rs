@@ -38,7 +38,7 @@ impl Product for Basket {
     }
 
     fn value(&self, market: &Market<'_>) -> Var {
-        let (k, end) = (market.tracer(), market.at_expiry());
+        let (k, end) = (market.tracer(), market.for_product(self).at_expiry());
         let prices = end.prices();
         if prices.len() != self.weights.len() {
             let rule = format!("it must have one for each of the {} assets", prices.len());
@@ -48,9 +48,9 @@ impl Product for Basket {
                 rule,
             ));
         }
-        let weights = k.table("weights", &self.weights);
+        let weights = k.table("product.weights", &self.weights);
         let sum =
             prices.into_iter().zip(0..).map(|(price, i)| weights.get(f64::from(i)) * price).sum();
-        end.discount() * self.kind.payoff(sum, k.param("strike", self.strike))
+        end.discount() * self.kind.payoff(sum, k.param("product.strike", self.strike))
     }
 }

@@ -18,10 +18,11 @@ impl Product for Digital {
     }
 
     fn value(&self, market: &Market<'_>) -> Var {
+        let market = &market.for_product(self);
         let (spot, end) = (market.single_asset("a digital option").spot, market.at_expiry());
         let level = (self.0.traced_strike(market) / spot + TINY * TINY).ln();
         let sign = if self.0.kind() == Kind::Call { 1.0 } else { -1.0 };
-        let chance = match market.smooth {
+        let chance = match market.wants_smooth() {
             true => (sign * (end.last.forecast - level)).smooth_step(end.last.spread),
             false => (sign * (end.log_return() - level)).gt(0.0).into(),
         };

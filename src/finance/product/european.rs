@@ -91,12 +91,33 @@ impl Kind {
 
 impl European {
     pub(super) fn traced_strike(&self, market: &Market<'_>) -> Var {
-        market.tracer().param("strike", self.strike)
+        market.tracer().param("product.strike", self.strike)
     }
 
     /// Today's value of exercising on `price` at a date.
     pub(super) fn exercised(&self, market: &Market<'_>, price: Var, at: &Fixing) -> Var {
         at.discount() * self.kind.payoff(price, self.traced_strike(market))
+    }
+
+    /// Whether the payoff's variance is infinite, or nearly so. No error bar would then hold.
+    pub(super) fn needs_parity(&self, market: &Market<'_>) -> bool {
+        self.kind == Kind::Call && market.has_heavy_tail()
+    }
+
+    /// A call, as the put and the forward on a `price` with this `mean`. It has the same mean as
+    /// [`exercised`](Self::exercised), and is bounded.
+    pub(super) fn by_parity(&self, market: &Market<'_>, price: Var, mean: Var, at: &Fixing) -> Var {
+        let strike = self.traced_strike(market);
+        let put = if self.strike > 0.0 { Kind::Put.payoff(price, strike) } else { 0.0.into() };
+        at.discount() * (put + (mean - strike))
+    }
+
+    /// Today's value of exercising at the `end` of a path.
+    pub(super) fn at_end(&self, market: &Market<'_>, end: &Fixing) -> Var {
+        if !self.needs_parity(market) {
+            return self.exercised(market, end.price(), end);
+        }
+        self.by_parity(market, end.price(), market.spot() * market.mean_return(end.time()), end)
     }
 }
 
@@ -106,8 +127,8 @@ impl Product for European {
     }
 
     fn value(&self, market: &Market<'_>) -> Var {
+        let market = &market.for_product(self);
         market.single_asset("a European option; use a `Basket`");
-        let end = market.at_expiry();
-        self.exercised(market, end.price(), &end)
+        self.at_end(market, &market.at_expiry())
     }
 }

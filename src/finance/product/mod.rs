@@ -6,6 +6,8 @@ mod barrier;
 mod basket;
 mod digital;
 mod european;
+mod exercise;
+mod survival;
 
 use std::fmt;
 
@@ -23,7 +25,8 @@ pub trait Product {
     /// The years to its last date.
     fn expiry(&self) -> f64;
 
-    /// Today's value of what it pays on one path.
+    /// Today's value of what it pays on one path. To be valued within a payoff that has another
+    /// expiry, start with [`Market::for_product`].
     fn value(&self, market: &Market<'_>) -> Var;
 
     /// How far the first spot can move before `value` would take another form, as it does past a
@@ -69,7 +72,7 @@ impl<F: Fn(&Market<'_>) -> Var> Product for Payoff<F> {
     }
 
     fn value(&self, market: &Market<'_>) -> Var {
-        (self.value)(market)
+        (self.value)(&market.for_product(self))
     }
 }
 
