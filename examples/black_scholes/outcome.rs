@@ -11,11 +11,9 @@ use crate::flags::Format;
 /// Puts the library's advice on non-finite values in this program's terms.
 pub fn explain(error: BoxError) -> BoxError {
     match error.downcast_ref() {
-        Some(Error::NonFinite { count, first, .. }) => format!(
-            "{count} payoffs overflow, the first on path {first}; \
-             the spot, strike, rate or volatility is too large for this precision"
-        )
-        .into(),
+        Some(Error::Invalid { field, .. }) if field == "the integrand" => {
+            "the payoffs overflow; the spot, strike, rate or volatility is too large for this precision".into()
+        }
         _ => error,
     }
 }
@@ -35,9 +33,12 @@ impl Outcome {
 
     fn print_json(&self, out: &mut dyn Write) -> io::Result<()> {
         let Estimate { value, stddev, paths, report, warnings, .. } = &self.estimate;
+        let (low, high) = value.interval().unzip();
         let object = serde_json::json!({
             "price": value.mean,
             "stderr": value.stderr,
+            "low": low,
+            "high": high,
             "stddev": stddev,
             "closed_form": self.closed_form,
             "paths": paths,

@@ -7,6 +7,7 @@ use mithra::BoxError;
 
 use crate::row::Row;
 use crate::shared::sheet::{Blocks, delimiters, records, tidy};
+use crate::trade::Family;
 
 /// How far down the header is looked for, below any title.
 const HEADER_ROWS: usize = 100;
@@ -15,20 +16,23 @@ pub struct Sheet {
     pub delimiter: u8,
     /// The header's names, tidied.
     pub header: Vec<String>,
-    /// The columns that are read.
+    /// The columns that are read, if they are there.
     pub wanted: Vec<&'static str>,
+    /// The place after the last column that must have a value.
+    pub needed: usize,
     /// Each with its line.
     records: Vec<(u64, StringRecord)>,
 }
 
 impl Sheet {
-    pub fn read(path: &Path, wanted: Vec<&'static str>) -> Result<Self, BoxError> {
+    pub fn read(path: &Path, family: Family) -> Result<Self, BoxError> {
         let text = Blocks::open(path).and_then(|blocks| blocks.collect::<Result<String, _>>());
-        let sheet = text.and_then(|text| Self::parse(&text, wanted));
+        let sheet = text.and_then(|text| Self::parse(&text, family));
         sheet.map_err(|problem| format!("{}: {problem}", path.display()).into())
     }
 
-    fn parse(text: &str, wanted: Vec<&'static str>) -> Result<Self, String> {
+    fn parse(text: &str, family: Family) -> Result<Self, String> {
+        let mut wanted = family.columns();
         // The header is the row that names the most columns, under any delimiter.
         let mut best = (0, b',', 0, Vec::new());
         for delimiter in delimiters(text) {
@@ -45,6 +49,9 @@ impl Sheet {
         let named = |name: &str| header.iter().filter(|&own| own == name).count();
         let missing =
             Vec::from_iter(wanted.iter().copied().filter(|name| named(name) == 0)).join(", ");
+        let needed =
+            header.iter().rposition(|name| wanted.contains(&&**name)).map_or(0, |last| last + 1);
+        wanted.extend(family.optional_column());
         match (found, wanted.iter().find(|name| named(name) > 1)) {
             _ if text.trim().is_empty() => return Err("the file is empty".into()),
             (0, _) => {
@@ -68,7 +75,13 @@ impl Sheet {
         if records.is_empty() {
             return Err(format!("there are no trades below the header on line {line}"));
         }
-        Ok(Self { delimiter, header, wanted, records })
+        Ok(Self { delimiter, header, wanted, needed, records })
+    }
+
+    /// The place and the name of each column that is not read.
+    pub fn unused(&self) -> impl Iterator<Item = (usize, &str)> {
+        let names = self.header.iter().map(String::as_str).enumerate();
+        names.filter(|(_, name)| !name.is_empty() && !self.wanted.contains(name))
     }
 
     pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {

@@ -6,6 +6,8 @@ mod row;
 #[path = "../shared/mod.rs"]
 mod shared;
 mod trade;
+mod units;
+mod unused;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -85,7 +87,15 @@ fn main() -> ExitCode {
             None => Goal::paths(paths.unwrap_or(1 << 20)),
         };
         let (goal, backend) = (goal.check()?, flags.backend.backend()?);
-        let sheet = Sheet::read(&flags.file, flags.product.columns())?;
+        let sheet = Sheet::read(&flags.file, flags.product)?;
+        let ignored = sheet.unused().map(|(_, name)| name).filter(|name| unused::is_ignored(name));
+        let ignored = Vec::from_iter(ignored).join(", ");
+        if !ignored.is_empty() {
+            output::tell(format_args!(
+                "note: {}: columns not used: {ignored}",
+                flags.file.display()
+            ));
+        }
         let rows = Vec::from_iter(sheet.rows());
 
         let small = paths.is_some_and(|paths| paths <= SMALL_TRADE) && rows.len() > 1;

@@ -1,5 +1,6 @@
 //! The results, as a table or as JSON lines.
 
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
@@ -18,10 +19,26 @@ pub struct Printer<'a> {
     failed: bool,
 }
 
-/// A Greek's values, and whether there is one for each asset.
-fn greek(estimate: &Estimate, name: &str) -> (Vec<Statistic>, bool) {
-    let all = estimate.sensitivities.iter().filter(|(label, _)| label.starts_with(name));
-    (all.map(|&(_, statistic)| statistic).collect(), estimate.sensitivity(name).is_none())
+/// Writes a line on standard error. If that is closed, the results still matter.
+pub fn tell(message: impl Display) {
+    _ = writeln!(io::stderr(), "{message}");
+}
+
+/// A Greek's values, with `None` for one that is missing, and whether there is one for each asset.
+fn greek(estimate: &Estimate, name: &str) -> (Vec<Option<Statistic>>, bool) {
+    let found = estimate.sensitivities.iter().map(|(label, statistic)| (label, Some(*statistic)));
+    let all = found.chain(estimate.missing.iter().map(|(label, _)| (label, None)));
+    let (labels, values): (Vec<_>, _) = all.filter(|(label, _)| label.starts_with(name)).unzip();
+    (values, labels != [name])
+}
+
+/// The estimate's warnings, and why any Greeks are missing.
+fn warnings(estimate: &Estimate) -> Vec<String> {
+    let missing = estimate.missing.chunk_by(|a, b| a.1 == b.1).map(|alike| {
+        let labels = Vec::from_iter(alike.iter().map(|(label, _)| label.as_str()));
+        format!("{}: missing, as {}", labels.join(", "), alike[0].1)
+    });
+    estimate.warnings.iter().map(ToString::to_string).chain(missing).collect()
 }
 
 impl<'a> Printer<'a> {
@@ -47,7 +64,7 @@ impl<'a> Printer<'a> {
             }?;
             if let Err(message) = priced {
                 self.out.flush()?;
-                eprintln!("error: {}, {message}", self.flags.file.display());
+                tell(format_args!("error: {}, {message}", self.flags.file.display()));
                 self.failed = true;
             }
         }
@@ -61,17 +78,21 @@ impl<'a> Printer<'a> {
                 return writeln!(self.out, "{}", json!({ "line": line, "error": message }));
             }
         };
+        let (low, high) = estimate.value.interval().unzip();
         let mut object = json!({
             "line": line,
             "price": estimate.value.mean,
             "stderr": estimate.value.stderr,
+            "low": low,
+            "high": high,
             "paths": estimate.paths,
             "seconds": seconds,
-            "warnings": Vec::from_iter(estimate.warnings.iter().map(ToString::to_string)),
+            "warnings": warnings(estimate),
         });
         for &name in self.greeks() {
             let (values, by_asset) = greek(estimate, name);
             let field = |of: fn(&Statistic) -> Value| {
+                let of = |value: &Option<_>| value.as_ref().map_or(Value::Null, of);
                 if by_asset { values.iter().map(of).collect() } else { of(&values[0]) }
             };
             object[name] = field(|value| value.mean.into());
@@ -95,8 +116,9 @@ impl<'a> Printer<'a> {
         };
         let greeks = Vec::from_iter(self.greeks().iter().map(|name| greek(estimate, name).0));
         let cells = |asset: usize| {
-            let cell = |values: &Vec<Statistic>| {
-                values.get(asset).map_or(String::new(), ToString::to_string)
+            let cell = |values: &Vec<Option<Statistic>>| match values.get(asset) {
+                Some(value) => value.map_or("missing".into(), |value| value.to_string()),
+                None => String::new(),
             };
             String::from_iter(greeks.iter().map(|values| format!("  {:>WIDTH$}", cell(values))))
         };
@@ -116,8 +138,7 @@ impl<'a> Printer<'a> {
                 cells(asset).trim_end()
             )?;
         }
-        estimate
-            .warnings
+        warnings(estimate)
             .iter()
             .try_for_each(|warning| writeln!(self.out, "{:>6}  warning: {warning}", ""))
     }

@@ -1,14 +1,13 @@
 //! One row's cells, and errors that say where they are.
 
 use csv::StringRecord;
+use mithra::finance::Kind;
 use mithra::{Error, Result};
 
 use crate::header::Sheet;
 use crate::shared::sheet::number::{self, Reading};
 use crate::shared::sheet::trim;
-
-/// What is wrong when a row's cells do not line up with the header.
-const CELLS: &str = "the number of cells";
+use crate::{units, unused};
 
 pub struct Row<'a> {
     pub sheet: &'a Sheet,
@@ -30,9 +29,13 @@ impl Row<'_> {
                 .filter(|&name| self.sheet.header.iter().any(|own| own == name)),
             _ => None,
         };
-        match (column, error) {
-            (Some(column), _) => format!("line {}, column {column}: {error}", self.line),
-            (_, Error::NonFinite { .. } | Error::Overflow { .. }) => {
+        let overflows = match error {
+            Error::Invalid { field, .. } => field == "the integrand",
+            other => matches!(other, Error::Overflow { .. }),
+        };
+        match column {
+            Some(column) => format!("line {}, column {column}: {error}", self.line),
+            _ if overflows => {
                 format!(
                     "line {}: its payoffs overflow; a rate, volatility, expiry or amount is too large",
                     self.line
@@ -42,20 +45,41 @@ impl Row<'_> {
         }
     }
 
+    pub fn at(&self, place: usize) -> &str {
+        trim(self.cells.get(place).unwrap_or_default())
+    }
+
     fn cell(&self, column: &str) -> &str {
-        let place = self.sheet.header.iter().position(|name| name == column);
-        trim(place.and_then(|place| self.cells.get(place)).unwrap_or_default())
+        self.sheet.header.iter().position(|name| name == column).map_or("", |place| self.at(place))
+    }
+
+    /// Refuses cells that may have been pushed to the right, as by the comma in `1,250`.
+    pub fn check_alignment(&self) -> Result<()> {
+        let (header, needed) = (&self.sheet.header, self.sheet.needed);
+        let named = header.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+        // Empty cells at the end are only padding, unless a value may have been pushed out of the
+        // columns that need one. It would now be in a column just after them.
+        let spilled =
+            (needed..needed + self.cells.len().saturating_sub(header.len())).any(|place| {
+                let first = self.at(place).split_whitespace().next().unwrap_or_default();
+                number::read(first).is_some() || self.at(place).parse::<Kind>().is_ok()
+            });
+        if spilled || (named..self.cells.len()).any(|place| !self.at(place).is_empty()) {
+            let rule = format!(
+                "that is more cells than the header has, {named}; put quotes around a cell that \
+                 holds the delimiter"
+            );
+            return Err(Error::invalid("the number of cells", self.cells.len(), rule));
+        }
+        Ok(())
+    }
+
+    /// Whether an optional column is there, with something in it.
+    pub fn has(&self, column: &str) -> bool {
+        !unused::is_blank(self.cell(column))
     }
 
     pub fn text(&self, column: &str) -> Result<&str> {
-        let named =
-            self.sheet.header.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
-        if self.cells.iter().skip(named).any(|cell| !trim(cell).is_empty()) {
-            let rule = format!(
-                "the header has {named}; put quotes around a cell that holds the delimiter"
-            );
-            return Err(Error::invalid(CELLS, self.cells.len(), rule));
-        }
         Some(self.cell(column))
             .filter(|cell| !cell.is_empty())
             .ok_or_else(|| Error::invalid(column, "empty", "it must have a value"))
@@ -85,16 +109,19 @@ impl Row<'_> {
 
     fn read(&self, column: &str, text: &str, whole: bool) -> Result<f64> {
         let refuse = |rule: String| Error::invalid(column, format_args!("{text:?}"), rule);
-        match number::read(text).ok_or_else(|| refuse("it must be a number".into()))? {
-            Reading::Plain(number, _) => Ok(number),
+        let number = match number::read(text).ok_or_else(|| refuse("it must be a number".into()))? {
+            Reading::Plain(number, _) => number,
             Reading::Either { mark, decimal, grouped } => match self.decimal_mark() {
-                Some(own) => Ok(if own == mark { decimal } else { grouped }),
-                None if whole && decimal.fract() != 0.0 => Ok(grouped),
-                None => Err(refuse(format!(
-                    "that is ambiguous, as it could be {decimal} or {grouped}; write it with no thousands mark, or with four decimals"
-                ))),
+                Some(own) if own == mark => decimal,
+                None if !whole || decimal.fract() == 0.0 => {
+                    return Err(refuse(format!(
+                        "that is ambiguous, as it could be {decimal} or {grouped}; write it with no thousands mark, or with four decimals"
+                    )));
+                }
+                _ => grouped,
             },
-        }
+        };
+        units::broken(column, text, number).map_or(Ok(number), |rule| Err(refuse(rule)))
     }
 
     /// The decimal mark that this row's own numbers use, if they agree. Other rows are not asked,

@@ -6,6 +6,7 @@ use mithra::monte_carlo::Correlation;
 use mithra::{Backend, Error, Result};
 
 use crate::row::Row;
+use crate::unused;
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub enum Family {
@@ -35,18 +36,40 @@ impl Family {
         [&["kind", "strike", "rate", "expiry"], own].concat()
     }
 
+    /// A column that it reads if it is there.
+    pub fn optional_column(self) -> Option<&'static str> {
+        match self {
+            Self::Barrier | Self::BarrierDiscrete => Some("rebate"),
+            Self::Basket => Some("assets"),
+            _ => None,
+        }
+    }
+
+    pub fn name(self) -> String {
+        self.to_possible_value().map(|value| value.get_name().into()).unwrap_or_default()
+    }
+
+    /// Whether a tidied cell of a `product` column means it.
+    pub fn is_called(self, name: &str) -> bool {
+        let others: &[_] = match self {
+            Self::European => &["vanilla"],
+            Self::Heston => &["european", "vanilla"],
+            Self::BarrierDiscrete => &["barrier", "discrete_barrier"],
+            Self::Basket => &["spread"],
+            Self::American => &["bermudan"],
+            Self::Asian | Self::Barrier => &[],
+        };
+        let name = name.trim_end_matches("_option");
+        name == self.name().replace('-', "_") || others.contains(&name)
+    }
+
     pub fn help() -> String {
         let line = |family: &Self| {
-            Some(format!(
-                "\n  {:<17}{}",
-                family.to_possible_value()?.get_name(),
-                family.columns().join(" ")
-            ))
+            let optional = family.optional_column().map(|name| format!(" [{name}]"));
+            let (name, columns) = (family.name(), family.columns().join(" "));
+            format!("\n  {name:<17}{columns}{}", optional.unwrap_or_default())
         };
-        format!(
-            "Columns (others are ignored):{}",
-            String::from_iter(Self::value_variants().iter().filter_map(line))
-        )
+        format!("Columns:{}", String::from_iter(Self::value_variants().iter().map(line)))
     }
 
     /// `backend` fits an American option's exercise rule.
@@ -56,6 +79,8 @@ impl Family {
         seed: u64,
         backend: &dyn Backend,
     ) -> Result<(Model, Box<dyn Product>)> {
+        row.check_alignment()?;
+        unused::check(self, row)?;
         let kind: Kind = row.text("kind")?.parse()?;
         let (strike, rate, expiry) =
             (row.number("strike")?, row.number("rate")?, row.number("expiry")?);
@@ -64,8 +89,10 @@ impl Family {
             BlackScholes::new(row.number("spot")?, rate, row.number("volatility")?)?
                 .with_dividend(row.number("dividend")?)
         };
-        let barrier = || {
-            Ok::<_, Error>((option()?, row.text("barrier_type")?.parse()?, row.number("barrier")?))
+        let barrier = |make: &dyn Fn(_, _, _) -> Result<Barrier>| {
+            let barrier =
+                make(option()?, row.text("barrier_type")?.parse()?, row.number("barrier")?)?;
+            barrier.with_rebate(if row.has("rebate") { row.number("rebate")? } else { 0.0 })
         };
 
         Ok(match self {
@@ -73,13 +100,12 @@ impl Family {
             Self::Asian => {
                 (asset()?.into(), Box::new(Asian::arithmetic(option()?, row.count("fixings")?)?))
             }
-            Self::Barrier => {
-                let (option, kind, level) = barrier()?;
-                (asset()?.into(), Box::new(Barrier::continuous(option, kind, level)?))
-            }
+            Self::Barrier => (asset()?.into(), Box::new(barrier(&Barrier::continuous)?)),
             Self::BarrierDiscrete => {
-                let ((option, kind, level), dates) = (barrier()?, row.count("monitoring_dates")?);
-                (asset()?.into(), Box::new(Barrier::discrete(option, kind, level, dates)?))
+                let discrete = |option, kind, level| {
+                    Barrier::discrete(option, kind, level, row.count("monitoring_dates")?)
+                };
+                (asset()?.into(), Box::new(barrier(&discrete)?))
             }
             Self::Basket => (
                 assets(row, rate)?.into(),

@@ -60,6 +60,8 @@ fn json_has_its_fields_and_the_same_bits_everywhere() {
     let fields = [
         "price",
         "stderr",
+        "low",
+        "high",
         "stddev",
         "closed_form",
         "paths",
@@ -70,6 +72,10 @@ fn json_has_its_fields_and_the_same_bits_everywhere() {
         "notes",
     ];
     assert!(serial.as_object().unwrap().keys().eq(fields));
+    let half_width = 1.96 * number(&serial, "stderr");
+    for (end, distance) in [("low", -half_width), ("high", half_width)] {
+        assert!((number(&serial, end) - number(&serial, "price") - distance).abs() < 1e-4);
+    }
     assert_eq!((&serial["paths"], &serial["backend"]), (&json!(100_003), &json!("serial")));
     for (flags, level) in
         [("", ""), ("--threads 3", "scalar"), ("--backend cpu", "avx2"), ("", "AVX512")]
@@ -91,7 +97,7 @@ fn zero_volatility_and_zero_expiry_are_exact() {
 fn one_path_and_a_price_out_of_reach_warn() {
     let one = priced(&mut command("--paths 1"));
     assert!(
-        one["stderr"].is_null()
+        ["stderr", "low", "high"].iter().all(|field| one[field].is_null())
             && one["warnings"][0].as_str().unwrap().contains("no standard error")
     );
     let far = priced(&mut command("--strike 400"));

@@ -14,14 +14,15 @@ fn objects(text: &str) -> Vec<Value> {
 /// Prices a table. Each row is within four standard errors, its own error and `bias` times its
 /// price; or else it is out of reach of sampling, and warns.
 fn check_table(name: &str, column: &str, bias: f64, flags: &str) {
+    let product = name.replace("_rebate", "").replace('_', "-");
     let mut command = example("book");
     command.arg(format!("{}/tests/reference/{name}.csv", env!("CARGO_MANIFEST_DIR")));
-    command.args(["--json", "--product", &name.replace('_', "-")]).args(flags.split_whitespace());
+    command.args(["--json", "--product", &product]).args(flags.split_whitespace());
     let (results, rows) = (objects(&stdout(&mut command)), reference::rows(name));
     assert_eq!(results.len(), rows.len());
     for (result, row) in results.iter().zip(rows) {
         let (price, stderr) = (row.number(column), result["stderr"].as_f64().unwrap());
-        let own_error = if name == "american" { 1e-7 } else { 1e-9 };
+        let own_error = if ["american", "barrier_rebate"].contains(&name) { 1e-7 } else { 1e-9 };
         let near = (result["price"].as_f64().unwrap() - price).abs()
             <= 4.0 * stderr + own_error + bias * price;
         let out_of_reach = name == "european" && row.number("payoff_stddev") > 100.0 * price;
@@ -31,7 +32,7 @@ fn check_table(name: &str, column: &str, bias: f64, flags: &str) {
 }
 
 fn check_tables(flags: &str) {
-    for name in ["european", "barrier", "barrier_discrete", "basket"] {
+    for name in ["european", "barrier", "barrier_rebate", "barrier_discrete", "basket"] {
         check_table(name, "price", 0.0, flags);
     }
     check_table("asian", "arithmetic_price", 0.0, flags);
@@ -126,7 +127,7 @@ fn bad_rows_are_named_and_the_others_are_priced() {
         ("call;100;100;0,05;0;0,2;1;7", "line 7: the number of cells is 8"),
         ("swap;100;100;0,05;0;0,2;1", "line 8, column kind"),
         ("call;1,2,3;100;0,05;0;0,2;1", "line 9, column spot"),
-        ("call;100;100;900;0;0,2;1", "line 10: its payoffs overflow"),
+        ("call;100;100;90000%;0;0,2;1", "line 10: its payoffs overflow"),
     ];
     let text = format!(
         "{}\n\n{}\ncall;100;100;0,05;0;0,2;1\n",
@@ -179,10 +180,134 @@ fn greeks_and_a_tolerance_reach_the_json_and_the_table() {
         &objects(&with_file(&text, "--json --greeks --tolerance 0.05 --paths 1e7", stdout))[0];
     let number = |field: &str| result[field].as_f64().unwrap();
     assert!(1.96 * number("stderr") <= 0.05 && number("paths") < 1e6);
+    assert!((0.09..=0.1).contains(&(number("high") - number("low"))), "{result}");
+    assert!((number("high").midpoint(number("low")) - number("price")).abs() < 1e-12);
     for (name, truth) in
         [("delta", 0.636_830_651), ("gamma", 0.018_762_017), ("theta", -6.414_027_546)]
     {
         assert!((number(name) - truth).abs() < 4.0 * number(&format!("{name}_stderr")), "{result}");
     }
     assert!(with_file(&text, "--greeks", stdout).lines().next().unwrap().contains("gamma"));
+}
+
+/// Each row's error, or an empty text if it was priced; and standard error.
+fn errors(bytes: impl AsRef<[u8]>, flags: &str) -> (Vec<String>, String) {
+    let output = with_file(bytes, &format!("--json {flags}"), |command| command.output().unwrap());
+    let errors = objects(&String::from_utf8(output.stdout).unwrap());
+    let errors =
+        Vec::from_iter(errors.iter().map(|row| row["error"].as_str().unwrap_or("").to_owned()));
+    assert_eq!(output.status.success(), errors.iter().all(String::is_empty));
+    (errors, String::from_utf8(output.stderr).unwrap())
+}
+
+#[track_caller]
+fn assert_errors(bytes: impl AsRef<[u8]>, flags: &str, parts: &[&str]) {
+    let found = errors(bytes, flags).0;
+    let fits = |(error, part): (&String, &&str)| {
+        error.contains(part) && error.is_empty() == part.is_empty()
+    };
+    assert!(found.len() == parts.len() && found.iter().zip(parts).all(fits), "{found:#?}");
+}
+
+#[test]
+fn shifted_cells_are_refused_and_padding_is_not() {
+    assert_errors(
+        include_str!("../reference/book_shifted.csv"),
+        "",
+        &["more cells than the header"; 2],
+    );
+    let row = "call,100,100,0.05,0,0.2,1";
+    assert_errors(format!("{HEADER}\n{row},,"), "", &[""]);
+    assert_errors(format!("{HEADER},note\n{row},,\n{row},desk 7,\n{row},7"), "", &[""; 3]);
+    let kind_last =
+        "spot,strike,rate,dividend,volatility,expiry,kind,note\n1,250,1200,0,0,0.2,1,call,";
+    assert_errors(kind_last, "", &["more cells than the header"]);
+    let rebate_last =
+        format!("{HEADER},barrier_type,barrier,rebate\n{row},up-out,1,250,\n{row},up-out,150,#N/A");
+    assert_errors(
+        rebate_last,
+        "--product barrier",
+        &["more cells than the header", "column rebate"],
+    );
+}
+
+#[test]
+fn numbers_in_another_unit_are_refused_with_the_spelling_to_use() {
+    assert_errors(
+        include_str!("../reference/book_units.csv"),
+        "",
+        &["write 5% or 0.05", "write 105 for"],
+    );
+    let rows = [
+        ("call,100,100,-1,0,0.2,1", "column rate"),
+        ("call,100,100,0.05,7,0.2,1", "write 7% or 0.07"),
+        ("call,100,100,0.05,$0.50,0.2,1", "not cash"),
+        ("call,100,100,0.05,0,20,1", "write 20% or 0.2"),
+        ("call,100,100,0.05,0,0.2,365", "it must be in years"),
+        ("put,100,100,120%,0,600%,1", ""),
+    ];
+    assert_errors(
+        format!("{HEADER}\n{}", rows.map(|row| row.0).join("\n")),
+        "",
+        &rows.map(|row| row.1),
+    );
+}
+
+#[test]
+fn terms_that_the_product_lacks_are_refused_and_other_columns_are_named_once() {
+    let other = include_str!("../reference/book_other_terms.csv");
+    assert_errors(other, "", &["column product"]);
+    assert_errors(other.replace("asian", "European"), "", &["column past_fixings"]);
+
+    let cells = [
+        ("90,,,", "column barrier_level"),
+        (",3,,", "column rebate"),
+        (",,American,", "column style"),
+        ("0.00,-,European,1", ""),
+        (",n/a,,", ""),
+    ];
+    let rows = cells.map(|(cells, _)| format!("call,100,100,0.05,0,0.2,1,{cells}")).join("\n");
+    let text = format!("{HEADER},Barrier level,rebate,style,Desk\n{rows}");
+    assert_errors(&text, "", &cells.map(|cell| cell.1));
+    let stderr = errors(text, "").1;
+    assert_eq!(stderr.matches("desk").count(), 1);
+    assert!(stderr.contains("columns not used: style, desk\n"), "{stderr}");
+    assert_eq!(errors(format!("{HEADER}\n{CLEAN}"), "").1, "");
+}
+
+#[test]
+fn discrete_barrier_takes_a_rebate_that_may_be_empty() {
+    // It is never started, and so is worth its rebate at expiry.
+    let row = "call,100,100,0.05,0,0.2,1,down-in,1,4";
+    let text = format!("{HEADER},barrier_type,barrier,monitoring_dates,rebate\n{row},3\n{row},");
+    let found = prices(text, "--product barrier-discrete");
+    assert!((found[0].as_f64().unwrap() - 3.0 * (-0.05_f64).exp()).abs() < 1e-12);
+    assert!(found[1].as_f64().unwrap().abs() < 1e-12);
+}
+
+#[test]
+fn rounded_singular_correlation_is_priced() {
+    let rounded = include_str!("../reference/basket_rounded.csv");
+    let [rounded, exact] = [rounded.into(), rounded.replace("0.707107", "0.7071067811865475")]
+        .map(|text: String| prices(text, "--product basket")[0].as_f64().unwrap());
+    assert!((rounded - exact).abs() < 1e-3, "{rounded} for {exact}");
+}
+
+#[test]
+fn greeks_that_do_not_exist_are_missing_with_the_reason() {
+    let text = format!("{HEADER}\ncall,100,100,0.05,0,0.2,0");
+    let result = &objects(&with_file(&text, "--json --greeks", stdout))[0];
+    assert_eq!((result.get("gamma"), &result["price"]), (Some(&Value::Null), &0.0.into()));
+    let reason = result["warnings"][0].as_str().unwrap();
+    assert!(reason.contains("gamma") && reason.contains("kink"), "{result}");
+    assert_eq!(with_file(&text, "--greeks", stdout).matches("  missing").count(), 5);
+}
+
+#[test]
+fn closed_standard_error_loses_no_row() {
+    let text = format!("{HEADER},desk\nswap,1,1,0,0,0,1\n{CLEAN}");
+    let closed = std::io::pipe().unwrap().1;
+    let output = with_file(text, "--json", |command| command.stderr(closed).output().unwrap());
+    assert_eq!(output.status.code(), Some(1));
+    assert_eq!(objects(&String::from_utf8(output.stdout).unwrap()).len(), 3);
 }
