@@ -11,9 +11,11 @@ use crate::flags::Format;
 /// Puts the library's advice on non-finite values in this program's terms.
 pub fn explain(error: BoxError) -> BoxError {
     match error.downcast_ref() {
-        Some(Error::Invalid { field, .. }) if field == "the integrand" => {
-            "the payoffs overflow; the spot, strike, rate or volatility is too large for this precision".into()
-        }
+        Some(Error::NonFinite { count, first, .. }) => format!(
+            "{count} payoffs overflow, the first on path {first}; \
+             the spot, strike, rate or volatility is too large for this precision"
+        )
+        .into(),
         _ => error,
     }
 }

@@ -29,13 +29,9 @@ impl Row<'_> {
                 .filter(|&name| self.sheet.header.iter().any(|own| own == name)),
             _ => None,
         };
-        let overflows = match error {
-            Error::Invalid { field, .. } => field == "the integrand",
-            other => matches!(other, Error::Overflow { .. }),
-        };
-        match column {
-            Some(column) => format!("line {}, column {column}: {error}", self.line),
-            _ if overflows => {
+        match (column, error) {
+            (Some(column), _) => format!("line {}, column {column}: {error}", self.line),
+            (_, Error::NonFinite { .. } | Error::Overflow { .. }) => {
                 format!(
                     "line {}: its payoffs overflow; a rate, volatility, expiry or amount is too large",
                     self.line

@@ -220,7 +220,8 @@ impl MonteCarlo {
                 return Err(Error::invalid("the integrand's number of outputs", outputs, rule));
             }
         };
-        let (mut labels, mut missing) = (sensitivity::labels(&self.sensitivities)?, Vec::new());
+        let (mut labels, mut missing) =
+            (sensitivity::labels(integrand, &self.sensitivities)?, Vec::new());
         let sized = bumps::size(integrand, &self.sensitivities, backend)?.unwrap_or_else(|| {
             // A derivative that is taken path by path is then that of one side, by chance.
             let reason = "the value has a kink or a jump at these very numbers, like that of an \
@@ -249,14 +250,12 @@ fn pilot<A: Aggregate<Vec<f64>>>(
 }
 
 /// A job can filter out a NaN, and an estimate cannot.
-fn explain(error: Error) -> Error {
-    let Error::NonFinite { count, first, .. } = error else { return error };
-    Error::invalid(
-        "the integrand",
-        format_args!("NaN or infinite in {count} samples, the first at position {first}"),
-        "it must be finite: keep what `ln` and `sqrt` take in range with `max`, or give such paths a \
-         value, as `x.is_nan().select(0.0, x)` does",
-    )
+fn explain(mut error: Error) -> Error {
+    if let Error::NonFinite { cure, .. } = &mut error {
+        *cure = "keep what `ln` and `sqrt` take in range with `max`, or give such paths a value, as \
+                 `x.is_nan().select(0.0, x)` does";
+    }
+    error
 }
 
 /// Traces a kernel with the seed and precision of `like`.

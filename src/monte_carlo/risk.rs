@@ -36,8 +36,8 @@ pub struct TailRisk {
 ///
 /// # Errors
 ///
-/// [`Error::Invalid`] for no paths, a confidence outside (0, 1), or a loss that is NaN or infinite;
-/// and the backend's.
+/// [`Error::Invalid`] for no paths or a confidence outside (0, 1), [`Error::NonFinite`] for such a
+/// loss, and the backend's.
 pub fn tail_risk(
     loss: &Kernel,
     confidence: f64,

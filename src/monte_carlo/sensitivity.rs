@@ -33,7 +33,8 @@ pub struct Sensitivity {
 }
 
 impl Sensitivity {
-    /// The first derivative. Its label is the parameter's name.
+    /// The first derivative. Its label is the parameter's name, or its full name, such as
+    /// `model.rho`, if another sensitivity has been [`labelled`](Self::labelled) so.
     pub fn to(parameter: impl Into<String>) -> Self {
         Self {
             parameter: parameter.into(),
@@ -68,22 +69,32 @@ impl Sensitivity {
         Self { label: Some(label.into()), ..self }
     }
 
-    pub(super) fn label(&self) -> String {
-        self.label
-            .clone()
-            .unwrap_or_else(|| self.parameter.clone() + if self.second { "^2" } else { "" })
+    /// Its label, if the parameter is called `name`.
+    fn label(&self, name: &str) -> String {
+        self.label.clone().unwrap_or_else(|| name.to_owned() + if self.second { "^2" } else { "" })
     }
 }
 
 /// Each one's label, if no two are the same.
-pub(super) fn labels(wanted: &[Sensitivity]) -> Result<Vec<String>> {
-    let (labels, mut seen) =
-        (Vec::from_iter(wanted.iter().map(Sensitivity::label)), HashSet::new());
-    let Some(shared) = labels.iter().find(|&label| !seen.insert(label)) else { return Ok(labels) };
-    let rule = format!(
-        "each must have its own: use `labelled`, or the parameter's full name, as in `model.{shared}`"
-    );
-    Err(Error::invalid("the label of two sensitivities", format_args!("{shared:?}"), rule))
+pub(super) fn labels(kernel: &Kernel<Vec<f64>>, wanted: &[Sensitivity]) -> Result<Vec<String>> {
+    let given: HashSet<_> = wanted.iter().flat_map(|sensitivity| &sensitivity.label).collect();
+    let (mut labels, mut seen) = (Vec::new(), HashSet::new());
+    for sensitivity in wanted {
+        let mut label = sensitivity.label(&sensitivity.parameter);
+        if given.contains(&label) {
+            label = sensitivity.label(kernel.full_name(&sensitivity.parameter)?);
+        }
+        if !seen.insert(label.clone()) {
+            let rule = "each must have its own, so give one another with `labelled`";
+            return Err(Error::invalid(
+                "the label of two sensitivities",
+                format_args!("{label:?}"),
+                rule,
+            ));
+        }
+        labels.push(label);
+    }
+    Ok(labels)
 }
 
 /// The parameter that holds the bump of the sensitivity at `place`.
@@ -130,7 +141,7 @@ pub(super) fn trace(
     let (mut once, mut twice) = (Vec::new(), Vec::new());
     let mut outputs = Vec::new();
     for sensitivity in wanted {
-        let name = &*sensitivity.parameter;
+        let name = kernel.full_name(&sensitivity.parameter)?;
         outputs.push(match (sensitivity.second, sensitivity.bump) {
             (_, Some(bump)) if !(bump > 0.0 && bump.is_finite()) => {
                 return Err(Error::invalid(

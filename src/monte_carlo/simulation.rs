@@ -89,10 +89,10 @@ impl<'a> Simulation<'a> {
     ///
     /// # Errors
     ///
-    /// The backend's, and a checkpoint's. [`Error::Invalid`] if a path gives NaN or an infinity, or
-    /// a control's mean is not zero; for a cancel before the first estimate; and for a bad goal, one
-    /// with fewer paths than were already asked for, or a tolerance with no error bar or below the
-    /// method's bias.
+    /// [`Error::NonFinite`] if a path gives NaN or an infinity; the backend's; a checkpoint's; and
+    /// [`Error::Invalid`] for a cancel before the first estimate, a control whose mean is not zero,
+    /// a bad goal, one with fewer paths than were already asked for, or a tolerance with no error
+    /// bar or below the method's bias.
     pub fn run(&mut self, goal: impl Into<Goal>, backend: &dyn Backend) -> Result<Estimate> {
         let Self { sampler, trees, checkpoint } = self;
         let (goal, started, before) = (goal.into().check()?, Instant::now(), done(trees));

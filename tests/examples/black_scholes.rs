@@ -160,3 +160,11 @@ fn ctrl_c_prints_the_estimate_so_far() {
     assert!(result["warnings"][0].as_str().unwrap().starts_with("interrupted"));
     assert!((number(&result, "price") - 10.450_583_572).abs() < 6.0 * number(&result, "stderr"));
 }
+
+#[test]
+fn closed_standard_error_is_no_panic() {
+    for (flags, status) in [("", 0), ("--spot 0", 1)] {
+        let output = command(flags).stderr(std::io::pipe().unwrap().1).output().unwrap();
+        assert_eq!(output.status.code(), Some(status));
+    }
+}

@@ -220,6 +220,7 @@ fn nan_is_reported_with_a_cure_that_works_here() {
         mithra::monte_carlo::tail_risk(&bad, 0.9, 100, &Serial).unwrap_err(),
     ] {
         let message = error.to_string();
+        assert!(matches!(error, mithra::Error::NonFinite { .. }));
         assert!(
             message.contains("x.is_nan().select(0.0, x)") && !message.contains("filter"),
             "{message}"

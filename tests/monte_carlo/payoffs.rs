@@ -55,15 +55,11 @@ fn hestons_rho_and_theta_never_share_a_label_with_the_greeks() {
     let variance = Variance { v0: 0.04, kappa: 2.0, theta: 0.04, xi: 0.3, rho: -0.7 };
     let call = option(Kind::Call, 100.0);
     let pricing = Pricing::new(Heston::new(100.0, 0.05, variance).unwrap(), &call).with_greeks();
-    let with = |name| {
-        let sensitivity = Sensitivity::to(name).bumped(0.01);
-        pricing.monte_carlo()?.with_sensitivity(sensitivity).run(1 << 10, &mithra::auto())
-    };
-    for name in ["rho", "theta"] {
-        let message = with(name).unwrap_err().to_string();
-        assert!(message.contains(&format!("`model.{name}`")), "{message}");
-    }
-    let found = with("model.rho").unwrap();
+    let [rho, theta] = ["rho", "theta"].map(|name| Sensitivity::to(name).bumped(0.01));
+    let method = pricing.monte_carlo().unwrap().with_sensitivity(rho).with_sensitivity(theta);
+    let found = method.run(1 << 10, &mithra::auto()).unwrap();
+    let labels = found.sensitivities[3..].iter().map(|(label, _)| label);
+    assert!(labels.eq(["theta", "rho", "model.rho", "model.theta"]), "{found}");
     assert!(found.sensitivity("rho").unwrap().mean > 40.0);
     assert!(found.sensitivity("model.rho").unwrap().mean.abs() < 5.0);
 }
