@@ -29,7 +29,7 @@ fn main() -> ExitCode {
     let flags = Flags::parse();
     cli::run(|_| {
         let (paths, backend) = (cli::count("paths", &flags.paths)?, flags.backend.backend()?);
-        let plot = plot::Plot::create(&flags.plot)?;
+        let plot = plot::Plot::create(&flags.plot, &[])?;
         let asian = Asian::arithmetic(European::new(Kind::Call, 100.0, 1.0)?, 64)?;
         let pricing = Pricing::new(BlackScholes::new(100.0, 0.05, 0.2)?, &asian);
 

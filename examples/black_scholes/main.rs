@@ -74,7 +74,8 @@ fn run_here(
     if let Some(checkpoint) = &mut checkpoint {
         simulation = simulation.saved_in(checkpoint)?;
     }
-    let plot = flags.plot.as_deref().map(plot::Plot::create).transpose()?;
+    let taken = Vec::from_iter(flags.saving.path());
+    let plot = flags.plot.as_deref().map(|path| plot::Plot::create(path, &taken)).transpose()?;
     let (estimate, status) =
         watch::run(simulation, goal, job.paths, &backend).map_err(outcome::explain)?;
     let resumed_paths = checkpoint.as_ref().map_or(0, Checkpoint::resumed);

@@ -23,9 +23,9 @@ const LINES: [(Sequence, RGBColor, u32); 3] = [
 pub struct Plot(Target);
 
 impl Plot {
-    /// Checks the path at once, so that a bad one costs no work.
-    pub fn create(path: &Path) -> Result<Self, BoxError> {
-        Target::check(path, &[]).map(Self).map_err(|problem| format!("plot {problem}").into())
+    /// Checks the path at once, so that a bad one costs no work. It may be none of the `taken`.
+    pub fn create(path: &Path, taken: &[&Path]) -> Result<Self, BoxError> {
+        Target::check(path, taken).map(Self).map_err(|problem| format!("plot {problem}").into())
     }
 
     /// Plots the root-mean-square distance from `truth`, up to `paths`. `method` takes a seed.

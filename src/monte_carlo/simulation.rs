@@ -110,7 +110,9 @@ impl<'a> Simulation<'a> {
                 let estimate = checkpoint.keep(trees, |trees, saver| {
                     sampler.pursue(goal, started, trees, backend, Some(saver))
                 });
-                if sampler.cancel.as_ref().is_some_and(Cancel::is_cancelled) {
+                // A finished result is not lost to a failed save.
+                let finished = estimate.as_ref().is_ok_and(|estimate| estimate.report.complete);
+                if !finished && sampler.cancel.as_ref().is_some_and(Cancel::is_cancelled) {
                     checkpoint.check_saved()?;
                 }
                 estimate
