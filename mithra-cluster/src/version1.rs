@@ -1,6 +1,7 @@
 //! Reads what format version 1 stored. It has no witnesses and no digest of the input.
 //!
-//! Its checkpoints and headers are those of version 2 less their last fields, and need nothing here.
+//! Its checkpoints and headers are those of version 2 less their last fields. Their fingerprints
+//! hash a kernel in another way, which the core keeps.
 
 use std::collections::BTreeMap;
 

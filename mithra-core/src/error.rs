@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Display};
 use std::ops::Range;
+use std::panic::Location;
 use std::path::PathBuf;
 
 /// Any error that a user's Φ or iterator returns.
@@ -17,7 +18,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[non_exhaustive]
 pub enum Error {
     /// An input breaks a rule.
-    #[error("{field} is {value}; {rule}")]
+    #[error("{field} is {value}; {rule}{}", Traced(*at))]
     #[non_exhaustive]
     Invalid {
         /// The input's name.
@@ -26,6 +27,8 @@ pub enum Error {
         value: String,
         /// The rule, such as "it must be positive".
         rule: String,
+        /// The line that traced it, if it is a part of a kernel.
+        at: Option<&'static Location<'static>>,
     },
 
     /// Φ or a source's iterator failed. Of several failures, this is the first in the input.
@@ -88,10 +91,11 @@ pub enum Error {
 
     /// A derivative taken path by path would be wrong.
     #[error(
-        "the pathwise derivative by {parameter} would be wrong, since {cause} depends on it; \
+        "the pathwise derivative by {parameter} would be wrong, since {cause}{} depends on it; \
          if no output jumps there, mark the condition `continuous()`, or the whole number \
          `frozen()`, as in `x.floor().frozen()` for the cell of an interpolation; otherwise smooth \
-         the jump with `smooth_step`, or bump the parameter on common draws"
+         the jump with `smooth_step`, or bump the parameter on common draws",
+        Traced(*at)
     )]
     #[non_exhaustive]
     Discontinuous {
@@ -99,6 +103,8 @@ pub enum Error {
         parameter: String,
         /// What jumps, such as "a comparison".
         cause: &'static str,
+        /// The line that traced that.
+        at: Option<&'static Location<'static>>,
     },
 
     /// The aggregate under one key has no result.
@@ -162,6 +168,14 @@ pub enum Error {
     },
 }
 
+struct Traced(Option<&'static Location<'static>>);
+
+impl Display for Traced {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.map_or(Ok(()), |origin| write!(f, " (traced at {origin})"))
+    }
+}
+
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         Display::fmt(self, f)
@@ -205,7 +219,15 @@ impl Error {
     /// assert_eq!(error.to_string(), "spot is 0; it must be positive");
     /// ```
     pub fn invalid(field: impl Into<String>, value: impl Display, rule: impl Into<String>) -> Self {
-        Self::Invalid { field: field.into(), value: value.to_string(), rule: rule.into() }
+        Self::Invalid { field: field.into(), value: value.to_string(), rule: rule.into(), at: None }
+    }
+
+    /// An [`Error::Invalid`] that points at the line that traced its cause.
+    pub(crate) fn traced_at(mut self, origin: Option<&'static Location<'static>>) -> Self {
+        if let Self::Invalid { at, .. } = &mut self {
+            *at = origin;
+        }
+        self
     }
 
     /// An [`Error::Backend`].

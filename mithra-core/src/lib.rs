@@ -39,6 +39,7 @@ mod prefetch;
 mod program;
 pub mod random;
 pub mod source;
+mod transform;
 mod tree;
 
 pub use aggregate::Aggregate;
@@ -68,13 +69,14 @@ pub mod plumbing {
     pub use crate::backend::task::Internals;
     pub use crate::error::{rank_failed, refused};
     pub use crate::fingerprint::value::{Sink, digest, digest_unordered, walk};
-    pub use crate::fingerprint::{Digest, Evidence, Fingerprint, Kernels, Witness};
+    pub use crate::fingerprint::{Digest, Evidence, Fingerprint, Kernels, Version, Witness};
     pub use crate::job::attested::{Attested, with_evidence};
     pub use crate::job::audit::{PARTIAL, PLAIN_RUST};
     pub use crate::job::keeper::{Draft, Keeper};
     pub use crate::job::report::complete_report;
     pub use crate::job::stored::Stored;
     pub use crate::job::witness::{Effort, StateDigest};
+    pub use crate::kernel::inspect::{lowered_text, trace_without_passes};
     pub use crate::math::cells::{MOST_IGNORED, differing_bits, ignored_bits};
     pub use crate::math::exp::{exp_by_cases, exp_of_moderate, is_moderate};
     pub use crate::math::format::{Format, Table};

@@ -2,7 +2,7 @@
 
 use std::hash::Hasher;
 
-use mithra_core::plumbing::{Digest, Fingerprint, Stored};
+use mithra_core::plumbing::{Digest, Fingerprint, Stored, Version};
 
 use super::controls::ZeroMeans;
 use super::sampling::Sampling;
@@ -83,8 +83,8 @@ impl Design {
         self.tally.job(self.seeds[replicate], share)
     }
 
-    pub(super) fn fingerprint(&self) -> Result<Fingerprint> {
-        let mut fingerprint = self.job(0, 0).fingerprint()?;
+    pub(super) fn fingerprint(&self, version: Version) -> Result<Fingerprint> {
+        let mut fingerprint = self.job(0, 0).fingerprint(version)?;
         fingerprint.aggregator ^= Digest::default().word(self.seeds.len() as u64).finish();
         Ok(fingerprint)
     }

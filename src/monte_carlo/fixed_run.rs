@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use mithra_cluster::plumbing::Sealed;
-use mithra_core::plumbing::Fingerprint;
+use mithra_core::plumbing::{Fingerprint, Version};
 
 use super::design::Design;
 use super::tally::State;
@@ -28,8 +28,8 @@ impl Shardable for FixedRun {
     type Code = Portable;
     type State = State;
 
-    fn job_fingerprint(&self) -> Result<Fingerprint> {
-        self.design.fingerprint()
+    fn job_fingerprint(&self, version: Version) -> Result<Fingerprint> {
+        self.design.fingerprint(version)
     }
 
     fn extents(&self) -> Vec<u64> {

@@ -78,7 +78,8 @@ impl<'a> Simulation<'a> {
     ///
     /// As for [`Checkpoint::resume`].
     pub fn saved_in(mut self, checkpoint: &'a mut Checkpoint) -> Result<Self> {
-        let stored = checkpoint.load_trees(self.sampler.design.fingerprint()?, self.trees.len())?;
+        let job = |version| self.sampler.design.fingerprint(version);
+        let stored = checkpoint.load_trees(&job, self.trees.len())?;
         if done(&stored) > done(&self.trees) {
             self.trees = stored;
         }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use mithra::Defect;
 use mithra::cluster::{Checkpoint, Program};
+use mithra::monte_carlo::Estimate;
 use mithra::prelude::*;
 use tempfile::NamedTempFile;
 
@@ -132,4 +133,42 @@ fn version_1_checkpoint_is_resumed() {
     let mut checkpoint = Checkpoint::open(&copy, ("walk", 1)).unwrap();
     assert_eq!(checkpoint.run(&job(5000), &cpu(2)).unwrap(), job(5000).run(&Serial).unwrap());
     assert_eq!(checkpoint.resumed(), 1001);
+}
+
+/// That release formed multiply-adds again in a kernel that was called, so last bits may differ.
+#[test]
+fn version_1_checkpoints_of_transformed_kernels_are_resumed_by_their_runs_alone() {
+    let runs = crate::transformed::runs().unwrap();
+    for (i, (name, run)) in runs.iter().enumerate() {
+        let copy = copy(&format!("v1/transformed/{name}.ckpt"));
+        let mut checkpoint = Checkpoint::open(&copy, name).unwrap();
+        let other = runs[(i + 1) % runs.len()].1.start(&Serial).unwrap();
+        assert_refused(other.saved_in(&mut checkpoint), Defect::OtherJob, "kernel");
+
+        let simulation = run.start(&Serial).unwrap().saved_in(&mut checkpoint);
+        let resumed = simulation.expect(name).run(1024, &cpu(2)).unwrap();
+        let unbroken = run.run(1024, &Serial).unwrap();
+        // A product is priced in antithetic pairs.
+        assert_eq!(
+            checkpoint.resumed(),
+            if ["shifted", "called"].contains(name) { 256 } else { 128 }
+        );
+        assert!(resumed.value == unbroken.value || *name == "called", "{name}");
+        let all = |estimate: Estimate| {
+            estimate.sensitivities.into_iter().map(|(_, one)| one).chain([estimate.value])
+        };
+        for (resumed, unbroken) in all(resumed).zip(all(unbroken)) {
+            assert!((resumed.mean / unbroken.mean - 1.0).abs() < 1e-12, "{name}");
+        }
+    }
+}
+
+#[test]
+fn version_2_checkpoint_of_a_kernel_is_resumed() {
+    let (name, run) = &crate::transformed::runs().unwrap()[4];
+    let copy = copy("v2/shifted.ckpt");
+    let mut checkpoint = Checkpoint::open(&copy, name).unwrap();
+    let resumed = run.start(&Serial).unwrap().saved_in(&mut checkpoint).unwrap().run(1024, &Serial);
+    assert_eq!(resumed.unwrap().value, run.run(1024, &Serial).unwrap().value);
+    assert_eq!(checkpoint.resumed(), 256);
 }

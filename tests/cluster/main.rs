@@ -2,11 +2,13 @@
 
 mod changes;
 mod checkpoints;
+mod fingerprints;
 mod golden;
 mod jobs;
 #[path = "../seeded/mod.rs"]
 mod seeded;
 mod shards;
+mod transformed;
 
 use mithra::{Defect, Error};
 

@@ -1,9 +1,10 @@
-//! Random kernel programs give `Serial`'s bits on every engine.
+//! Random kernel programs give, on every engine, the bits of the program before any pass.
 
 use mithra::Tracer;
 use mithra::kernel::{Array, Table};
 use mithra::prelude::*;
 use mithra::source::Column;
+use mithra_core::plumbing::trace_without_passes;
 use proptest::prelude::*;
 use proptest::sample::Index;
 
@@ -133,13 +134,14 @@ fn trace(k: &Tracer, lines: &[Line], values: &mut Vec<Var>, memory: (Table, Arra
     }
 }
 
-fn kernel(
+/// The kernel as users get it, and as it is before any pass.
+fn kernels(
     lines: &[Line],
     outputs: &[Index],
     outside: Outside,
     inputs: fn(&Tracer) -> Vec<Var>,
-) -> Kernel<Vec<f64>> {
-    let traced = Kernel::trace(|k| {
+) -> [Kernel<Vec<f64>>; 2] {
+    let body = |k: &Tracer| {
         let (mut values, array, table) =
             (inputs(k), k.array(3), k.table("table", &[0.1, -2.0, 3.5, 7.0]));
         let memory = match outside {
@@ -149,15 +151,15 @@ fn kernel(
         trace(k, lines, &mut values, memory);
         let picked = outputs.iter().map(|output| pick(&values, output));
         Vec::from_iter(picked.chain([values[values.len() - 1]]))
-    });
-    traced.unwrap()
+    };
+    [Kernel::trace(body), trace_without_passes(body)].map(Result::unwrap)
 }
 
 proptest! {
     #![proptest_config(seeded::config(400))]
 
     #[test]
-    fn random_program_over_paths_equals_serial(
+    fn random_program_over_paths_keeps_its_bits(
         lines in lines(),
         outputs in prop::collection::vec(any::<Index>(), 0..4),
         start in prop_oneof![0..5_u64, (1_u64 << 32) - 300..1 << 32, (1_u64 << 34) - 300..1 << 34, 0..u64::MAX - 2000],
@@ -165,10 +167,11 @@ proptest! {
         precision in prop::sample::select(&[Precision::F64, Precision::F32][..]),
         seed: u64,
     ) {
-        let kernel = kernel(&lines, &outputs, Outside::Clamped, |k| vec![k.rounded_index(), k.normal()]);
-        let job = Job::over(start..start + len).apply(kernel.with_seed(seed).with_precision(precision));
-        let (values, sums) = (job.clone().aggregate(Collect), job.aggregate(Each(Sum)));
-        let expected = (values.run(&Serial).unwrap(), sums.run(&Serial).unwrap());
+        let [(values, sums), before] = kernels(&lines, &outputs, Outside::Clamped, |k| vec![k.rounded_index(), k.normal()]).map(|kernel| {
+            let job = Job::over(start..start + len).apply(kernel.with_seed(seed).with_precision(precision));
+            (job.clone().aggregate(Collect), job.aggregate(Each(Sum)))
+        });
+        let expected = (before.0.run(&Serial).unwrap(), before.1.run(&Serial).unwrap());
         each_engine(|backend| assert_same(&(values.run(backend).unwrap(), sums.run(backend).unwrap()), &expected));
     }
 }
@@ -177,17 +180,46 @@ proptest! {
     #![proptest_config(seeded::config(100))]
 
     #[test]
-    fn random_program_over_columns_equals_serial(
+    fn random_program_over_columns_keeps_its_bits(
         lines in lines(),
         awkward in prop::collection::vec(mithra::laws::awkward_floats(), 1..300),
         precision in prop::sample::select(&[Precision::F64, Precision::F32][..]),
     ) {
         let singles: Vec<f32> = (0..awkward.len() as u64).map(|n| rough(n) as f32).collect();
         let columns = Columns::new([Column::from(&awkward), Column::from(&singles)]).unwrap();
-        let kernel = kernel(&lines, &[], Outside::Clamped, |k| vec![k.column(1), k.column(0)]);
-        let job = Job::over(&columns).apply(kernel.with_precision(precision)).aggregate(Collect);
-        let expected = job.run(&Serial).unwrap();
+        let kernels = kernels(&lines, &[], Outside::Clamped, |k| vec![k.column(1), k.column(0)]);
+        let [job, before] = kernels.map(|kernel| Job::over(&columns).apply(kernel.with_precision(precision)).aggregate(Collect));
+        let expected = before.run(&Serial).unwrap();
         each_engine(|backend| assert_same(&job.run(backend).unwrap(), &expected));
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded::config(400))]
+
+    #[test]
+    fn random_program_keeps_its_bits_when_called_copied_differentiated_or_stored(
+        lines in lines(),
+        outputs in prop::collection::vec(any::<Index>(), 1..5),
+        wanted: Index,
+        precision in prop::sample::select(&[Precision::F64, Precision::F32][..]),
+    ) {
+        let [kernel, before] = kernels(&lines, &outputs, Outside::Clamped, |k| vec![k.uniform(), k.normal() * k.param("x", 0.7)]);
+        let wanted = wanted.index(kernel.outputs());
+        let alone = |of: &dyn Fn(&Tracer) -> Vec<Var>| Kernel::trace(|k| of(k)[wanted]).unwrap().with_precision(precision);
+        let stored: Kernel<Vec<f64>> = serde_json::from_value(serde_json::to_value(&kernel).unwrap()).unwrap();
+        let mut transformed = vec![
+            alone(&|k| k.call(&kernel)),
+            alone(&|k| k.call(&stored)),
+            alone(&|k| k.call_with_draws(&kernel, |draw| [-draw.value, draw.value])[1].clone()),
+            alone(&|k| k.call_with_bumps(&kernel, &[("x", Var::from(0.0))]).remove(1)),
+        ];
+        transformed.extend(kernel.derivatives(&["x"]).map(|derived| alone(&|k| k.call(&derived))));
+        let before = before.with_precision(precision);
+        for path in 0..8 {
+            let expected = before.evaluate(path).unwrap()[wanted];
+            transformed.iter().for_each(|kernel| assert_same(&kernel.evaluate(path).unwrap(), &expected));
+        }
     }
 }
 
@@ -213,7 +245,8 @@ proptest! {
         precision in prop::sample::select(&[Precision::F64, Precision::F32][..]),
     ) {
         let [checked, others @ ..] = [Outside::Fails, Outside::Clamped, Outside::Spoils(0.25), Outside::Spoils(-9e9)].map(|outside| {
-            kernel(&lines, &outputs, outside, |k| vec![k.normal() + 2.0, 3.02 * k.uniform()]).with_precision(precision)
+            let [kernel, before] = kernels(&lines, &outputs, outside, |k| vec![k.normal() + 2.0, 3.02 * k.uniform()]);
+            if let Outside::Fails = outside { kernel } else { before }.with_precision(precision)
         });
         let results = Vec::from_iter((0..300).map(|path| checked.evaluate(path)));
         for (path, result) in (0..).zip(&results) {

@@ -3,6 +3,7 @@
 use std::io::{self, Read};
 
 use mithra_core::Defect;
+use mithra_core::plumbing::Version;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::encoding::Refusal;
@@ -20,12 +21,12 @@ pub(super) fn seal(payload: &[u8]) -> Vec<u8> {
     bytes
 }
 
-/// The payload. Of a file that is no checkpoint, only the start is read.
-pub(super) fn unseal(mut file: impl Read) -> io::Result<Result<Vec<u8>, Refusal>> {
+/// The version and the payload. Of a file that is no checkpoint, only the start is read.
+pub(super) fn unseal(mut file: impl Read) -> io::Result<Result<(Version, Vec<u8>), Refusal>> {
     let mut bytes = Vec::new();
     file.by_ref().take(HEAD as u64).read_to_end(&mut bytes)?;
-    let whole = match length(&bytes) {
-        Ok(whole) => whole,
+    let (version, whole) = match read_head(&bytes) {
+        Ok(head) => head,
         Err(refusal) => return Ok(Err(refusal)),
     };
     file.take(whole).read_to_end(&mut bytes)?;
@@ -42,11 +43,11 @@ pub(super) fn unseal(mut file: impl Read) -> io::Result<Result<Vec<u8>, Refusal>
         )));
     }
     bytes.drain(..HEAD);
-    Ok(Ok(bytes))
+    Ok(Ok((version, bytes)))
 }
 
-/// The length of the whole file, by its head.
-fn length(head: &[u8]) -> Result<u64, Refusal> {
+/// The version and the length of the whole file.
+fn read_head(head: &[u8]) -> Result<(Version, u64), Refusal> {
     if !head.starts_with(MAGIC) && !MAGIC.starts_with(head) {
         return Err(Refusal::new(Defect::Foreign, "it is not a mithra checkpoint, or is corrupt"));
     }
@@ -55,8 +56,10 @@ fn length(head: &[u8]) -> Result<u64, Refusal> {
         let reason = format!("it is truncated, with only {} bytes", head.len());
         return Err(Refusal::new(Defect::Truncated, reason));
     };
+    let whole = u64::from_le_bytes(len).saturating_add((HEAD + CHECKSUM) as u64);
     match u32::from_le_bytes(version) {
-        1..=VERSION => Ok(u64::from_le_bytes(len).saturating_add((HEAD + CHECKSUM) as u64)),
+        1 => Ok((Version::One, whole)),
+        VERSION => Ok((Version::Current, whole)),
         0 => Err(Refusal::new(Defect::Corrupt, "it is corrupt: there is no format version 0")),
         version => Err(Refusal::newer(version, VERSION)),
     }

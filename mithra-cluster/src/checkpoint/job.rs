@@ -17,7 +17,8 @@ impl Checkpoint {
         backend: &dyn Backend,
         control: &Control<'_>,
     ) -> Result<(Partial<J::State>, Report)> {
-        let mut body = self.load_witnessed::<_, Evidence>(job.fingerprint()?, 1)?;
+        let mut body =
+            self.load_witnessed::<_, Evidence>(&|version| job.fingerprint(version), 1)?;
         let ran =
             job.examine((&mut body.0[0], &mut body.1), Some(digest_unordered)).and_then(|()| {
                 self.keep_if(

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use mithra_core::plumbing::Fingerprint;
+use mithra_core::plumbing::{Fingerprint, Version};
 use mithra_core::{Partial, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -10,10 +10,13 @@ use serde::de::DeserializeOwned;
 use super::{Checkpoint, Saver};
 use crate::encoding::{Refusal, encode, read_back};
 
+/// Gives a job's fingerprint, as a format has it.
+pub type Identity<'a> = &'a dyn Fn(Version) -> Result<Fingerprint>;
+
 /// A [`Checkpoint`], to the runs of our own crates.
 pub trait Keep {
     /// Ties the file to a job with this many trees and no plain Rust, and gives them.
-    fn load_trees<S>(&mut self, job: Fingerprint, count: usize) -> Result<Vec<Partial<S>>>
+    fn load_trees<S>(&mut self, job: Identity<'_>, count: usize) -> Result<Vec<Partial<S>>>
     where
         S: DeserializeOwned;
 
@@ -29,7 +32,7 @@ pub trait Keep {
 }
 
 impl Keep for Checkpoint {
-    fn load_trees<S>(&mut self, job: Fingerprint, count: usize) -> Result<Vec<Partial<S>>>
+    fn load_trees<S>(&mut self, job: Identity<'_>, count: usize) -> Result<Vec<Partial<S>>>
     where
         S: DeserializeOwned,
     {
@@ -53,7 +56,7 @@ impl Checkpoint {
     /// [`Keep::load_trees`], with any witnesses that follow them.
     pub(super) fn load_witnessed<S: DeserializeOwned, W: DeserializeOwned>(
         &mut self,
-        job: Fingerprint,
+        job: Identity<'_>,
         count: usize,
     ) -> Result<(Vec<Partial<S>>, Option<W>)> {
         let fresh = || (Vec::from_iter((0..count).map(|_| Partial::new())), None);

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use mithra_core::law::Admits;
 use mithra_core::map::RunsOn;
-use mithra_core::plumbing::{Fingerprint, digest, refused};
+use mithra_core::plumbing::{Fingerprint, Version, digest, refused};
 use mithra_core::source::Input;
 use mithra_core::{
     Aggregate, Backend, Control, Defect, Error, Finish, Job, Map, Partial, Report, Result,
@@ -152,15 +152,23 @@ impl Checkpoint {
     /// Ties the file to a job, and gives the work that it holds, and any witnesses that follow that.
     pub(crate) fn load<T: DeserializeOwned, W: DeserializeOwned>(
         &mut self,
-        mut job: Fingerprint,
+        job: keep::Identity<'_>,
     ) -> Result<Option<(T, Option<W>)>> {
-        job.name ^= self.name;
+        let name = self.name;
+        let named = |version| {
+            let mut job = job(version)?;
+            job.name ^= name;
+            Ok::<_, Error>(job)
+        };
+        let job = named(Version::Current)?;
         let read = self.file.open().and_then(|file| file.map(format::unseal).transpose());
-        let stored = |payload: Result<Vec<u8>, Refusal>| {
-            let payload = payload?;
+        let read = read.map_err(|cause| failed("read", &self.path, cause))?;
+        let then = if let Some(Ok((Version::One, _))) = read { named(Version::One)? } else { job };
+        let stored = |file: Result<(Version, Vec<u8>), Refusal>| {
+            let (_, payload) = file?;
             let (owner, body) = postcard::take_from_bytes::<Fingerprint>(&payload)
                 .map_err(|_| Refusal::new(Defect::Corrupt, "it is corrupt: it names no job"))?;
-            if let Some(part) = owner.difference(&job) {
+            if let Some(part) = owner.difference(&then) {
                 return Err(Refusal::other_job(part));
             }
             match postcard::take_from_bytes(body) {
@@ -169,8 +177,7 @@ impl Checkpoint {
                 Err(_) => Err(Refusal::other_job("type of state")),
             }
         };
-        let body = read.map_err(|cause| failed("read", &self.path, cause))?.map(stored).transpose();
-        let body = body.map_err(|refusal| self.refused(refusal))?;
+        let body = read.map(stored).transpose().map_err(|refusal| self.refused(refusal))?;
         self.job = Some(job);
         Ok(body)
     }

@@ -161,7 +161,7 @@ impl<'a> Rounds<'a> {
             };
             let models = digest(&(initial, first)).map_err(unstorable)?;
             let stored: Option<Saved<M>> =
-                checkpoint.load(Fingerprint::of_rounds(identity, models))?;
+                checkpoint.load(&|_| Ok(Fingerprint::of_rounds(identity, models)))?;
             checkpoint.note_resumed(stored.as_ref().map_or(0, |(state, _)| state.rounds));
             Ok(stored)
         };

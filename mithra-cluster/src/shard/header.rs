@@ -6,7 +6,7 @@ use std::io::Write;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD as BASE64;
-use mithra_core::plumbing::{Fingerprint, allowing_absent_files};
+use mithra_core::plumbing::{Fingerprint, Version, allowing_absent_files};
 use mithra_core::{Defect, Error, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -117,7 +117,7 @@ impl<P: Serialize + DeserializeOwned, W: Shardable> Planned<P, W> {
             parameters: RawValue::from_string(json).map_err(unfit)?,
             shards: cuts.shards,
             partitions,
-            job: BASE64.encode(encode(&work.job_fingerprint()?)?),
+            job: BASE64.encode(encode(&work.job_fingerprint(Version::Current)?)?),
             data: Some(BASE64.encode(encode(&data)?)),
         };
         let header = serde_json::to_string(&header).map_err(unfit)?;
@@ -147,7 +147,8 @@ impl<P: Serialize + DeserializeOwned, W: Shardable> Planned<P, W> {
             Some(_) if !maps => allowing_absent_files(|| program.build(&parameters)).or(Err(error)),
             _ => Err(error),
         })?;
-        let (ours, whole) = (work.job_fingerprint()?, work.is_whole());
+        let version = if data.is_some() { Version::Current } else { Version::One };
+        let (ours, whole) = (work.job_fingerprint(version)?, work.is_whole());
         let difference = match whole {
             true => planned.difference(&ours),
             false => planned.without_source().difference(&ours.without_source()),

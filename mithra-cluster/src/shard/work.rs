@@ -5,7 +5,7 @@ use std::ops::Range;
 use mithra_core::law::Splittable;
 use mithra_core::map::Code;
 use mithra_core::plumbing::{
-    Attested, Effort, Excerpts, Fingerprint, Stored, Witness, digest_unordered,
+    Attested, Effort, Excerpts, Fingerprint, Stored, Version, Witness, digest_unordered,
 };
 use mithra_core::source::{Lines, Source};
 use mithra_core::{Aggregate, Backend, Control, Finish, Job, Map, Partial, Plan, Report, Result};
@@ -39,7 +39,7 @@ pub trait Shardable: Sealed {
     const KEYED: bool = false;
 
     #[doc(hidden)]
-    fn job_fingerprint(&self) -> Result<Fingerprint>;
+    fn job_fingerprint(&self, version: Version) -> Result<Fingerprint>;
 
     /// The rest of what identifies it. Work that is all kernels, over no data, needs none of that.
     #[doc(hidden)]
@@ -134,8 +134,8 @@ where
     type State = A::State;
     const KEYED: bool = A::KEYED;
 
-    fn job_fingerprint(&self) -> Result<Fingerprint> {
-        self.fingerprint()
+    fn job_fingerprint(&self, version: Version) -> Result<Fingerprint> {
+        self.fingerprint(version)
     }
 
     fn attested(&self) -> Option<&dyn Attested<State = A::State, Output = F::Output>> {

@@ -5,6 +5,7 @@
 mod evidence;
 mod program;
 pub(crate) mod value;
+mod version1;
 
 use std::hash::Hasher;
 
@@ -60,9 +61,20 @@ impl std::fmt::Debug for Digest {
     }
 }
 
-/// The kernels of a Φ, as they are gone through.
+/// The stored format that a fingerprint is taken for. They differ in how a kernel is hashed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Version {
+    /// Only to know what was stored in it.
+    One,
+    /// The one that is written.
+    #[default]
+    Current,
+}
+
+/// The kernels of a map, as they are gone through.
 #[derive(Debug, Default)]
 pub struct Kernels {
+    version: Version,
     program: Digest,
     precision: Digest,
     seed: Digest,
@@ -70,8 +82,16 @@ pub struct Kernels {
 }
 
 impl Kernels {
+    pub(crate) fn new(version: Version) -> Self {
+        Self { version, ..Self::default() }
+    }
+
     pub(crate) fn add(&mut self, kernel: &Bound) {
-        program::describe(kernel, &mut self.program, &mut self.parameters);
+        let describe = match self.version {
+            Version::One => version1::describe,
+            Version::Current => program::describe,
+        };
+        describe(&kernel.traced, &kernel.parameters, &mut self.program, &mut self.parameters);
         self.precision.bytes(kernel.precision.to_string());
         self.seed.word(kernel.seed);
     }

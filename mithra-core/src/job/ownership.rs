@@ -11,7 +11,7 @@ use super::witness::{Examiner, StateDigest};
 use crate::aggregate::Aggregate;
 use crate::error::{Defect, Result, refused};
 use crate::fingerprint::value::digest_at;
-use crate::fingerprint::{Account, Evidence};
+use crate::fingerprint::{Account, Evidence, Version};
 use crate::finish::Finish;
 use crate::law::{Admits, Unordered};
 use crate::map::Map;
@@ -94,7 +94,7 @@ where
     }
 
     pub(super) fn no_evidence(&self) -> Evidence {
-        let job = self.fingerprint_over(&Default::default());
+        let job = self.fingerprint_over(&Default::default(), Version::Current);
         Evidence::new(job.without_source(), self.value_type())
     }
 

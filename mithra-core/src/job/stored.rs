@@ -8,7 +8,7 @@ use crate::backend::{Backend, Monitor};
 use crate::control::Observer;
 use crate::error::{Error, Result};
 use crate::execute::Execution;
-use crate::fingerprint::{Digest, Fingerprint, Kernels};
+use crate::fingerprint::{Digest, Fingerprint, Kernels, Version};
 use crate::finish::Finish;
 use crate::law::Admits;
 use crate::map::Map;
@@ -26,7 +26,7 @@ pub trait Stored {
     type Output;
 
     /// What tells its work from that of other jobs.
-    fn fingerprint(&self) -> Result<Fingerprint>;
+    fn fingerprint(&self, version: Version) -> Result<Fingerprint>;
 
     /// The positions in its source, if that is known yet.
     fn extent(&self) -> Option<u64>;
@@ -107,10 +107,10 @@ where
         Ok(())
     }
 
-    fn fingerprint(&self) -> Result<Fingerprint> {
+    fn fingerprint(&self, version: Version) -> Result<Fingerprint> {
         let mut source = Digest::default();
         self.source.identify_input(&mut source)?;
-        Ok(self.fingerprint_over(&source))
+        Ok(self.fingerprint_over(&source, version))
     }
 
     fn extent(&self) -> Option<u64> {
@@ -195,8 +195,8 @@ where
         }
     }
 
-    pub(super) fn fingerprint_over(&self, source: &Digest) -> Fingerprint {
-        let (mut kernels, mut aggregator) = (Kernels::default(), Digest::default());
+    pub(super) fn fingerprint_over(&self, source: &Digest, version: Version) -> Fingerprint {
+        let (mut kernels, mut aggregator) = (Kernels::new(version), Digest::default());
         self.map.identify(&mut kernels);
         self.aggregate.identify(aggregator.word(self.plan().leaf()));
         Fingerprint::new(source, &kernels, &aggregator)

@@ -1,50 +1,45 @@
 //! What a kernel reads by an index: tables, arrays, nets, and the item's own index.
 
-use std::sync::Arc;
+use std::marker::PhantomData;
 
-use super::{Kernel, Tracer, Var, trace};
+use super::trace::{self, Trace};
+use super::{Tracer, Var};
 use crate::error::Error;
 use crate::program::guard::Target;
-use crate::program::ir::{Node, Op, Statement, Varies};
+use crate::program::ir::{ArrayId, Op, TableId};
+use crate::program::launch::Bound;
 use crate::random::DigitalNet;
-
-pub(super) const MAX_ARRAY_ENTRIES: usize = 1 << 14;
 
 impl Tracer {
     /// A named table of parameters, to be indexed at run time. It must not be empty.
+    #[track_caller]
     pub fn table(&self, name: &str, values: &[f64]) -> Table {
-        table(name, values.into())
+        trace::with(|trace| {
+            let id = trace.builder.table(name, values.into());
+            Some(Table { id, trace: trace.number, checked: true, thread: PhantomData })
+        })
     }
 
     /// An array of `len` zeros for each item. A kernel's arrays may hold 16,384 entries in all.
+    #[track_caller]
     pub fn array(&self, len: usize) -> Array {
         trace::with(|trace| {
-            let room = MAX_ARRAY_ENTRIES - trace.entries;
-            if !(1..=room).contains(&len) {
-                let rule = format!(
-                    "it must be from 1 to {room}, as a kernel's arrays, with their copies for \
-                     derivatives, bumps and mirror images, may have {MAX_ARRAY_ENTRIES} entries"
-                );
-                trace.refuse(Error::invalid("array length", len, rule));
-            }
-            let number = trace.program.arrays.len();
-            trace.program.arrays.push(len.min(room));
-            trace.entries += len.min(room);
-            trace.push(Statement::Clear(number));
-            let witness = trace.pinned(Op::Literal(0), Varies::Never);
-            Some(Array { number, witness, checked: true })
+            let id = trace.builder.array(len);
+            Some(Array { id, trace: trace.number, checked: true, thread: PhantomData })
         })
     }
 
     /// The item's index. From 2^53 on, or 2^24 in `f32`, the kernel's numbers cannot hold it: an
     /// item there fails if its index reaches an output.
+    #[track_caller]
     pub fn index(&self) -> Var {
-        trace::with(|trace| Some(trace.pure_read(Op::Index, true)))
+        trace::with(|trace| Some(trace.read(Op::Index, true)))
     }
 
     /// The item's index, rounded to the kernel's precision, so that late items may share one.
+    #[track_caller]
     pub fn rounded_index(&self) -> Var {
-        trace::with(|trace| Some(trace.pure(Op::Index)))
+        trace::with(|trace| Some(trace.value(Op::Index)))
     }
 
     /// The item's coordinate in one dimension of a net, strictly between 0 and 1: the midpoint of
@@ -55,39 +50,21 @@ impl Tracer {
     /// any kernel's draws.
     #[track_caller]
     pub fn point(&self, net: &DigitalNet, scrambled: bool, dimension: impl Into<Var>) -> Var {
-        let (read, dimension) = ((net.clone(), scrambled), dimension.into());
+        let dimension = dimension.into();
         trace::with(|trace| {
-            let (dimension, nets) = (trace.id(dimension)?, &mut trace.program.nets);
-            let number = nets.iter().take_while(|&known| *known != read).count();
-            nets.extend((number == nets.len()).then_some(read));
-            if trace.program.nodes[dimension].varies == Varies::ByItem {
-                let rule = "it must be the same for all items";
-                trace.refuse(Error::invalid(
-                    "a point's dimension",
-                    "different for each item",
-                    rule,
-                ));
-            }
-            Some(trace.pure_read(Op::Point(number, dimension), true))
+            let op = Op::Point(trace.builder.net(net, scrambled), trace.id(dimension)?);
+            Some(trace.read(op, true))
         })
     }
-}
-
-pub(super) fn table(name: &str, values: Arc<[f64]>) -> Table {
-    trace::with(|trace| {
-        let (number, declared) = trace.parameters.declare_table(name, values);
-        declared.unwrap_or_else(|error| trace.refuse(error));
-        Some(Table { number, witness: trace.pure(Op::Literal(0)), checked: true })
-    })
 }
 
 /// A table of parameters in a kernel. See [`Tracer::table`].
 #[derive(Clone, Copy, Debug)]
 pub struct Table {
-    number: usize,
-    /// In scope exactly where the table is.
-    witness: Var,
+    id: TableId,
+    trace: u32,
     checked: bool,
+    thread: PhantomData<*const ()>,
 }
 
 impl Table {
@@ -113,19 +90,15 @@ impl Table {
     pub fn get(self, index: impl Into<Var>) -> Var {
         let index = index.into();
         trace::with(|trace| {
-            trace.id(self.witness)?;
-            Some(trace.pure_read(Op::Table(self.number, trace.id(index)?), self.checked))
+            let index = trace.id(index).filter(|_| self.trace == trace.number)?;
+            Some(trace.read(Op::Table(self.id, index), self.checked))
         })
     }
 
     /// The same table, in which an index past either end names that end, and NaN the first entry.
     #[must_use]
     pub fn clamped(self) -> Self {
-        self.checked(false)
-    }
-
-    pub(super) fn checked(self, checked: bool) -> Self {
-        Self { checked, ..self }
+        Self { checked: false, ..self }
     }
 }
 
@@ -135,10 +108,10 @@ impl Table {
 /// read from it afterwards.
 #[derive(Clone, Copy, Debug)]
 pub struct Array {
-    number: usize,
-    /// In scope exactly where the array is.
-    witness: Var,
+    id: ArrayId,
+    trace: u32,
     checked: bool,
+    thread: PhantomData<*const ()>,
 }
 
 impl Array {
@@ -147,9 +120,8 @@ impl Array {
     pub fn get(self, index: impl Into<Var>) -> Var {
         let index = index.into();
         trace::with(|trace| {
-            trace.id(self.witness)?;
-            let op = Op::Load(self.number, trace.id(index)?);
-            Some(trace.pinned_node(Node { op, varies: Varies::ByItem, checked: self.checked }))
+            let op = Op::Load(self.id_in(trace)?, trace.id(index)?);
+            Some(trace.read(op, self.checked))
         })
     }
 
@@ -158,37 +130,31 @@ impl Array {
     pub fn set(self, index: impl Into<Var>, value: impl Into<Var>) {
         let (index, value) = (index.into(), value.into());
         trace::with(|trace| {
-            trace.id(self.witness)?;
-            let (index, value) = (trace.id(index)?, trace.id(value)?);
-            trace.push(Statement::Store {
-                array: self.number,
-                index,
-                value,
-                checked: self.checked,
-            });
+            let (array, index, value) = (self.id_in(trace)?, trace.id(index)?, trace.id(value)?);
+            trace.builder.store(array, index, value, self.checked);
             Some(())
         });
+    }
+
+    fn id_in(self, trace: &Trace) -> Option<ArrayId> {
+        (self.trace == trace.number && trace.builder.has_array(self.id)).then_some(self.id)
     }
 
     /// The same array, in which an index past either end names that end, and NaN the first entry.
     #[must_use]
     pub fn clamped(self) -> Self {
-        self.checked(false)
-    }
-
-    pub(super) fn checked(self, checked: bool) -> Self {
-        Self { checked, ..self }
+        Self { checked: false, ..self }
     }
 }
 
 /// The error of an item whose result depends on a bad index.
-pub(super) fn refusal<V>(kernel: &Kernel<V>, target: Target, index: f64) -> Error {
-    let len = target.len(kernel.bound());
+pub(super) fn refusal(kernel: &Bound, target: Target, index: f64) -> Error {
+    let len = target.len(kernel);
     let within = format!("it must be at least 0 and below {len}");
     let or_clamped = format!("{within}, or go through `clamped()`");
     match target {
-        Target::Table(number) => {
-            let name = kernel.parameters.tables.name(number);
+        Target::Table(table) => {
+            let (name, _) = kernel.parameters.tables.get(table.index());
             Error::invalid(format!("the index into table {name:?}"), index, or_clamped)
         }
         Target::Array(_) => {

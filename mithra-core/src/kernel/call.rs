@@ -1,40 +1,28 @@
 //! One kernel inside another: as it is, with shifted parameters, or on other draws.
 
-use super::replay::{Companions, Draw, Step, replay};
-use super::{Kernel, Tracer, Var};
-use crate::program::flow::downstream;
-use crate::program::ir::Op;
+use super::{Kernel, Tracer, Var, trace};
+use crate::program::builder::Builder;
+use crate::random::site::Distribution;
+use crate::transform::{self, Drawn};
 
-/// Copies of a program. `D` gives their draws.
-struct Copies<D> {
-    /// For each copy, what is added to the one parameter that it changes.
-    bumps: Vec<Var>,
-    draws: D,
-}
-
-impl<D: FnMut(Draw) -> Vec<Var>> Companions for Copies<D> {
-    const INDEXES: bool = true;
-    const NAME: &'static str = "bumped or mirrored copy";
-
-    fn absent(base: Var) -> Var {
-        base
-    }
-
-    fn value(&mut self, copy: usize, step: &Step<'_>) -> Option<Var> {
-        Some(match step.op {
-            Op::Param(_) => step.result + self.bumps[copy],
-            _ => (step.again)(&|id| step.own[id].unwrap_or_else(|| step.base(id))),
-        })
-    }
-
-    fn draw(&mut self, draw: Draw) -> Vec<Var> {
-        (self.draws)(draw)
-    }
+/// A random draw in a kernel that is being [called](Tracer::call_with_draws).
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Draw {
+    /// What the kernel would have drawn.
+    pub value: Var,
+    /// Whether it is a normal, and not a uniform.
+    pub is_normal: bool,
+    /// How many draws the path has made before it.
+    pub dimension: Var,
 }
 
 impl Tracer {
     /// The outputs of another kernel, whose program and parameters become part of this one. Its
     /// seed and precision do not. If it is the first to draw, it gets the draws that it has alone.
+    ///
+    /// On the same draws each output has the bits that it has alone, whichever others are used.
+    #[track_caller]
     pub fn call<V>(&self, kernel: &Kernel<V>) -> Vec<Var> {
         self.call_with_bumps(kernel, &[]).remove(0)
     }
@@ -53,17 +41,17 @@ impl Tracer {
     /// assert_eq!(rise.evaluate(0)?, 7.0);
     /// # Ok::<(), mithra::Error>(())
     /// ```
+    #[track_caller]
     pub fn call_with_bumps<V>(&self, kernel: &Kernel<V>, bumps: &[(&str, Var)]) -> Vec<Vec<Var>> {
-        let active = |(name, _): &(&str, Var)| {
-            let number = kernel.parameters.number(name).map_err(|error| self.fail(error)).ok();
-            let seed = |id| number.is_some_and(|n| kernel.program.op(id) == Some(Op::Param(n)));
-            downstream(&kernel.program, seed, |_| true)
-        };
-        let copies = Copies {
-            bumps: bumps.iter().map(|bump| bump.1).collect(),
-            draws: |draw: Draw| vec![draw.value],
-        };
-        replay(self, kernel, bumps.iter().map(active).collect(), copies)
+        let bumps: Vec<_> = trace::with(|trace| {
+            let bump = |&(name, amount): &(&str, Var)| {
+                let param =
+                    kernel.parameters.number(name).map_err(|error| trace.builder.refuse(error));
+                Some((param.ok(), trace.id(amount)?))
+            };
+            bumps.iter().map(bump).collect()
+        });
+        trace::transform(|builder| transform::with_bumps(builder, kernel.callee(), &bumps))
     }
 
     /// The outputs of `N` copies of another kernel, with what `draws` gives in place of each draw.
@@ -79,16 +67,24 @@ impl Tracer {
     /// assert_eq!(pair.evaluate(17)?, 1.0);
     /// # Ok::<(), mithra::Error>(())
     /// ```
+    #[track_caller]
     pub fn call_with_draws<V, const N: usize>(
         &self,
         kernel: &Kernel<V>,
         mut draws: impl FnMut(Draw) -> [Var; N],
     ) -> [Vec<Var>; N] {
         const { assert!(N > 0, "there must be a copy") };
-        let is_draw = |id| matches!(kernel.program.op(id), Some(Op::Draw(_)));
-        let active = |_| downstream(&kernel.program, is_draw, |_| true);
-        let copies = Copies { bumps: Vec::new(), draws: |draw| draws(draw).to_vec() };
-        let mut outputs = replay(self, kernel, (1..N).map(active).collect(), copies).into_iter();
+        let mut replace = |Drawn { value, distribution, dimension }| {
+            let [value, dimension] =
+                trace::with_last_line(|t| Some([value, dimension].map(|id| t.var(id))));
+            let values =
+                draws(Draw { value, is_normal: distribution == Distribution::Normal, dimension });
+            trace::with_last_line(|trace| trace.ids(&values))
+        };
+        let replace = |builder: &mut Builder, draw| trace::call_back(builder, || replace(draw));
+        let copies =
+            |builder: &mut Builder| transform::with_draws(builder, kernel.callee(), N, replace);
+        let mut outputs = trace::transform(copies).into_iter();
         std::array::from_fn(|_| outputs.next().unwrap_or_default())
     }
 }

@@ -2,6 +2,7 @@
 
 use super::{Kernel, Var};
 use crate::error::{Error, Result};
+use crate::program::evaluate::constants;
 use crate::program::formula::Formula;
 use crate::program::ir::{Id, Op, Statement, Varies};
 
@@ -9,15 +10,21 @@ impl Formula {
     #[track_caller]
     pub(crate) fn trace(inputs: usize, body: impl FnOnce(&[Var]) -> Vec<Var>) -> Result<Self> {
         let kernel = Kernel::trace(|k| body(&Vec::from_iter((0..inputs).map(|i| k.column(i)))))?;
-        let (program, constants) = (&kernel.program, &kernel.bound().constants);
-        let fixed = |id: &Id| program.nodes[*id].varies == Varies::Never;
-        let fixed: Vec<Id> = (0..program.nodes.len()).filter(fixed).collect();
+        // As traced, since a fingerprint has the formula's steps.
+        let (program, parameters) = kernel.callee();
+        let constants = constants(program, parameters);
+        let fixed = program.values().filter(|(_, node)| node.varies == Varies::Never);
+        let fixed = Vec::from_iter(fixed.map(|(id, _)| id));
         let mut slots = vec![0; program.nodes.len()];
         fixed.iter().enumerate().for_each(|(i, &id)| slots[id] = inputs + i);
 
         let impure = || {
             let rule = "it may use only its arguments and constants";
-            Error::invalid("a traced ⊕", "one that uses a kernel's inputs, arrays or loops", rule)
+            Error::invalid(
+                "a traced aggregator",
+                "one that uses a kernel's inputs, arrays or loops",
+                rule,
+            )
         };
         let mut steps = Vec::new();
         for statement in &program.body {
@@ -28,7 +35,7 @@ impl Formula {
                     continue;
                 }
                 op @ (Op::Unary(..) | Op::Binary(..) | Op::Ternary(..)) => {
-                    op.with_operands(|id| slots[id])
+                    op.with_operands(|id| Id::new(slots[id]))
                 }
                 _ => return Err(impure()),
             });

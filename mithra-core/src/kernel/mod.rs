@@ -1,13 +1,11 @@
-//! Traced kernels: a numeric Φ, written once, that every backend runs with the same bits.
+//! Traced kernels: a numeric map, written once, that every backend runs with the same bits.
 
 mod access;
 mod call;
-mod derivative;
 mod formula;
-mod parameters;
-mod passes;
-mod replay;
+pub(crate) mod inspect;
 mod shapes;
+mod stored;
 mod trace;
 mod tracer;
 mod var;
@@ -16,24 +14,28 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::{Arc, OnceLock};
 
-use crate::error::{BoxError, Error, Result};
+#[cfg(doc)]
+use crate::error::Error;
+use crate::error::{BoxError, Result};
 use crate::map::{Map, Portable};
 pub use crate::program::Precision;
-use crate::program::evaluate;
-use crate::program::ir::Program;
+use crate::program::ir::Ir;
 use crate::program::launch::{Bound, Feed};
+use crate::program::parameters::Parameters;
+use crate::program::{evaluate, passes, text};
 use crate::source::Row;
+use crate::transform::{self, Callee};
 pub use access::{Array, Table};
-use parameters::Parameters;
-pub use replay::Draw;
+pub use call::Draw;
 pub use shapes::{KernelValue, LoopState, Outputs};
 pub use tracer::Tracer;
 pub use var::{Condition, Var};
 
-/// A numeric Φ, traced once into a program that every backend can run.
+/// A numeric map, traced once into a program that every backend can run.
 ///
 /// It maps an index, or a row of [`Columns`](crate::source::Columns), to a `V`. It carries its
 /// parameters, seed and precision, and changing them traces nothing again. Clones are cheap.
+/// It [prints](#impl-Display-for-Kernel<V>) as text, and serde stores it whole.
 ///
 /// ```
 /// use mithra::prelude::*;
@@ -47,13 +49,20 @@ pub use var::{Condition, Var};
 /// # Ok::<(), mithra::Error>(())
 /// ```
 pub struct Kernel<V = f64> {
-    program: Arc<Program>,
+    program: Arc<Forms>,
     parameters: Arc<Parameters>,
     seed: u64,
     precision: Precision,
     /// Made when it is first wanted, so that setting a parameter costs nothing.
     bound: OnceLock<Bound>,
     value: PhantomData<fn() -> V>,
+}
+
+/// What every copy of a kernel shares, whatever its parameters.
+struct Forms {
+    traced: Arc<Ir>,
+    /// Made for the first run, so that a kernel that is only transformed is never lowered.
+    lowered: OnceLock<Arc<Ir>>,
 }
 
 impl<V: KernelValue> Kernel<V> {
@@ -68,28 +77,36 @@ impl<V: KernelValue> Kernel<V> {
     /// or a loop or array past its limit.
     #[track_caller]
     pub fn trace<O: Outputs<Value = V>>(body: impl FnOnce(&Tracer) -> O) -> Result<Self> {
-        let (mut trace, outputs) =
-            trace::record(|| body(&Tracer { thread: PhantomData }).flattened());
-        let Some(outputs) = tracer::ids(&trace, &outputs) else { trace::escaped() };
-        if outputs.is_empty() {
-            trace.refuse(Error::invalid("the number of outputs", 0, "it must be at least 1"));
-        }
-        if let Some(error) = trace.error {
-            return Err(error);
-        }
-        let mut program = trace.program;
-        program.outputs = outputs;
-        program.body = trace.blocks.swap_remove(0).statements;
-        passes::optimise(&mut program);
+        Ok(Self::new(build(body, false)?))
+    }
 
-        Ok(Self {
-            program: Arc::new(program),
-            parameters: Arc::new(trace.parameters),
-            seed: 0,
-            precision: Precision::F64,
-            bound: OnceLock::new(),
-            value: PhantomData,
-        })
+    /// A kernel that gives these outputs, then their derivatives by each of `parameters` in turn,
+    /// path by path and in one pass. It keeps the seed and the precision.
+    ///
+    /// The mean of such a derivative is the derivative of the mean only if no path jumps as the
+    /// parameter moves. So one that reaches an output through a comparison, `floor` or an index is
+    /// refused. `max`, `min` and `abs` are good to first order: a second derivative is refused.
+    /// Where the jumps cancel, as when `floor` finds the cell of an interpolation, mark the whole
+    /// number [`frozen`](Var::frozen).
+    ///
+    /// ```
+    /// use mithra::prelude::*;
+    ///
+    /// let area = Kernel::trace(|k| k.param("width", 3.0) * k.param("height", 2.0))?;
+    /// assert_eq!(area.derivatives(&["width", "height"])?.evaluate(0)?, [6.0, 2.0, 3.0]);
+    ///
+    /// let digital = Kernel::trace(|k| Var::from(k.normal().gt(k.param("strike", 0.0))))?;
+    /// assert!(digital.derivatives(&["strike"]).is_err());
+    /// # Ok::<(), mithra::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Discontinuous`], which names the line and the remedies, and [`Error::Invalid`] for an
+    /// unknown name.
+    pub fn derivatives(&self, parameters: &[&str]) -> Result<Kernel<Vec<f64>>> {
+        let kernel = Kernel::new(transform::derivatives(self.callee(), parameters)?);
+        Ok(kernel.with_seed(self.seed).with_precision(self.precision))
     }
 
     /// The same kernel on another random stream. Different seeds share no draws.
@@ -146,9 +163,9 @@ impl<V: KernelValue> Kernel<V> {
         bound.check(feed)?;
         let guarded = bound.guarded(end);
         let mut outputs = evaluate::item(guarded.unwrap_or(bound), feed, position)?;
-        if let Some(code) = guarded.and_then(|_| outputs.pop()).filter(|&code| code != 0.0) {
-            let (target, index) = bound.offence(code, end, feed, position)?;
-            return Err(access::refusal(self, target, index));
+        if guarded.is_some() && outputs.pop() != Some(0.0) {
+            let (target, origin, index) = bound.offence(end, feed, position)?;
+            return Err(access::refusal(bound, target, index).traced_at(origin));
         }
         Ok(V::from_outputs(&outputs))
     }
@@ -172,12 +189,12 @@ impl<V> Kernel<V> {
 
     /// The number of its outputs.
     pub fn outputs(&self) -> usize {
-        self.program.outputs.len()
+        self.program.traced.outputs.len()
     }
 
     /// The number of draws that one path makes and uses.
     pub fn dimensions(&self) -> u64 {
-        replay::draws(self, &self.program.body)
+        self.program.traced.draws(&self.program.traced.body)
     }
 
     /// The whole name of the [parameter](Tracer::param) that `name` finds, such as `model.rate` for
@@ -187,7 +204,7 @@ impl<V> Kernel<V> {
     ///
     /// [`Error::Invalid`] if it finds none, or several.
     pub fn full_name(&self, name: &str) -> Result<&str> {
-        Ok(self.parameters.numbers.name(self.parameters.number(name)?))
+        Ok(self.parameters.numbers.get(self.parameters.number(name)?.index()).0)
     }
 
     /// The same kernel, giving its outputs as a `Vec`.
@@ -196,12 +213,59 @@ impl<V> Kernel<V> {
         Kernel { program, parameters, seed, precision, bound, value: PhantomData }
     }
 
+    fn new((traced, parameters): (Ir, Parameters)) -> Self {
+        Self {
+            program: Arc::new(Forms { traced: Arc::new(traced), lowered: OnceLock::new() }),
+            parameters: Arc::new(parameters),
+            seed: 0,
+            precision: Precision::F64,
+            bound: OnceLock::new(),
+            value: PhantomData,
+        }
+    }
+
+    fn callee(&self) -> Callee<'_> {
+        (&self.program.traced, &self.parameters)
+    }
+
     fn bound(&self) -> &Bound {
         self.bound.get_or_init(|| {
-            let Parameters { numbers, tables } = &*self.parameters;
-            let (param, tables) = (|_, number| numbers.values[number], tables.values.clone());
-            Bound::new(self.program.clone(), param, tables, self.seed, self.precision)
+            let Forms { traced, lowered } = &*self.program;
+            let programs = [traced, lowered.get_or_init(|| passes::lower(traced))].map(Arc::clone);
+            Bound::new(programs, self.parameters.clone(), self.seed, self.precision)
         })
+    }
+}
+
+#[track_caller]
+fn build<O: Outputs>(body: impl FnOnce(&Tracer) -> O, keep_dead: bool) -> Result<(Ir, Parameters)> {
+    let (mut trace, outputs) = trace::record(|| body(&Tracer { thread: PhantomData }).flattened());
+    let Some(outputs) = trace.ids(&outputs) else { trace::escaped() };
+    trace.builder.origin = Some(std::panic::Location::caller());
+    trace.builder.finish(outputs, keep_dead)
+}
+
+/// The program as it was traced, a line for each step. `{:#}` adds the line of source that made
+/// each.
+///
+/// A `p` depends on parameters alone, and is computed once. An `s` changes only with a loop's step,
+/// and a `v` with the item. A `c` is a condition, and an `a` an array.
+///
+/// ```
+/// let call = mithra::Kernel::trace(|k| (2.0 * k.param("vol", 0.2) * k.normal() - 1.0).max(0.0))?;
+/// let text = r#"p0 = param("vol", 0.2)
+/// p1 = mul(2.0, p0)
+/// v2 = normal(0)
+/// v3 = mul_sub(p1, v2, 1.0)
+/// v4 = max(v3, 0.0)
+/// return(v4)
+/// "#;
+/// assert_eq!(call.to_string(), text);
+/// # Ok::<(), mithra::Error>(())
+/// ```
+impl<V> fmt::Display for Kernel<V> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        text::write(&self.program.traced, &self.parameters, f)
     }
 }
 

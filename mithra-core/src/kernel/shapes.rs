@@ -9,16 +9,17 @@ use crate::sealed::Sealed;
     message = "a loop cannot carry `{Self}`",
     note = "its state is made of `Var`s and `Condition`s; start from a number with `Var::from(0.0)`"
 )]
-pub trait LoopState: Sized + Sealed {
-    #[doc(hidden)]
+pub trait LoopState: Shape {}
+#[diagnostic::do_not_recommend]
+impl<S: Shape> LoopState for S {}
+
+/// Some numbers in a shape. No user can name it.
+pub trait Shape: Sized {
     fn flatten(&self, vars: &mut Vec<Var>);
 
     /// The same shape, filled from `vars`.
-    #[doc(hidden)]
     fn rebuild(&self, vars: &mut impl Iterator<Item = Var>) -> Self;
 
-    #[doc(hidden)]
-    #[track_caller]
     fn flattened(&self) -> Vec<Var> {
         let mut vars = Vec::new();
         self.flatten(&mut vars);
@@ -26,7 +27,7 @@ pub trait LoopState: Sized + Sealed {
     }
 }
 
-impl LoopState for Var {
+impl Shape for Var {
     fn flatten(&self, vars: &mut Vec<Var>) {
         vars.push(*self);
     }
@@ -36,18 +37,17 @@ impl LoopState for Var {
     }
 }
 
-impl LoopState for Condition {
-    #[track_caller]
+impl Shape for Condition {
     fn flatten(&self, vars: &mut Vec<Var>) {
         vars.push((*self).into());
     }
 
     fn rebuild(&self, vars: &mut impl Iterator<Item = Var>) -> Self {
-        Var::from(0.0).rebuild(vars).gt(0.0)
+        Condition::carried(Var::from(*self).rebuild(vars))
     }
 }
 
-impl<T: LoopState, const N: usize> LoopState for [T; N] {
+impl<T: Shape, const N: usize> Shape for [T; N] {
     fn flatten(&self, vars: &mut Vec<Var>) {
         self.iter().for_each(|part| part.flatten(vars));
     }
@@ -57,7 +57,7 @@ impl<T: LoopState, const N: usize> LoopState for [T; N] {
     }
 }
 
-impl<T: LoopState> LoopState for Vec<T> {
+impl<T: Shape> Shape for Vec<T> {
     fn flatten(&self, vars: &mut Vec<Var>) {
         self.iter().for_each(|part| part.flatten(vars));
     }
@@ -68,7 +68,7 @@ impl<T: LoopState> LoopState for Vec<T> {
 }
 
 impl Sealed for () {}
-impl LoopState for () {
+impl Shape for () {
     fn flatten(&self, _: &mut Vec<Var>) {}
     fn rebuild(&self, _: &mut impl Iterator<Item = Var>) {}
 }
@@ -76,7 +76,7 @@ impl LoopState for () {
 macro_rules! tuple {
     ($($part:ident $i:tt),+) => {
         impl<$($part),+> Sealed for ($($part,)+) {}
-        impl<$($part: LoopState),+> LoopState for ($($part,)+) {
+        impl<$($part: Shape),+> Shape for ($($part,)+) {
             fn flatten(&self, vars: &mut Vec<Var>) {
                 $(self.$i.flatten(vars);)+
             }
@@ -112,26 +112,39 @@ impl Outputs for Vec<Var> {
 }
 
 /// What a kernel gives for one item: `f64`, `[f64; N]` or `Vec<f64>`. The trait is sealed.
-pub trait KernelValue: Send + Sealed {
-    #[doc(hidden)]
+pub trait KernelValue: FromOutputs + Send {}
+impl KernelValue for f64 {}
+impl<const N: usize> KernelValue for [f64; N] {}
+impl KernelValue for Vec<f64> {}
+
+/// No user can name it.
+pub trait FromOutputs {
+    /// The number of outputs, if the type tells it.
+    const LEN: Option<usize>;
     fn from_outputs(outputs: &[f64]) -> Self;
 }
 
-impl KernelValue for f64 {
+impl FromOutputs for f64 {
+    const LEN: Option<usize> = Some(1);
+
     #[inline]
     fn from_outputs(outputs: &[f64]) -> f64 {
         crate::math::canonical(outputs[0])
     }
 }
 
-impl<const N: usize> KernelValue for [f64; N] {
+impl<const N: usize> FromOutputs for [f64; N] {
+    const LEN: Option<usize> = Some(N);
+
     #[inline]
     fn from_outputs(outputs: &[f64]) -> Self {
         std::array::from_fn(|i| crate::math::canonical(outputs[i]))
     }
 }
 
-impl KernelValue for Vec<f64> {
+impl FromOutputs for Vec<f64> {
+    const LEN: Option<usize> = None;
+
     fn from_outputs(outputs: &[f64]) -> Self {
         outputs.iter().copied().map(crate::math::canonical).collect()
     }

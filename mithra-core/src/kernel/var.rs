@@ -5,7 +5,8 @@ use std::ops;
 
 use super::trace;
 use crate::math::Real;
-use crate::program::ir::{Binary, Op, Ternary, Unary};
+use crate::math::operation::Operations;
+use crate::program::ir::{Binary, Id, Op, Ternary, Unary};
 use crate::sealed::Sealed;
 
 /// A number in a kernel. Arithmetic on it is recorded, to be run later by a backend.
@@ -33,7 +34,7 @@ use crate::sealed::Sealed;
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Var {
-    pub(super) id: u32,
+    pub(super) id: Id,
     pub(super) trace: u32,
     pub(super) thread: PhantomData<*const ()>,
 }
@@ -44,19 +45,19 @@ pub struct Var {
 pub struct Condition(Var);
 
 #[track_caller]
-pub(super) fn unary(op: Unary, a: Var) -> Var {
-    trace::with(|trace| Some(trace.pure(Op::Unary(op, trace.id(a)?))))
+fn unary(op: Unary, a: Var) -> Var {
+    trace::with(|trace| Some(trace.value(Op::Unary(op, trace.id(a)?))))
 }
 
 #[track_caller]
-pub(super) fn binary(op: Binary, a: Var, b: Var) -> Var {
-    trace::with(|trace| Some(trace.pure(Op::Binary(op, [trace.id(a)?, trace.id(b)?]))))
+fn binary(op: Binary, a: Var, b: Var) -> Var {
+    trace::with(|trace| Some(trace.value(Op::Binary(op, [trace.id(a)?, trace.id(b)?]))))
 }
 
 #[track_caller]
-pub(super) fn ternary(op: Ternary, a: Var, b: Var, c: Var) -> Var {
+fn ternary(op: Ternary, a: Var, b: Var, c: Var) -> Var {
     trace::with(|trace| {
-        Some(trace.pure(Op::Ternary(op, [trace.id(a)?, trace.id(b)?, trace.id(c)?])))
+        Some(trace.value(Op::Ternary(op, [trace.id(a)?, trace.id(b)?, trace.id(c)?])))
     })
 }
 
@@ -179,6 +180,14 @@ impl Var {
 }
 
 impl Condition {
+    /// The condition that a loop has carried as this number.
+    pub(super) fn carried(number: Var) -> Condition {
+        Condition(trace::with_last_line(|trace| {
+            let zero = trace.builder.literal(0.0);
+            Some(trace.value(Op::Binary(Binary::Less, [zero, trace.id(number)?])))
+        }))
+    }
+
     /// Promises that the kernel's outputs do not jump where this condition changes, so that they
     /// have [derivatives](crate::Kernel::derivatives). Call it last, just before `select`.
     #[track_caller]
@@ -197,7 +206,7 @@ impl From<f64> for Var {
     /// A literal in the current trace.
     #[track_caller]
     fn from(value: f64) -> Var {
-        trace::with(|trace| Some(trace.pure(Op::Literal(value.to_bits()))))
+        trace::with(|trace| Some(trace.value(Op::Literal(value.to_bits()))))
     }
 }
 
@@ -319,7 +328,9 @@ impl Real for Var {
     fn literal(value: f64) -> Var {
         value.into()
     }
+}
 
+impl Operations for Var {
     #[track_caller]
     fn call(self, function: Unary) -> Var {
         unary(function, self)

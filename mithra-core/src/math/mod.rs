@@ -27,7 +27,7 @@ pub(crate) mod trig;
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use crate::sealed::Sealed;
-use operation::{Binary, Unary};
+use operation::{Binary, Operations, Unary};
 use scalar::with_fma;
 
 /// The version of the last bits of these functions, and of the normal draws made with them.
@@ -54,14 +54,10 @@ pub trait Real:
     + Mul<Output = Self>
     + Div<Output = Self>
     + Neg<Output = Self>
-    + Sealed
+    + Operations
 {
     /// `value` in this type.
     fn literal(value: f64) -> Self;
-    #[doc(hidden)]
-    fn call(self, function: Unary) -> Self;
-    #[doc(hidden)]
-    fn call_with(self, function: Binary, other: Self) -> Self;
 }
 
 macro_rules! real {
@@ -73,7 +69,9 @@ macro_rules! real {
             fn literal(value: f64) -> Self {
                 value as $float
             }
+        }
 
+        impl Operations for $float {
             #[inline(always)]
             fn call(self, function: Unary) -> Self {
                 match function {

@@ -1,109 +1,135 @@
-//! The operations that a kernel is made of, and what each means on any lanes.
+//! The operations that a kernel is made of. This table is the one place that defines them.
 //!
-//! A fingerprint holds each one's place in its enum, so a new one goes at the end.
+//! Every rule and backend matches on them in full, so the compiler names each that lacks a new one.
+//! Their names and numbers are in stored kernels and fingerprints, and never change.
 
 use super::lanes::{self, Float};
 use super::{exp, ln, normal, trig};
 
-/// An operation on one number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs, reason = "the names say it")]
-pub enum Unary {
-    Neg,
-    Abs,
-    Sqrt,
-    Floor,
-    Exp,
-    Ln,
-    Sin,
-    Cos,
-    NormalCdf,
-    InverseNormal,
-    /// The same value, which derivatives take for a constant.
-    Frozen,
-    /// Negates a condition.
-    Not,
+/// What a value is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Type {
+    /// A float in the kernel's precision.
+    Number,
+    /// 1 or 0. It may stand for a number, but no number for it: engines differ on any other value.
+    Condition,
 }
 
-impl Unary {
-    /// What the operation means, on any lanes.
-    #[inline(always)]
-    pub fn apply<F: Float>(self, x: F) -> F {
-        match self {
-            Self::Neg => -x,
-            Self::Abs => x.abs(),
-            Self::Sqrt => x.sqrt(),
-            Self::Floor => x.floor(),
-            Self::Exp => exp::exp(x),
-            Self::Ln => ln::ln(x),
-            Self::Sin => trig::sin(x),
-            Self::Cos => trig::cos(x),
-            Self::NormalCdf => normal::normal_cdf(x),
-            Self::InverseNormal => normal::inverse_normal(x),
-            Self::Frozen => x,
-            Self::Not => x.constant(1.0) - x,
+/// What is known of an operation besides its meaning.
+#[derive(Clone, Copy, Debug)]
+pub struct Definition {
+    /// Its name in text and in stored forms.
+    pub name: &'static str,
+    /// The types that it takes.
+    pub operands: &'static [Type],
+    /// The type that it gives.
+    pub result: Type,
+    /// About how many additions it costs.
+    pub cost: u64,
+}
+
+macro_rules! operations {
+    ($(#[$doc:meta])* $group:ident($($argument:ident),+) {$(
+        $(#[$about:meta])*
+        $op:ident = $number:literal, $name:literal, ($($operand:ident),+) -> $result:ident,
+            $cost:literal, $meaning:expr;
+    )*}) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum $group {
+            $(#[doc = concat!("`", $name, "`.")] $(#[$about])* $op = $number,)*
         }
+
+        impl $group {
+            /// The one with this name.
+            pub(crate) fn named(name: &str) -> Option<Self> {
+                [$(Self::$op),*].into_iter().find(|op| op.definition().name == name)
+            }
+
+            /// Its name, types and cost.
+            #[inline]
+            pub fn definition(self) -> Definition {
+                match self {$(
+                    Self::$op => Definition {
+                        name: $name,
+                        operands: &[$(Type::$operand),+],
+                        result: Type::$result,
+                        cost: $cost,
+                    },
+                )*}
+            }
+
+            /// What it means, on any lanes.
+            #[inline(always)]
+            pub fn apply<F: Float>(self, $($argument: F),+) -> F {
+                match self {
+                    $(Self::$op => $meaning,)*
+                }
+            }
+        }
+    };
+}
+
+operations! {
+    /// An operation on one value.
+    Unary(x) {
+        Neg = 0, "neg", (Number) -> Number, 1, -x;
+        Abs = 1, "abs", (Number) -> Number, 1, x.abs();
+        Sqrt = 2, "sqrt", (Number) -> Number, 8, x.sqrt();
+        Floor = 3, "floor", (Number) -> Number, 1, x.floor();
+        Exp = 4, "exp", (Number) -> Number, 16, exp::exp(x);
+        Ln = 5, "ln", (Number) -> Number, 16, ln::ln(x);
+        Sin = 6, "sin", (Number) -> Number, 32, trig::sin(x);
+        Cos = 7, "cos", (Number) -> Number, 32, trig::cos(x);
+        NormalCdf = 8, "normal_cdf", (Number) -> Number, 64, normal::normal_cdf(x);
+        InverseNormal = 9, "inverse_normal", (Number) -> Number, 64, normal::inverse_normal(x);
+        /// The same value, which derivatives take for a constant. A condition stays one.
+        Frozen = 10, "frozen", (Number) -> Number, 1, x;
+        Not = 11, "not", (Condition) -> Condition, 1, x.constant(1.0) - x;
     }
 }
 
-/// An operation on two numbers. A condition is the number 1 or 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs, reason = "the names say it")]
-pub enum Binary {
-    Add,
-    Sub,
-    Mul,
-    Div,
-    Max,
-    Min,
-    Less,
-    AtMost,
-    Equal,
-    And,
-    Or,
-}
-
-impl Binary {
-    /// What the operation means, on any lanes.
-    #[inline(always)]
-    pub fn apply<F: Float>(self, a: F, b: F) -> F {
-        match self {
-            Self::Add => a + b,
-            Self::Sub => a - b,
-            Self::Mul | Self::And => a * b,
-            Self::Div => a / b,
-            Self::Max => lanes::max(a, b),
-            Self::Min => lanes::min(a, b),
-            Self::Less => F::select(a.less(b), a.constant(1.0), a.constant(0.0)),
-            Self::AtMost => F::select(a.at_most(b), a.constant(1.0), a.constant(0.0)),
-            Self::Equal => F::select(a.equal(b), a.constant(1.0), a.constant(0.0)),
-            Self::Or => a.raised_to(b),
-        }
+operations! {
+    /// An operation on two values.
+    Binary(a, b) {
+        Add = 0, "add", (Number, Number) -> Number, 1, a + b;
+        Sub = 1, "sub", (Number, Number) -> Number, 1, a - b;
+        Mul = 2, "mul", (Number, Number) -> Number, 1, a * b;
+        Div = 3, "div", (Number, Number) -> Number, 8, a / b;
+        Max = 4, "max", (Number, Number) -> Number, 1, lanes::max(a, b);
+        Min = 5, "min", (Number, Number) -> Number, 1, lanes::min(a, b);
+        Less = 6, "less", (Number, Number) -> Condition, 1, condition(a, a.less(b));
+        AtMost = 7, "at_most", (Number, Number) -> Condition, 1, condition(a, a.at_most(b));
+        Equal = 8, "equal", (Number, Number) -> Condition, 1, condition(a, a.equal(b));
+        And = 9, "and", (Condition, Condition) -> Condition, 1, a * b;
+        Or = 10, "or", (Condition, Condition) -> Condition, 1, a.raised_to(b);
     }
 }
 
-/// An operation on three numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Ternary {
-    /// a b + c, rounded once.
-    MulAdd,
-    /// a b − c, rounded once.
-    MulSub,
-    /// c − a b, rounded once.
-    NegMulAdd,
-    /// b if the condition a holds, else c.
-    Select,
+operations! {
+    /// An operation on three values.
+    Ternary(a, b, c) {
+        /// a b + c, rounded once.
+        MulAdd = 0, "mul_add", (Number, Number, Number) -> Number, 1, a.mul_add(b, c);
+        /// a b − c, rounded once.
+        MulSub = 1, "mul_sub", (Number, Number, Number) -> Number, 1, a.mul_add(b, -c);
+        /// c − a b, rounded once.
+        NegMulAdd = 2, "neg_mul_add", (Number, Number, Number) -> Number, 1, (-a).mul_add(b, c);
+        /// b if a holds, else c.
+        Select = 3, "select", (Condition, Number, Number) -> Number, 1,
+            F::select(a.equal(a.constant(0.0)), c, b);
+    }
 }
 
-impl Ternary {
-    /// What the operation means, on any lanes.
-    #[inline(always)]
-    pub fn apply<F: Float>(self, a: F, b: F, c: F) -> F {
-        match self {
-            Self::MulAdd => a.mul_add(b, c),
-            Self::MulSub => a.mul_add(b, -c),
-            Self::NegMulAdd => (-a).mul_add(b, c),
-            Self::Select => F::select(a.equal(a.constant(0.0)), c, b),
-        }
-    }
+/// What the table's operations apply to, outside the engines. No user can name it.
+pub trait Operations {
+    /// The result of `function`.
+    fn call(self, function: Unary) -> Self;
+    /// The same for a function of two.
+    fn call_with(self, function: Binary, other: Self) -> Self;
+}
+
+#[inline(always)]
+fn condition<F: Float>(like: F, holds: F::Mask) -> F {
+    F::select(holds, like.constant(1.0), like.constant(0.0))
 }

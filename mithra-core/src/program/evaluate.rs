@@ -4,8 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::Precision;
-use super::ir::{Id, Op, Program, Statement, Varies, entry};
+use super::ir::{Id, Ir, Op, Statement, Store, Varies, entry, inputs};
 use super::launch::{Bound, Engine, Feed};
+use super::parameters::Parameters;
 use crate::error::Result;
 use crate::math::scalar::with_fma;
 use crate::random::net::{digits, fraction, scramble_keys};
@@ -22,7 +23,7 @@ fn pure<F: Scalar>(op: Op, values: &[F], tables: &[Arc<[f64]>]) -> F {
             let table = &tables[table];
             rounded(table[entry(values[index].into(), table.len())])
         }
-        _ => unreachable!("{op:?} is an input"),
+        inputs!() | Op::Point(..) | Op::Load(..) => unreachable!("{op:?} is an input"),
     }
 }
 
@@ -44,18 +45,14 @@ fn rounded<F: Scalar>(value: f64) -> F {
 }
 
 /// By id: the value of each node that never varies, and 0 for the others.
-pub(super) fn constants(
-    program: &Program,
-    param: impl Fn(Id, usize) -> f64,
-    tables: &[Arc<[f64]>],
-) -> Vec<f64> {
+pub(crate) fn constants(program: &Ir, parameters: &Parameters) -> Vec<f64> {
     let mut values = Vec::with_capacity(program.nodes.len());
     for node in &program.nodes {
         values.push(match node.op {
             _ if node.varies != Varies::Never => 0.0,
             Op::Literal(bits) => f64::from_bits(bits),
-            Op::Param(number) => param(values.len(), number),
-            op => pure(op, &values, tables),
+            Op::Param(param) => parameters.numbers.values[param],
+            op => pure(op, &values, &parameters.tables.values),
         });
     }
     values
@@ -120,7 +117,7 @@ impl<'a, F: Scalar> Evaluator<'a, F> {
         match *statement {
             Statement::Let(id) => self.values[id] = self.value(id, step),
             Statement::Clear(array) => self.arrays[array].fill(F::default()),
-            Statement::Store { array, index, value, .. } => {
+            Statement::Store(Store { array, index, value, .. }) => {
                 let array = &mut self.arrays[array];
                 let index = entry(self.values[index].into(), array.len());
                 array[index] = self.values[value];
@@ -145,7 +142,7 @@ impl<'a, F: Scalar> Evaluator<'a, F> {
     }
 
     #[inline(always)]
-    fn value(&mut self, id: usize, step: u32) -> F {
+    fn value(&mut self, id: Id, step: u32) -> F {
         let path = self.feed.first_path + self.position;
         match self.kernel.program.nodes[id].op {
             Op::Index => F::nearest_to(path),

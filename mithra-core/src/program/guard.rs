@@ -6,19 +6,23 @@
 
 use std::sync::Arc;
 
-use super::flow::{downstream, walk};
-use super::ir::{Binary, Carried, Id, Loop, Node, Op, Program, Statement, Ternary, Varies};
+use super::flow::{Flow, Marks, Part};
+use super::ir::{
+    ArrayId, Binary, Carried, Id, Ir, Loop, NetId, Node, Op, Origin, Statement, Store, TableId,
+    Ternary, Varies, walk,
+};
 use super::launch::{Bound, Feed};
 use super::spans::{Span, spans};
+use super::verify::check_pass;
 use super::{Precision, evaluate};
 use crate::error::Result;
 
 /// What an index is checked against.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Target {
-    Table(usize),
-    Array(usize),
-    Net(usize),
+    Table(TableId),
+    Array(ArrayId),
+    Net(NetId),
     /// The whole numbers that the kernel's precision holds.
     Index,
 }
@@ -36,10 +40,12 @@ impl Target {
     }
 }
 
-/// What a fault holds. Either is never 0, since 0 is always in range.
-#[derive(Clone, Copy)]
+/// What a fault holds. None is ever 0, since 0 is always in range.
+#[derive(Clone, Copy, PartialEq)]
 enum Report {
-    /// One more than the target's place in [`Builder::targets`].
+    /// 1, which is all that a run needs to know.
+    Any,
+    /// One more than the check's place in [`Guard::targets`].
     Code,
     Index,
 }
@@ -48,22 +54,25 @@ impl Bound {
     /// The guarded form for paths below `end`, if any output could have a fault.
     pub(crate) fn guarded(&self, end: u64) -> Option<&Self> {
         let rounds = end > Target::Index.len(self);
-        let build = || Some(Arc::new(build(self, rounds, Report::Code)?.0));
+        let build = || Some(Arc::new(build(self, rounds, Report::Any)?.0));
         self.guards[usize::from(rounds)].get_or_init(build).as_deref()
     }
 
-    /// What an item read wrongly, and at which index, given the code of its fault.
+    /// What an item with a fault read wrongly, on which line, and at which index.
     pub(crate) fn offence(
         &self,
-        code: f64,
         end: u64,
         feed: Feed<'_>,
         position: u64,
-    ) -> Result<(Target, f64)> {
-        let (guarded, targets) = build(self, end > Target::Index.len(self), Report::Index)
-            .expect("only a guarded kernel has faults");
-        let index = evaluate::item(&guarded, feed, position)?[self.program.outputs.len()];
-        Ok((targets[code as usize - 1], index))
+    ) -> Result<(Target, Origin, f64)> {
+        let run = |report| {
+            let (guarded, targets) = build(self, end > Target::Index.len(self), report)
+                .expect("only a guarded kernel has faults");
+            evaluate::item(&guarded, feed, position).map(|all| (all[all.len() - 1], targets))
+        };
+        let ((code, targets), (index, _)) = (run(Report::Code)?, run(Report::Index)?);
+        let (target, origin) = targets[code as usize - 1];
+        Ok((target, origin, index))
     }
 }
 
@@ -96,7 +105,7 @@ impl Checks<'_> {
 
     /// The target and the index of a read that may be out of range.
     fn of_value(&self, id: Id) -> Option<(Target, Id)> {
-        let node = self.kernel.program.nodes.get(id).filter(|node| node.checked)?;
+        let node = Some(&self.kernel.program.nodes[id]).filter(|node| node.checked)?;
         let (target, index) = match node.op {
             Op::Table(table, index) => (Target::Table(table), index),
             Op::Load(array, index) => (Target::Array(array), index),
@@ -110,85 +119,82 @@ impl Checks<'_> {
     }
 
     /// The same for a write.
-    fn of_store(&self, statement: &Statement) -> Option<(Target, Id)> {
-        let &Statement::Store { array, index, checked: true, .. } = statement else { return None };
-        let target = Target::Array(array);
-        self.may_leave(target, self.spans[index]).then_some((target, index))
+    fn of_store(&self, store: &Store) -> Option<(Target, Id)> {
+        let target = Target::Array(store.array);
+        (store.checked && self.may_leave(target, self.spans[store.index]))
+            .then_some((target, store.index))
     }
 }
 
-fn build(kernel: &Bound, rounds: bool, report: Report) -> Option<(Bound, Vec<Target>)> {
-    let (old, ids) = (&*kernel.program, kernel.program.nodes.len());
+fn build(kernel: &Bound, rounds: bool, report: Report) -> Option<(Bound, Vec<(Target, Origin)>)> {
+    let old = &*kernel.program;
     let checked = |node: &Node| node.checked && (rounds || node.op != Op::Index);
     if old.arrays.is_empty() && !old.nodes.iter().any(checked) {
         return None;
     }
     let checks = Checks { kernel, spans: spans(kernel), rounds };
-    let mut seeds =
-        Vec::from_iter((0..ids + old.arrays.len()).map(|id| checks.of_value(id).is_some()));
+    let read = old.values().filter(|&(id, _)| checks.of_value(id).is_some());
+    let mut seeds = Vec::from_iter(read.map(|(id, _)| Part::Value(id)));
     walk(&old.body, &mut |statement| {
-        if let Some((Target::Array(array), _)) = checks.of_store(statement) {
-            seeds[ids + array] = true;
+        if let Statement::Store(store) = statement {
+            seeds.extend(checks.of_store(store).map(|_| Part::Array(store.array)));
         }
     });
-    let suspect = seeds.contains(&true).then(|| downstream(old, |id| seeds[id], |_| true))?;
+    let suspect = (!seeds.is_empty()).then(|| Flow::to_users(old).reach(seeds, |_| true))?;
     old.outputs.iter().find(|&&id| suspect[id])?;
 
-    let mut builder = Builder {
+    let mut program = Ir { body: Vec::new(), ..old.clone() };
+    let mut guard = Guard {
         checks,
         report,
         arrays: Vec::new(),
-        faults: vec![None; ids],
+        faults: vec![None; old.nodes.len()],
         targets: Vec::new(),
-        program: Program { body: Vec::new(), ..old.clone() },
-        zero: ids,
+        zero: program.push(Op::Literal(0), false, None),
+        program,
         suspect,
     };
-    builder.literal(0.0);
-    builder.add_arrays();
-    (0..ids).filter(|&id| old.nodes[id].varies == Varies::Never).for_each(|id| builder.value(id));
-    builder.block(&old.body);
-    let faults = Vec::from_iter(old.outputs.iter().map(|&id| builder.faults[id]));
-    let fault = builder.first(faults)?;
-    let Builder { mut program, targets, .. } = builder;
+    guard.add_arrays();
+    old.values()
+        .filter(|(_, node)| node.varies == Varies::Never)
+        .for_each(|(id, _)| guard.value(id));
+    guard.block(&old.body);
+    let faults = Vec::from_iter(old.outputs.iter().map(|&id| guard.faults[id]));
+    let fault = guard.first(faults)?;
+    let Guard { mut program, targets, .. } = guard;
     program.outputs.push(fault);
-    let (param, tables) = (|id: Id, _| kernel.constants[id], kernel.tables.clone());
-    Some((Bound::new(program.into(), param, tables, kernel.seed, kernel.precision), targets))
+    check_pass("guarding", &program);
+    let programs = [kernel.traced.clone(), program.into()];
+    Some((Bound::new(programs, kernel.parameters.clone(), kernel.seed, kernel.precision), targets))
 }
 
 /// The arrays that hold one array's faults.
 #[derive(Clone, Copy, Default)]
 struct Shadow {
     /// Those of the values in it.
-    entries: Option<usize>,
+    entries: Option<ArrayId>,
     /// One entry, for that of any index that was written at.
-    whole: Option<usize>,
+    whole: Option<ArrayId>,
 }
 
-struct Builder<'a> {
+struct Guard<'a> {
     checks: Checks<'a>,
     report: Report,
-    /// By id, then by array: whether it may have a fault.
-    suspect: Vec<bool>,
+    /// What may have a fault.
+    suspect: Marks,
     /// By id: the value that is its fault. `None` is 0, and costs nothing.
     faults: Vec<Option<Id>>,
     arrays: Vec<Shadow>,
-    targets: Vec<Target>,
+    targets: Vec<(Target, Origin)>,
     /// Its body is the innermost block so far.
-    program: Program,
+    program: Ir,
     zero: Id,
 }
 
-impl Builder<'_> {
+impl Guard<'_> {
     fn node(&mut self, op: Op) -> Id {
-        let operands = op.operands().iter().map(|&id| self.program.nodes[id].varies);
-        let varies = match op {
-            Op::Looped | Op::Load(..) => Varies::ByItem,
-            _ => operands.max().unwrap_or(Varies::Never),
-        };
-        let id = self.program.nodes.len();
-        self.program.nodes.push(Node { op, varies, checked: false });
-        if varies != Varies::Never && op != Op::Looped {
+        let id = self.program.push(op, false, None);
+        if self.program.nodes[id].has_statement() {
             self.program.body.push(Statement::Let(id));
         }
         id
@@ -206,22 +212,32 @@ impl Builder<'_> {
         Some(self.node(Op::Ternary(Ternary::Select, [condition, yes, no])))
     }
 
+    /// `yes` where there is a `fault`, and `no` elsewhere.
+    fn at_fault(&mut self, fault: Id, yes: Option<Id>, no: Option<Id>) -> Option<Id> {
+        let sound = self.node(Op::Binary(Binary::Equal, [fault, self.zero]));
+        self.select(sound, no, yes)
+    }
+
     /// The first of these that is not 0.
     fn first(&mut self, faults: impl IntoIterator<Item = Option<Id>>) -> Option<Id> {
         faults.into_iter().fold(None, |earlier, later| match earlier.zip(later) {
-            Some((fault, _)) => self.select(fault, earlier, later),
-            None => earlier.or(later),
+            Some((a, b)) if a != b && self.report == Report::Any => {
+                Some(self.node(Op::Binary(Binary::Max, [a, b])))
+            }
+            Some((a, b)) if a != b => self.at_fault(a, earlier, later),
+            _ => earlier.or(later),
         })
     }
 
-    fn check(&mut self, check: Option<(Target, Id)>) -> Option<Id> {
+    fn check(&mut self, check: Option<(Target, Id)>, origin: Origin) -> Option<Id> {
         let (target, index) = check?;
-        self.targets.push(target);
+        self.targets.push((target, origin));
         let len = self.literal(target.len(self.checks.kernel) as f64);
         let above = self.node(Op::Binary(Binary::AtMost, [self.zero, index]));
         let below = self.node(Op::Binary(Binary::Less, [index, len]));
         let inside = self.node(Op::Binary(Binary::And, [above, below]));
         let report = match self.report {
+            Report::Any => self.literal(1.0),
             Report::Code => self.literal(self.targets.len() as f64),
             Report::Index => index,
         };
@@ -232,15 +248,18 @@ impl Builder<'_> {
         let old = &self.checks.kernel.program;
         self.arrays = vec![Shadow::default(); old.arrays.len()];
         walk(&old.body, &mut |statement| {
-            let &Statement::Store { array, index, value, .. } = statement else { return };
+            let Statement::Store(store @ Store { array, index, value, .. }) = statement else {
+                return;
+            };
+            let (array, index, value) = (*array, *index, *value);
             let mut new = |len| {
                 self.program.arrays.push(len);
-                self.program.arrays.len() - 1
+                ArrayId::new(self.program.arrays.len() - 1)
             };
             if self.suspect[value] {
                 self.arrays[array].entries.get_or_insert_with(|| new(old.arrays[array]));
             }
-            if self.suspect[index] || self.checks.of_store(statement).is_some() {
+            if self.suspect[index] || self.checks.of_store(store).is_some() {
                 self.arrays[array].whole.get_or_insert_with(|| new(1));
             }
         });
@@ -250,7 +269,8 @@ impl Builder<'_> {
         if !self.suspect[id] {
             return;
         }
-        let (op, own) = (self.program.nodes[id].op, self.check(self.checks.of_value(id)));
+        let Node { op, origin, .. } = self.program.nodes[id];
+        let own = self.check(self.checks.of_value(id), origin);
         let mut faults = Vec::from_iter(op.operands().iter().map(|&id| self.faults[id]));
         match op {
             Op::Ternary(Ternary::Select, [condition, ..]) => {
@@ -263,7 +283,7 @@ impl Builder<'_> {
                     _ => self.select(other, None, fault),
                 };
                 let (left, right) = (unless_settled(b, faults[0]), unless_settled(a, faults[1]));
-                let both = faults[1].and_then(|other| self.select(other, faults[0], None));
+                let both = faults[1].and_then(|other| self.at_fault(other, faults[0], None));
                 faults = vec![both, left, right];
             }
             Op::Load(array, index) => {
@@ -280,9 +300,15 @@ impl Builder<'_> {
         self.faults[id] = self.first(faults);
     }
 
-    fn store(&mut self, array: usize, index: Id, fault: Option<Id>) {
+    fn store(&mut self, array: ArrayId, index: Id, fault: Option<Id>) {
         let value = fault.unwrap_or(self.zero);
-        self.program.body.push(Statement::Store { array, index, value, checked: false });
+        self.program.body.push(Statement::Store(Store {
+            array,
+            index,
+            value,
+            checked: false,
+            origin: None,
+        }));
     }
 
     fn block(&mut self, statements: &[Statement]) {
@@ -298,14 +324,14 @@ impl Builder<'_> {
                         .body
                         .extend(entries.into_iter().chain(whole).map(Statement::Clear));
                 }
-                Statement::Store { array, index, value, .. } => {
+                Statement::Store(store @ Store { array, index, value, origin, .. }) => {
                     let Shadow { entries, whole } = self.arrays[array];
                     if let Some(entries) = entries {
                         self.store(entries, index, self.faults[value]);
                     }
                     if let Some(whole) = whole {
                         let before = self.node(Op::Load(whole, self.zero));
-                        let own = self.check(self.checks.of_store(statement));
+                        let own = self.check(self.checks.of_store(&store), origin);
                         let fault = self.first([Some(before), self.faults[index], own]);
                         self.store(whole, self.zero, fault);
                     }
@@ -318,14 +344,14 @@ impl Builder<'_> {
     fn repeat(&mut self, inner: &Loop) {
         let suspects = Vec::from_iter(inner.carried.iter().filter(|c| self.suspect[c.current]));
         for carried in &suspects {
-            self.faults[carried.current] = Some(self.node(Op::Looped));
+            self.faults[carried.current] = Some(self.node(Op::State));
         }
         let outer = std::mem::take(&mut self.program.body);
         self.block(&inner.body);
         let (body, mut carried) =
             (std::mem::replace(&mut self.program.body, outer), inner.carried.clone());
         for part in suspects {
-            self.faults[part.last] = Some(self.node(Op::Looped));
+            self.faults[part.last] = Some(self.node(Op::State));
             let [initial, current, next, last] = [part.initial, part.current, part.next, part.last]
                 .map(|id| self.faults[id].unwrap_or(self.zero));
             carried.push(Carried { initial, current, next, last });

@@ -4,7 +4,8 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use super::ir::{Id, Program};
+use super::ir::Ir;
+use super::parameters::Parameters;
 use super::reducer::Reducer;
 use super::{Column, Precision, evaluate};
 use crate::error::{Error, Result};
@@ -12,8 +13,8 @@ use crate::error::{Error, Result};
 /// A program with its run-time values.
 #[derive(Clone, Debug)]
 pub struct Bound {
-    /// The program. It is shared by every copy of a kernel, whatever its parameters.
-    pub program: Arc<Program>,
+    /// The lowered program. It is shared by every copy of a kernel, whatever its parameters.
+    pub program: Arc<Ir>,
     /// By id: the value of each node that never varies, not yet rounded to the precision.
     pub constants: Vec<f64>,
     /// The parameter tables. None is empty.
@@ -22,6 +23,9 @@ pub struct Bound {
     pub seed: u64,
     /// The format of the arithmetic.
     pub precision: Precision,
+    /// What it was lowered from.
+    pub(crate) traced: Arc<Ir>,
+    pub(crate) parameters: Arc<Parameters>,
     /// What [`guarded`](Self::guarded) has made: for exact indices, and for rounded ones.
     pub(super) guards: [OnceLock<Option<Arc<Bound>>>; 2],
 }
@@ -43,16 +47,16 @@ pub struct Feed<'a> {
 pub type Copies = Mutex<Vec<Box<dyn Any + Send>>>;
 
 impl Bound {
-    /// `param` gives a parameter's value, from its id and its number.
     pub(crate) fn new(
-        program: Arc<Program>,
-        param: impl Fn(Id, usize) -> f64,
-        tables: Vec<Arc<[f64]>>,
+        [traced, program]: [Arc<Ir>; 2],
+        parameters: Arc<Parameters>,
         seed: u64,
         precision: Precision,
     ) -> Self {
-        let constants = evaluate::constants(&program, param, &tables);
-        Self { program, constants, tables, seed, precision, guards: Default::default() }
+        let (constants, tables) =
+            (evaluate::constants(&program, &parameters), parameters.tables.values.clone());
+        let guards = Default::default();
+        Self { program, constants, tables, seed, precision, traced, parameters, guards }
     }
 
     pub(crate) fn check(&self, feed: Feed<'_>) -> Result<()> {

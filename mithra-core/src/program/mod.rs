@@ -1,15 +1,28 @@
-//! A traced kernel as the backends see it: its instructions, its inputs and its reductions.
+//! A kernel's program, from the moment that it is built to the form that an engine runs.
+//!
+//! The [`Builder`](builder::Builder) makes the *traced* program, which is the kernel's meaning.
+//! Text, storage, fingerprints and transforms use that. Engines get it [lowered](passes::lower) and
+//! perhaps [guarded](guard), neither of which changes a bit. All are an [`Ir`](ir::Ir), and
+//! [`verify`] holds for each.
 
+pub(crate) mod builder;
 mod column;
 pub(crate) mod evaluate;
 pub(crate) mod flow;
 pub(crate) mod formula;
 pub(crate) mod guard;
+mod ids;
 pub(crate) mod ir;
 pub(crate) mod launch;
+mod listing;
+pub(crate) mod parameters;
+pub(crate) mod passes;
 mod precision;
 pub(crate) mod reducer;
 mod spans;
+pub(crate) mod stored;
+pub(crate) mod text;
+mod verify;
 
 pub use column::Column;
 pub use precision::Precision;

@@ -1,8 +1,7 @@
 //! The least and the greatest that each value can be, which shows most indices to be in range.
 
 use super::Precision;
-use super::flow::walk;
-use super::ir::{Binary, Op, Statement, Ternary, Unary, Varies};
+use super::ir::{Binary, Op, Statement, Ternary, Unary, Varies, walk};
 use super::launch::Bound;
 use crate::random::site::{Distribution, Scalar};
 
@@ -25,6 +24,7 @@ fn hull(values: impl IntoIterator<Item = f64>) -> Span {
 
 /// Given the greatest uniform and the greatest coordinate of a point.
 fn spans_in<F: Scalar>(kernel: &Bound, [uniform, point]: [f64; 2]) -> Vec<Span> {
+    use {Binary::*, Ternary::*, Unary::*};
     let (nodes, rounded) = (&kernel.program.nodes, |x: f64| F::default().constant(x));
     let whole = |table: &[f64]| hull(table.iter().map(|&x| rounded(x).into()));
     let tables = Vec::from_iter(kernel.tables.iter().map(|table| whole(table)));
@@ -34,7 +34,7 @@ fn spans_in<F: Scalar>(kernel: &Bound, [uniform, point]: [f64; 2]) -> Vec<Span> 
             spans[inner.step] = Some([0.0, inner.steps.saturating_sub(1).into()]);
         }
     });
-    for (id, node) in nodes.iter().enumerate() {
+    for (id, node) in kernel.program.values() {
         // Rounding keeps the order, so what rises or falls with each operand is extreme at a corner.
         let corners = |apply: &dyn Fn([F; 3]) -> F| {
             let mut ends = [[0.0; 2]; 3];
@@ -46,22 +46,28 @@ fn spans_in<F: Scalar>(kernel: &Bound, [uniform, point]: [f64; 2]) -> Vec<Span> 
         };
         spans[id] = match node.op {
             _ if node.varies == Varies::Never => whole(&[kernel.constants[id]]),
-            Op::Looped => spans[id],
-            Op::Draw(site) if site.distribution == Distribution::Uniform => Some([0.0, uniform]),
-            Op::Draw(_) => Some([-7.6, 7.6]),
+            Op::Step => spans[id],
+            Op::Draw(site) => Some(match site.distribution {
+                Distribution::Uniform => [0.0, uniform],
+                Distribution::Normal => [-7.6, 7.6],
+            }),
             Op::Point(..) => Some([0.0, point]),
             Op::Table(table, _) => tables[table],
-            Op::Binary(Binary::Less | Binary::AtMost | Binary::Equal, _) => Some([0.0, 1.0]),
-            Op::Binary(Binary::Div, [_, by]) if spans[by].is_none_or(|[a, b]| a * b <= 0.0) => None,
-            Op::Binary(op, _) => corners(&|[a, b, _]| op.apply(a, b)),
-            Op::Ternary(Ternary::Select, [_, yes, no]) => {
+            Op::Binary(Less | AtMost | Equal, _) => Some([0.0, 1.0]),
+            Op::Binary(Div, [_, by]) if spans[by].is_none_or(|[a, b]| a * b <= 0.0) => None,
+            Op::Binary(op @ (Add | Sub | Mul | Div | Max | Min | And | Or), _) => {
+                corners(&|[a, b, _]| op.apply(a, b))
+            }
+            Op::Ternary(Select, [_, yes, no]) => {
                 spans[yes].zip(spans[no]).and_then(|(yes, no)| hull(yes.into_iter().chain(no)))
             }
-            Op::Ternary(op, _) => corners(&|[a, b, c]| op.apply(a, b, c)),
-            Op::Unary(
-                op @ (Unary::Neg | Unary::Sqrt | Unary::Floor | Unary::Frozen | Unary::Not),
-                _,
-            ) => corners(&|[a, ..]| op.apply(a)),
+            Op::Ternary(op @ (MulAdd | MulSub | NegMulAdd), _) => {
+                corners(&|[a, b, c]| op.apply(a, b, c))
+            }
+            Op::Unary(op @ (Neg | Sqrt | Floor | Frozen | Not), _) => {
+                corners(&|[a, ..]| op.apply(a))
+            }
+            // To know nothing is always safe: the index is then checked when it is run.
             _ => None,
         };
     }

@@ -9,18 +9,34 @@ use crate::math::scalar::with_fma;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Distribution {
     /// A standard normal.
-    Normal,
+    Normal = 0,
     /// A uniform on (0, 1).
-    Uniform,
+    Uniform = 1,
+}
+
+impl Distribution {
+    pub(crate) const ALL: [Self; 2] = [Self::Normal, Self::Uniform];
+
+    /// Its name in text and in stored forms.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Normal => "normal",
+            Self::Uniform => "uniform",
+        }
+    }
 }
 
 /// Which four draws share a block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Sharing {
     /// Four neighbouring paths: a draw outside `repeat`.
-    Paths,
+    Paths = 0,
     /// Four consecutive steps of one path: a draw inside `repeat`, or in plain Rust.
-    Steps,
+    Steps = 1,
+}
+
+impl Sharing {
+    pub(crate) const ALL: [Self; 2] = [Self::Paths, Self::Steps];
 }
 
 /// One place in a program that draws.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use mithra_core::plumbing::{Op, Site, Unary};
+use mithra_core::plumbing::{NetId, Op, Site, TableId, Unary};
 
 use super::chain::Link;
 
@@ -42,8 +42,8 @@ pub(super) enum Value {
     Column(usize),
     /// A draw outside any loop.
     Draw(Site),
-    Table(usize, Place),
-    Point(usize, Place),
+    Table(TableId, Place),
+    Point(NetId, Place),
     Load(Array, Place),
     Function(Unary, Place),
     /// e^(a x + b), given x and the shared places of a and b.

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use mithra_core::plumbing::{
-    Binary, Bound, Id, Loop, Op, Sharing, Statement, Ternary, Unary, Varies,
+    Binary, Bound, Id, Loop, Op, Sharing, Statement, Store, Ternary, Unary, Varies,
 };
 
 use super::chain::{Link, Verb};
@@ -114,7 +114,7 @@ impl Compiler<'_> {
                     self.arrays[array] = Array { first: self.fresh(len), len };
                     instructions.push(Instruction::Clear(self.arrays[array]));
                 }
-                Statement::Store { array, index, value, .. } => {
+                Statement::Store(Store { array, index, value, .. }) => {
                     let (array, index, value) =
                         (self.arrays[array], self.place(index), self.place(value));
                     instructions.push(Instruction::Store { array, index, value });
@@ -218,7 +218,10 @@ impl Compiler<'_> {
             Op::Point(net, dimension) => Value::Point(net, self.place(dimension)),
             Op::Load(array, index) => Value::Load(self.arrays[array], self.place(index)),
             Op::Unary(op, a) => Value::Function(op, self.place(a)),
-            op => unreachable!("{op:?} is in a chain, or is made by no statement"),
+            op @ (Op::Binary(..) | Op::Ternary(..)) => unreachable!("{op:?} is in a chain"),
+            op @ (Op::Literal(_) | Op::Param(_) | Op::Step | Op::State) => {
+                unreachable!("no statement makes {op:?}")
+            }
         };
         Instruction::Set(self.destination(id), value)
     }
@@ -234,7 +237,7 @@ impl Compiler<'_> {
             (Vec::from_iter(inner.body.iter().filter_map(by_step)), self.code.shared.len());
         [inner.step].iter().chain(&ids).for_each(|&id| _ = self.place(id));
         let mut number = |id| match self.place(id) {
-            Place::Shared(number) => number,
+            Place::Shared(number) => Id::new(number),
             _ => unreachable!("what is the same for all items is made of such values"),
         };
         let ops = ids.iter().map(|&id| nodes[id].op.with_operands(&mut number)).collect();
@@ -284,6 +287,6 @@ impl Compiler<'_> {
 
     fn is_computed_by_item(&self, id: Id) -> bool {
         let node = self.kernel.program.nodes[id];
-        node.varies == Varies::ByItem && !matches!(node.op, Op::Draw(_) | Op::Looped)
+        node.varies == Varies::ByItem && !matches!(node.op, Op::Draw(_) | Op::State)
     }
 }

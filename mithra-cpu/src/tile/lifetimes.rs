@@ -1,6 +1,6 @@
 //! When each value is made and last needed, in a count of statements and loop ends.
 
-use mithra_core::plumbing::{Id, Program, Statement};
+use mithra_core::plumbing::{Id, Ir, Statement, Store};
 
 pub(super) struct Lifetimes {
     /// By id. It is 0 for a value that no statement makes.
@@ -14,7 +14,7 @@ pub(super) struct Lifetimes {
 
 impl Lifetimes {
     /// The clock ticks before each statement, and once more at the end of a loop's body.
-    pub(super) fn of(program: &Program) -> Self {
+    pub(super) fn of(program: &Ir) -> Self {
         let times = vec![0; program.nodes.len()];
         let mut lifetimes = Self { born: times.clone(), needed: times, now: 0, loops: Vec::new() };
         lifetimes.walk(program, &program.body);
@@ -22,7 +22,7 @@ impl Lifetimes {
         lifetimes
     }
 
-    fn walk(&mut self, program: &Program, statements: &[Statement]) {
+    fn walk(&mut self, program: &Ir, statements: &[Statement]) {
         for statement in statements {
             self.now += 1;
             match statement {
@@ -31,7 +31,7 @@ impl Lifetimes {
                     self.make(id);
                 }
                 Statement::Clear(_) => {}
-                &Statement::Store { index, value, .. } => {
+                &Statement::Store(Store { index, value, .. }) => {
                     [index, value].into_iter().for_each(|id| self.read(id))
                 }
                 Statement::Repeat(inner) => {

@@ -64,10 +64,10 @@ impl<'a, Q: Quad> Machine<'a, Q> {
 
 /// Runs a function in a loop of its own, so that nothing is decided for each quad.
 macro_rules! dispatch {
-    ($memory:expr, $to:expr, $from:expr, $op:expr, $($name:ident)*) => {
+    ($memory:expr, $to:expr, $from:expr, $op:expr, $($name:ident)*; $($other:ident)*) => {
         match $op {
             $(Unary::$name => $memory.compute($to, $from, #[inline(always)] |a| Unary::$name.apply(a)),)*
-            op => unreachable!("{op:?} is in a chain"),
+            op @ ($(Unary::$other)|*) => unreachable!("{op:?} is run in another way"),
         }
     };
 }
@@ -174,7 +174,7 @@ impl<Q: Quad> Tile<'_, Q> {
                 |x| x,
             ),
             Value::Function(op, from) => {
-                dispatch!(memory, to, from, op, Ln Sin Cos NormalCdf InverseNormal)
+                dispatch!(memory, to, from, op, Ln Sin Cos NormalCdf InverseNormal; Exp Neg Abs Sqrt Floor Frozen Not)
             }
         }
     }

@@ -29,7 +29,9 @@ pub(super) fn choose(op: Op, held: Option<Id>) -> Option<Choice> {
             (_, Some(onto)) if is_held(c) => (onto, c, [Some(a), Some(b)]),
             (verb, _) => (verb, a, [Some(b), Some(c)]),
         },
-        _ => return None,
+        Op::Literal(_) | Op::Param(_) | Op::Step | Op::State => return None,
+        Op::Index | Op::Column(_) | Op::Draw(_) => return None,
+        Op::Table(..) | Op::Point(..) | Op::Load(..) => return None,
     };
     Some(Choice { verb, subject, operands })
 }

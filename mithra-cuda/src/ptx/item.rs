@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use mithra_core::Precision;
 use mithra_core::plumbing::{
-    Binary, Bits, Float, Id, Launch, Loop, Mask, Op, Sharing, Site, Statement, Ternary, Unary,
-    exp_by_cases,
+    ArrayId, Binary, Bits, Float, Id, Launch, Loop, Mask, NetId, Op, Sharing, Site, Statement,
+    Store, TableId, Ternary, Unary, exp_by_cases,
 };
 use mithra_core::source::Column;
 
@@ -25,8 +25,8 @@ pub(super) struct Items<'a> {
     generator: Generator,
     /// The slots of the constants and tables, and the columns, that have been used so far.
     constants: RefCell<HashMap<Id, Slot>>,
-    tables: RefCell<HashMap<usize, [Slot; 2]>>,
-    nets: RefCell<HashMap<usize, Net>>,
+    tables: RefCell<HashMap<TableId, [Slot; 2]>>,
+    nets: RefCell<HashMap<NetId, Net>>,
     columns: RefCell<BTreeMap<usize, Slot>>,
 }
 
@@ -83,7 +83,7 @@ impl<'a> Items<'a> {
     /// `entry` gives the entry to read, from the table's last.
     fn table_entry<R: Real>(
         &self,
-        number: usize,
+        number: TableId,
         entry: impl FnOnce(Value<'a, U32>) -> Value<'a, U32>,
     ) -> Value<'a, R> {
         let (code, table) = (self.code, &self.launch.kernel.tables[number]);
@@ -93,7 +93,7 @@ impl<'a> Items<'a> {
         code.read_data(offset, entry(code.read(last)))
     }
 
-    fn net(&self, number: usize) -> Net {
+    fn net(&self, number: NetId) -> Net {
         let (net, scrambled) = &self.launch.kernel.program.nets[number];
         let new = || Net::new(self.code, net, *scrambled, self.launch.kernel.seed);
         *self.nets.borrow_mut().entry(number).or_insert_with(new)
@@ -125,7 +125,7 @@ struct Item<'a, 'b, R> {
     values: HashMap<Id, Value<'a, R>>,
     /// Conditions stay in predicates, and become numbers only where one is wanted.
     conditions: HashMap<Id, Value<'a, Pred>>,
-    arrays: HashMap<usize, Private<'a, R>>,
+    arrays: HashMap<ArrayId, Private<'a, R>>,
 }
 
 impl<'a, R: Real> Item<'a, '_, R> {
@@ -155,7 +155,7 @@ impl<'a, R: Real> Item<'a, '_, R> {
                     self.arrays.insert(array, entries);
                     code.repeat(code.int(len as u64), |i| entries.at(i).store(0, code.float(0.0)));
                 }
-                Statement::Store { array, index, value, .. } => {
+                Statement::Store(Store { array, index, value, .. }) => {
                     self.indexed(array, index).store(0, self.get(value));
                 }
                 Statement::Repeat(ref inner) => self.repeat(inner, step),
@@ -171,7 +171,7 @@ impl<'a, R: Real> Item<'a, '_, R> {
         }
     }
 
-    fn indexed(&self, array: usize, index: Id) -> Private<'a, R> {
+    fn indexed(&self, array: ArrayId, index: Id) -> Private<'a, R> {
         let last = self.items.launch.kernel.program.arrays[array] as u64 - 1;
         self.arrays[&array].at(self.entry(index, self.items.code.int(last)))
     }
@@ -196,7 +196,9 @@ impl<'a, R: Real> Item<'a, '_, R> {
             Op::Binary(op, [a, b]) => op.apply(self.get(a), self.get(b)),
             Op::Ternary(Ternary::Select, [a, b, c]) => self.holds(a).pick(self.get(b), self.get(c)),
             Op::Ternary(op, [a, b, c]) => op.apply(self.get(a), self.get(b), self.get(c)),
-            Op::Literal(_) | Op::Param(_) | Op::Looped => unreachable!("no statement makes {op:?}"),
+            Op::Literal(_) | Op::Param(_) | Op::Step | Op::State => {
+                unreachable!("no statement makes {op:?}")
+            }
         };
         self.values.insert(id, value);
     }
@@ -274,9 +276,8 @@ impl<'a, R: Real> Item<'a, '_, R> {
     fn unrolls(&self, inner: &Loop, nested: bool) -> bool {
         let program = &self.items.launch.kernel.program;
         let draws = |statement: &Statement| matches!(*statement, Statement::Let(id) if matches!(program.nodes[id].op, Op::Draw(_)));
-        let straight = |statement: &Statement| {
-            matches!(statement, Statement::Let(_) | Statement::Store { .. })
-        };
+        let straight =
+            |statement: &Statement| matches!(statement, Statement::Let(_) | Statement::Store(_));
         inner.steps >= 4
             && (!nested || inner.steps.is_multiple_of(4))
             && inner.body.iter().any(draws)

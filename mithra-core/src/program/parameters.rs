@@ -6,33 +6,39 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::ir::{ParamId, TableId};
 use crate::error::{Error, Result};
 
 /// A message lists no more names than this.
 const LISTED: usize = 20;
 
-#[derive(Clone, Default)]
-pub(super) struct Parameters {
-    pub(super) numbers: Named<f64>,
-    pub(super) tables: Named<Arc<[f64]>>,
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Parameters {
+    pub(crate) numbers: Named<f64>,
+    pub(crate) tables: Named<Arc<[f64]>>,
 }
 
 impl Parameters {
-    /// The parameter's number, and whether it may be declared so.
-    pub(super) fn declare(&mut self, name: &str, value: f64) -> (usize, Result<()>) {
-        self.numbers.declare(name, value, |&value| check_number(name, value), |a, b| a == b)
+    /// The parameter, and whether it may be declared so.
+    pub(super) fn declare(&mut self, name: &str, value: f64) -> (ParamId, Result<()>) {
+        let (number, declared) = self.numbers.declare(name, value, |&x| check_number(name, x));
+        (ParamId::new(number), declared)
     }
 
     /// The same for a table.
-    pub(super) fn declare_table(&mut self, name: &str, values: Arc<[f64]>) -> (usize, Result<()>) {
-        // A kernel that is called declares its table again at each read.
-        let same = |a: &Arc<[f64]>, b: &Arc<[f64]>| Arc::ptr_eq(a, b) || a == b;
-        self.tables.declare(name, values, |values| check_table(name, values), same)
+    pub(super) fn declare_table(
+        &mut self,
+        name: &str,
+        values: Arc<[f64]>,
+    ) -> (TableId, Result<()>) {
+        let (number, declared) = self.tables.declare(name, values, |all| check_table(name, all));
+        (TableId::new(number), declared)
     }
 
-    /// The number of the parameter that a user means.
-    pub(super) fn number(&self, name: &str) -> Result<usize> {
-        self.numbers.find("parameter", name).map_err(|error| match self.tables.find("", name) {
+    /// The parameter that a user means.
+    pub(crate) fn number(&self, name: &str) -> Result<ParamId> {
+        let found = self.numbers.find("parameter", name).map(ParamId::new);
+        found.map_err(|error| match self.tables.find("", name) {
             Ok(_) => {
                 let rule = "that is a table, which only `set_table` changes; to differentiate by an \
                             entry, add a parameter to it";
@@ -42,14 +48,14 @@ impl Parameters {
         })
     }
 
-    pub(super) fn set(&mut self, name: &str, value: f64) -> Result<()> {
+    pub(crate) fn set(&mut self, name: &str, value: f64) -> Result<()> {
         check_number(name, value)?;
         let number = self.number(name)?;
         self.numbers.values[number] = value;
         Ok(())
     }
 
-    pub(super) fn set_table(&mut self, name: &str, values: &[f64]) -> Result<()> {
+    pub(crate) fn set_table(&mut self, name: &str, values: &[f64]) -> Result<()> {
         check_table(name, values)?;
         let number = self.tables.find("table", name)?;
         self.tables.values[number] = values.into();
@@ -73,15 +79,19 @@ fn check_table(name: &str, values: &[f64]) -> Result<()> {
 
 /// Values that are numbered in the order in which they were declared.
 #[derive(Clone, Default)]
-pub(super) struct Named<T> {
-    pub(super) values: Vec<T>,
+pub(crate) struct Named<T> {
+    pub(crate) values: Vec<T>,
     names: Vec<Arc<str>>,
     numbers: HashMap<Arc<str>, usize>,
 }
 
-impl<T> Named<T> {
-    pub(super) fn name(&self, number: usize) -> &str {
-        &self.names[number]
+impl<T: PartialEq> Named<T> {
+    pub(crate) fn get(&self, number: usize) -> (&str, &T) {
+        (&self.names[number], &self.values[number])
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, &T)> {
+        (0..self.values.len()).map(|number| self.get(number))
     }
 
     fn declare(
@@ -89,12 +99,9 @@ impl<T> Named<T> {
         name: &str,
         value: T,
         check: impl FnOnce(&T) -> Result<()>,
-        same: impl FnOnce(&T, &T) -> bool,
     ) -> (usize, Result<()>) {
         match self.numbers.entry(name.into()) {
-            Entry::Occupied(known) if same(&self.values[*known.get()], &value) => {
-                (*known.get(), Ok(()))
-            }
+            Entry::Occupied(known) if self.values[*known.get()] == value => (*known.get(), Ok(())),
             Entry::Occupied(known) => {
                 let twice =
                     Error::invalid(name, "declared with two values", "each name must have one");
