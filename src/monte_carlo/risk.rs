@@ -5,7 +5,7 @@ use super::{Goal, Statistic, Warning, explain, trace_like};
 use crate::aggregate::{At, Histogram, Moments, Quantiles};
 use crate::{Backend, Error, Job, Kernel, Result};
 
-/// The resolution of [`Quantiles`], with room to spare.
+/// The resolution of [`Quantiles`] as a share of a value or of twice their range, with room to spare.
 const SKETCH_ERROR: f64 = 1e-3;
 const BINS: usize = 4096;
 
@@ -58,12 +58,15 @@ pub fn tail_risk(
 
     let sketch =
         Job::over(0..paths).apply(loss).aggregate(Quantiles).run(backend).map_err(explain)?;
-    let [low, level, high] =
-        shares.map(|share| sketch.quantile(share).ok().flatten().unwrap_or(0.0));
+    let quantile = |share| sketch.quantile(share).ok().flatten().unwrap_or(0.0);
+    let [low, level, high] = shares.map(quantile);
 
     // The second pass looks closer at the three quantiles. It also takes the shortfall in the form
     // of Rockafellar and Uryasev, in which the level's error is of the second order.
-    let margin = SKETCH_ERROR * low.abs().max(high.abs()).max(1e-290);
+    let (size, range) = (low.abs().max(high.abs()), quantile(1.0) - quantile(0.0));
+    // Each bin must still be a few floats wide.
+    let margin =
+        (SKETCH_ERROR * size.min(2.0 * range).max(1e-290)).max(BINS as f64 * f64::EPSILON * size);
     let closer = Histogram::new(low - margin..=high + margin, BINS)?;
     let both = trace_like(loss, |k| {
         let loss = k.call(loss)[0];

@@ -234,3 +234,18 @@ fn nan_is_reported_with_a_cure_that_works_here() {
     let estimate = MonteCarlo::new(&cured.unwrap()).run(1 << 16, &mithra::auto()).unwrap();
     assert_near(estimate.value, 0.411_089_479, 0.0, ());
 }
+
+#[test]
+fn value_at_risk_keeps_its_digits_far_from_zero() {
+    let risk = |loss: &Kernel| {
+        mithra::monte_carlo::tail_risk(loss, 0.99, 1 << 14, &mithra::auto()).unwrap()
+    };
+    for origin in [0.0, 1e6, -1e9] {
+        let loss = Kernel::trace(|k| origin + k.normal()).unwrap();
+        let mut all = Job::over(0..1 << 14).apply(&loss).aggregate(Collect).run(&Serial).unwrap();
+        all.sort_by(f64::total_cmp);
+        assert!((risk(&loss).value_at_risk - all[16_220]).abs() < 1e-4, "{origin}");
+        let certain = risk(&Kernel::trace(|_| Var::from(origin)).unwrap()).value_at_risk;
+        assert!((certain - origin).abs() < 1e-6, "{certain}");
+    }
+}
