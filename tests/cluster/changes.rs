@@ -213,6 +213,17 @@ fn changed_capture_is_noticed() {
 }
 
 #[test]
+fn changed_threshold_that_few_items_meet_is_noticed() {
+    let tail = |level: f64| {
+        let normals = Job::over(0..100_000).map(|n| Draws::new(1, n).normal());
+        normals.filter(move |&z| z > level).aggregate(Count)
+    };
+    let folder = tempfile::tempdir().unwrap();
+    open(&folder).run(&tail(2.5), &Serial).unwrap();
+    assert_refused(open(&folder).run(&tail(3.0), &Serial), Defect::OtherJob, "plain Rust");
+}
+
+#[test]
 fn changed_parameter_start_or_type_is_noticed() {
     let mean = |vol, first| {
         let mut kernel = lognormal();

@@ -53,8 +53,13 @@ impl<'a> Recorder<'a> {
             return Ok(());
         };
         if !witnesses.is_empty() {
-            witnesses
-                .extend(examiner.throughout((window, if hashed { &[] } else { &new }), effort));
+            let all = examiner.throughout((window, if hashed { &[] } else { &new }), effort);
+            // An item that is slow would hold up a save.
+            let long = all.is_empty() && witnesses.len() >= 2 * ENOUGH;
+            witnesses.extend(
+                all.into_iter()
+                    .chain(long.then(|| examiner.long((window, &new), effort)).flatten()),
+            );
             (*positions, *since) = (0, Instant::now());
         }
         evidence.add_witnesses(witnesses);

@@ -26,6 +26,8 @@ const PLACES: [(u64, u64); 16] = [
 const POSITIONS: u64 = 32;
 /// They may take this share of the time.
 const TIME: u32 = 8;
+/// The long one may take this share, besides a hundredth of the grace.
+const LONG_TIME: u32 = 1024;
 /// A `Job` value may spend this much on them in any case, on this many items at a time.
 const GRACE: Duration = Duration::from_millis(500);
 const GRACE_ITEMS: u64 = 24;
@@ -177,6 +179,31 @@ impl<M, A, S> Examiner<'_, M, A, S> {
         }
         charge(&self.account.taking, started);
         Some(witnesses)
+    }
+
+    /// One witness with the rest of the positions' share, if its items are so quick. It sees a change
+    /// that touches few of them, as that of a filter's threshold does.
+    pub(super) fn long<W: Source>(
+        &self,
+        (window, ranges): (&W, &[Range<u64>]),
+        effort: Effort,
+    ) -> Option<Witness>
+    where
+        M: Map<W::Item>,
+        A: Aggregate<M::Value, State = S>,
+    {
+        let short: u64 = PLACES.iter().map(|(_, items)| items).sum();
+        let most =
+            (effort.positions / POSITIONS).checked_sub(short).filter(|_| !M::KERNEL_ALONE)?;
+        let (time, started) = (effort.elapsed / LONG_TIME + self.grace() / 100, Instant::now());
+        let more =
+            |count: u64| count < most && (!count.is_multiple_of(16) || started.elapsed() < time);
+        let witness = self.one((window, from(3, ranges)?), more);
+        let again = witness
+            .as_ref()
+            .and_then(|first| self.one((window, first.positions.clone()), |_| true));
+        charge(&self.account.taking, started);
+        again.filter(|again| Some(again) == witness.as_ref())
     }
 
     /// Witnesses of all of some ranges, if the job is so quick. They stand in for a hash of items
