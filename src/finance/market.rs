@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 
 use super::fixing::{Fixing, LastStep};
 use super::model::{Heston, Model, Motion, Terms};
+use super::probe::{LIFT, MARK};
 use super::rules::not_negative;
 use super::{MAX_STEPS, Product};
 use crate::kernel::LoopState;
@@ -32,6 +33,10 @@ pub(super) struct Method {
     pub(super) movable: bool,
     /// Above 1 if a tolerance needs less bias. It multiplies the time steps.
     pub(super) fineness: u64,
+    /// Whether a product must give what each path really pays, as a payoff that caps it needs.
+    pub(super) literal: bool,
+    /// Whether the kernel is only a [probe](super::probe), and so has the probes' parameters.
+    pub(super) probing: bool,
 }
 
 /// What a pricing learns as its product is traced.
@@ -48,6 +53,10 @@ pub(super) struct Findings {
     pub(super) bias: Cell<f64>,
     /// Whether the product would take another form if it had to be movable.
     pub(super) rigid: Cell<bool>,
+    /// A product whose value is right only in the mean, and not path by path.
+    pub(super) averaged: Cell<Option<*const dyn Product>>,
+    /// The path's end and the asset's mean return there, if its variance is infinite, or nearly so.
+    pub(super) heavy_end: RefCell<Option<(Fixing, Var)>>,
 }
 
 /// A path's state: each asset's logarithm, Heston's variance, and the fields of [`LastStep`].
@@ -106,6 +115,26 @@ impl<'a> Market<'a> {
         self.findings.controls.borrow_mut().extend((!self.is_still()).then_some(control));
     }
 
+    /// `product`'s value, if it is `averaged`: right in the mean, but not what the path pays.
+    pub(super) fn result(
+        &self,
+        product: &(dyn Product + 'static),
+        value: Var,
+        averaged: bool,
+    ) -> Var {
+        if !averaged {
+            return value;
+        }
+        self.findings.averaged.set(Some(product));
+        if self.method.probing { value + self.k.param(MARK, 0.0) } else { value }
+    }
+
+    /// The share of a path that has an event with this chance: the chance itself, or else 1 or 0.
+    pub(super) fn share(&self, chance: Var) -> Var {
+        let drawn = self.method.literal && !self.is_still();
+        if drawn { self.k.uniform().lt(chance).into() } else { chance }
+    }
+
     /// Owns up to a bias of at most this many standard deviations of a path.
     pub(super) fn add_bias(&self, bias: f64) {
         self.findings.bias.update(|sum| sum + bias);
@@ -128,8 +157,8 @@ impl<'a> Market<'a> {
         visit: impl FnOnce(S, &Fixing) -> S,
     ) -> (S, Fixing) {
         if self.findings.walked.replace(Some(self.years)).is_some() {
-            let rule =
-                "it must be 1, as a second would be unrelated; `walk` returns the path's end too";
+            let rule = "it must be 1, as a second path would be unrelated, and each product's `value` makes \
+                 one: price the legs apart, or write them all on one path, whose end `walk` returns too";
             self.k.fail(Error::invalid(
                 "the payoff's number of calls of `walk` and `at_expiry`",
                 2,
@@ -165,7 +194,11 @@ impl<'a> Market<'a> {
                 let state = visit(state, &self.fixing(path.clone(), date, dates));
                 (path, state)
             });
-        (state, self.fixing(path, f64::from(dates - 1).into(), dates))
+        let end = self.fixing(path, f64::from(dates - 1).into(), dates);
+        if self.has_heavy_tail() {
+            self.findings.heavy_end.replace(Some((end.clone(), self.mean_return(end.time()))));
+        }
+        (state, end)
     }
 
     /// A loop of one step is left out, as four paths then share each block of draws.
@@ -202,10 +235,14 @@ impl<'a> Market<'a> {
 
     fn fixing(
         &self,
-        (logs, _, [forecast, spread, shock, variance]): State,
+        (mut logs, _, [mut forecast, spread, shock, variance]): State,
         index: Var,
         dates: u32,
     ) -> Fixing {
+        if self.method.probing {
+            let lift = index.equals(f64::from(dates - 1)).select(self.k.param(LIFT, 0.0), 0.0);
+            (logs[0], forecast) = (logs[0] + lift, forecast + lift);
+        }
         Fixing {
             spots: self.spots(),
             logs,
@@ -235,7 +272,7 @@ impl<'a> Market<'a> {
 
     /// Whether a product should avoid jumps. With nothing left to chance, one is best seen as it is.
     pub(super) fn wants_smooth(&self) -> bool {
-        self.method.greeks && !self.is_still()
+        self.method.greeks && !self.method.literal && !self.is_still()
     }
 
     pub(super) fn heston(&self) -> Option<&Heston> {

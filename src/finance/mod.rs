@@ -22,6 +22,7 @@ mod market;
 mod model;
 mod portfolio;
 mod pricing;
+mod probe;
 mod product;
 mod rules;
 

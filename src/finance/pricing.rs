@@ -3,10 +3,11 @@
 use std::fmt;
 
 use super::market::{Findings, Method};
+use super::probe::{self, Tail};
 use super::rules::not_negative;
 use super::{Market, Model, Product, greeks};
 use crate::monte_carlo::{Estimate, Goal, Known, MonteCarlo, Sequence};
-use crate::{Backend, Kernel, Precision, Result};
+use crate::{Backend, Error, Kernel, Precision, Result};
 
 /// How to price one product. By default it uses Philox, `f64`, seed 0 and variance reduction.
 #[derive(Clone)]
@@ -90,7 +91,7 @@ impl<'a> Pricing<'a> {
     ///
     /// # Errors
     ///
-    /// [`Error::Invalid`](crate::Error::Invalid) if the product does not suit the model, or a path
+    /// [`Error::Invalid`] if the product does not suit the model, or a path
     /// would have too many steps.
     pub fn monte_carlo(&self) -> Result<MonteCarlo> {
         self.refined(1)
@@ -98,13 +99,31 @@ impl<'a> Pricing<'a> {
 
     fn refined(&self, fineness: u64) -> Result<MonteCarlo> {
         let (greeks, bridged) = (self.greeks, self.sequence != Sequence::Philox);
-        let asked = Method { bridged, greeks, movable: greeks, fineness };
-        let (kernel, found) = self.trace(asked)?;
-        let movable = found.rigid.get().then(|| self.trace(Method { movable: true, ..asked }));
+        let mut asked =
+            Method { bridged, greeks, movable: greeks, fineness, literal: false, probing: false };
+        let (mut kernel, mut found) = self.trace(asked, 0.0)?;
+        let probe = |asked| Ok::<_, Error>(self.trace(Method { probing: true, ..asked }, 0.0)?.0);
+        // The address alone would not tell a product from a user's wrapper around it.
+        let within = |averaged| !std::ptr::eq(averaged, self.product);
+        if found.averaged.get().is_some_and(within) && !probe::keeps_the_mean(&probe(asked)?)? {
+            asked.literal = true;
+            (kernel, found) = self.trace(asked, 0.0)?;
+        }
+        let tail = match found.heavy_end.take() {
+            Some(_) => probe::tail(probe(asked)?.with_precision(Precision::F64))?,
+            None => Tail::Light,
+        };
+        let shares = if let Tail::Shares(shares) = tail { shares } else { 0.0 };
+        if shares != 0.0 {
+            (kernel, found) = self.trace(asked, shares)?;
+        }
+        let movable =
+            found.rigid.get().then(|| self.trace(Method { movable: true, ..asked }, shares));
         let known = Known {
             zero_means: !found.unproven.get(),
             bias: found.bias.get(),
             movable: movable.transpose()?.map(|(kernel, _)| kernel),
+            heavy: matches!(tail, Tail::Heavy),
         };
 
         let mut method =
@@ -123,15 +142,25 @@ impl<'a> Pricing<'a> {
         Ok(method)
     }
 
-    /// The value, and then any controls.
-    fn trace(&self, method: Method) -> Result<(Kernel<Vec<f64>>, Findings)> {
+    /// The value, and then any controls. So many `shares` of the asset are taken at their mean, which
+    /// for a call is parity.
+    fn trace(&self, method: Method, shares: f64) -> Result<(Kernel<Vec<f64>>, Findings)> {
         let (years, found) = (not_negative("expiry", self.product.expiry())?, Findings::default());
         let kernel = Kernel::trace(|k| {
-            let value = self.product.value(&Market::new(k, &self.model, years, method, &found));
-            let controls = found.controls.take().into_iter().filter(|_| self.reduce_variance);
-            Vec::from_iter([value].into_iter().chain(controls))
-        });
-        Ok((kernel?.with_seed(self.seed).with_precision(self.precision), found))
+            let market = Market::new(k, &self.model, years, method, &found);
+            let mut outputs = vec![self.product.value(&market)];
+            outputs.extend(found.controls.take().into_iter().filter(|_| self.reduce_variance));
+            match &*found.heavy_end.borrow() {
+                Some((end, _)) if method.probing => outputs.push(end.discount() * end.price()),
+                Some((end, growth)) if shares != 0.0 => {
+                    outputs[0] -= shares * end.discount() * (end.price() - market.spot() * *growth);
+                }
+                _ => {}
+            }
+            outputs
+        })?;
+        kernel.parameters().try_for_each(|(name, _)| self.model.check_name(name))?;
+        Ok((kernel.with_seed(self.seed).with_precision(self.precision), found))
     }
 }
 

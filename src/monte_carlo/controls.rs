@@ -1,16 +1,20 @@
 //! Control variates: their coefficients, and the test that their means are zero.
 
+use super::design::scramble;
 use super::sampling::Sampling;
-use super::{Statistic, pilot, trace_like};
+use super::{Sequence, Statistic, pilot, trace_like};
 use crate::aggregate::{Covariance, Each, Moments, Summary};
 use crate::least_squares;
-use crate::{Backend, Error, Kernel, Precision, Result, Var};
+use crate::{Backend, Error, Job, Kernel, Precision, Result, Serial, Var};
 
 const PILOT_PATHS: u64 = 2048;
 /// A control is refused only on this many paths, by which a rare event has mostly shown itself.
 const MOST_PATHS: u64 = 1 << 20;
 /// The test takes one path for this many of a run's, since a longer run shows a smaller fault.
 const RUN_PATHS: u64 = 16;
+/// A variance is believed once this many samples make it up.
+const CARRIERS: u64 = 32;
+const REPLICATES: u64 = 16;
 
 /// A kernel with one output: the first of `kernel`, less what the others explain of it.
 pub(super) fn apply(
@@ -41,6 +45,9 @@ pub(super) fn apply(
 #[derive(Clone, Debug)]
 pub(super) struct ZeroMeans {
     controls: Kernel<Vec<f64>>,
+    /// The same on scrambled points, if the run's are quasi-random. Its error bar is then far below
+    /// what independent paths can find.
+    scrambled: Option<Kernel<Vec<f64>>>,
     /// The paths on which they have passed.
     passed: u64,
 }
@@ -48,9 +55,14 @@ pub(super) struct ZeroMeans {
 impl ZeroMeans {
     pub(super) fn new(kernel: &Kernel<Vec<f64>>, sampling: &Sampling) -> Result<Self> {
         // A mirror image or a single would leave some true controls nothing but their rounding.
-        let sampling = Sampling { antithetic: false, ..sampling.pseudo_random() };
-        let controls = trace_like(kernel, |k| sampling.trace(k, kernel).split_off(1))?;
-        Ok(Self { controls: controls.with_precision(Precision::F64), passed: 0 })
+        let trace = |sampling: &Sampling| {
+            let sampling = Sampling { antithetic: false, unscrambled: false, ..sampling.clone() };
+            let controls = trace_like(kernel, |k| sampling.trace(k, kernel).split_off(1))?;
+            Ok::<_, Error>(controls.with_precision(Precision::F64))
+        };
+        let scrambled =
+            (sampling.sequence != Sequence::Philox).then(|| trace(sampling)).transpose()?;
+        Ok(Self { controls: trace(&sampling.pseudo_random())?, scrambled, passed: 0 })
     }
 
     /// Tests them closely enough for a run of `run` paths.
@@ -66,20 +78,72 @@ impl ZeroMeans {
                     verdict => in_doubt |= verdict.is_none(),
                 }
             }
+            in_doubt |= self.is_in_doubt_when_scrambled(paths, backend)?;
             if in_doubt { paths = (8 * paths).min(MOST_PATHS) } else { self.passed = paths }
         }
         Ok(())
     }
 
+    /// Whether more paths would tell. On the most, a mean that is still far from zero is an error.
+    fn is_in_doubt_when_scrambled(&self, paths: u64, backend: &dyn Backend) -> Result<bool> {
+        let Some(controls) = &self.scrambled else { return Ok(false) };
+        let points = 1 << (paths / REPLICATES).ilog2();
+        let replicate = |i: u64| {
+            let controls = controls.clone().with_seed(scramble(controls.seed(), !i));
+            let job = Job::over(0..points).apply(controls).aggregate(Each(Moments));
+            job.run(backend).map_err(super::explain)
+        };
+        let replicates = (0..REPLICATES).map(replicate).collect::<Result<Vec<_>>>()?;
+        let mut in_doubt = false;
+        for i in 0..controls.outputs() {
+            let each = Job::over(&replicates).map(|all| [all[i].mean(), all[i].stddev()]);
+            let [means, stddevs] = each
+                .map(|both| both.map(|x| x.unwrap_or(0.0)))
+                .aggregate(Each(Moments))
+                .run(&Serial)?;
+            let [mean, stderr, stddev] =
+                [means.mean(), means.stderr(), stddevs.mean()].map(|x| x.unwrap_or(0.0));
+            if stddev == 0.0 || mean.abs() <= 3.0 * stderr {
+                continue;
+            }
+            in_doubt |= paths < MOST_PATHS;
+            // Replicates can agree with each other and all be a few points' worth from the truth.
+            if !in_doubt
+                && mean.abs() > 12.0 * stderr + 16.0 * stddev / points as f64
+                && self.is_tame(i, backend)?
+            {
+                return Err(refusal(i + 1, &means));
+            }
+        }
+        Ok(in_doubt)
+    }
+
+    /// Whether many samples make up a control's variance.
+    fn is_tame(&self, i: usize, backend: &dyn Backend) -> Result<bool> {
+        let found = pilot(&self.controls, MOST_PATHS, Each(Moments), backend)?[i];
+        Ok(found.stddev() > Some(0.0)
+            && self.shape(i, &found, backend)?[1] <= (MOST_PATHS / CARRIERS) as f64)
+    }
+
+    /// One control's skewness and kurtosis, on the most paths.
+    fn shape(&self, i: usize, found: &Summary, backend: &dyn Backend) -> Result<[f64; 2]> {
+        let (mean, stddev) = (found.mean().unwrap_or(0.0), found.stddev().unwrap_or(0.0));
+        let powers =
+            self.alone(i, |x| [3, 4].map(|power| ((x - mean) / stddev).powi(power)).into())?;
+        let shape = pilot(&powers, MOST_PATHS, Each(Moments), backend)?;
+        Ok([0, 1].map(|i| shape[i].mean().unwrap_or(0.0)))
+    }
+
+    fn alone(&self, i: usize, of: impl Fn(Var) -> Vec<Var>) -> Result<Kernel<Vec<f64>>> {
+        trace_like(&self.controls, |k| of(k.call(&self.controls)[i]))
+    }
+
     /// `None` if more paths would tell.
     fn is_false(&self, i: usize, found: &Summary, backend: &dyn Backend) -> Result<Option<bool>> {
         let (mean, stddev) = (found.mean().unwrap_or(0.0), found.stddev().unwrap_or(0.0));
-        let alone = |of: &dyn Fn(Var) -> Vec<Var>| {
-            trace_like(&self.controls, |k| of(k.call(&self.controls)[i]))
-        };
         if stddev == 0.0 {
             // If it draws, it may be one that is rarely anything else.
-            return Ok(Some(mean.abs() > 1e-9 && alone(&|x| vec![x])?.dimensions() == 0));
+            return Ok(Some(mean.abs() > 1e-9 && self.alone(i, |x| vec![x])?.dimensions() == 0));
         }
         let count = found.count() as f64;
         let errors = mean / stddev * count.sqrt();
@@ -90,10 +154,8 @@ impl ZeroMeans {
         }
         // If a few samples make up the variance, a true mean seems to lie far from the heavy tail
         // that was missed. It never seems to lie toward it.
-        let powers = alone(&|x| [3, 4].map(|power| ((x - mean) / stddev).powi(power)).into())?;
-        let shape = pilot(&powers, MOST_PATHS, Each(Moments), backend)?;
-        let [skewness, kurtosis] = [0, 1].map(|i| shape[i].mean().unwrap_or(0.0));
-        Ok(Some(count / kurtosis >= 32.0 || errors * skewness.signum() > 20.0))
+        let [skewness, kurtosis] = self.shape(i, found, backend)?;
+        Ok(Some(count / kurtosis >= CARRIERS as f64 || errors * skewness.signum() > 20.0))
     }
 }
 

@@ -24,6 +24,8 @@ pub(super) struct Design {
     pub(super) controls: Option<ZeroMeans>,
     /// The most that the integrand's mean may be off by, in standard deviations of a path.
     pub(super) bias: f64,
+    /// Whether its variance is known to be infinite, or nearly so.
+    pub(super) heavy: bool,
 }
 
 /// Where the error bar comes from.
@@ -43,6 +45,11 @@ fn mix(seed: u64) -> u64 {
     round(round(x, 27, 0x94D0_49BB_1331_11EB), 31, 1)
 }
 
+/// The seed of one replicate.
+pub(super) fn scramble(seed: u64, replicate: u64) -> u64 {
+    mix(mix(seed) ^ replicate)
+}
+
 impl Design {
     pub(super) fn new(
         kernel: &Kernel<Vec<f64>>,
@@ -57,14 +64,22 @@ impl Design {
             (_, true) => Kind::Unscrambled,
         };
         let seeds = match kind {
-            Kind::Scrambled => {
-                (0..replicates).map(|i| mix(mix(kernel.seed()) ^ u64::from(i))).collect()
-            }
+            Kind::Scrambled => (0..replicates).map(|i| scramble(kernel.seed(), i.into())).collect(),
             _ => vec![kernel.seed()],
         };
         let paths_in_sample = 1 + u64::from(sampling.antithetic);
         let (tally, missing) = (Tally::new(kernel, sampling)?, Vec::new());
-        Ok(Self { tally, labels, seeds, kind, paths_in_sample, missing, controls: None, bias: 0.0 })
+        Ok(Self {
+            tally,
+            labels,
+            seeds,
+            kind,
+            paths_in_sample,
+            missing,
+            controls: None,
+            bias: 0.0,
+            heavy: false,
+        })
     }
 
     /// Tests any controls that need it, closely enough for a run of `samples`.
@@ -110,7 +125,10 @@ impl Design {
         let value = statistics.remove(0);
         let warning = match value.stderr {
             None => Some(Warning::NoErrorBar),
-            Some(_) => shape.doubt.filter(|_| self.kind != Kind::Exact),
+            Some(_) => shape
+                .doubt
+                .or(self.heavy.then_some(Warning::FewDominate))
+                .filter(|_| self.kind != Kind::Exact),
         };
         Ok(Some(Estimate {
             value,

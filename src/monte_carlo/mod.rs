@@ -76,6 +76,8 @@ pub(crate) struct Known {
     pub(crate) bias: f64,
     /// A form with the same values that stays right as its parameters move, if it does not itself.
     pub(crate) movable: Option<Kernel<Vec<f64>>>,
+    /// That its variance is infinite, or nearly so, however tame a sample may look.
+    pub(crate) heavy: bool,
 }
 
 impl MonteCarlo {
@@ -233,6 +235,7 @@ impl MonteCarlo {
         let mut design = Design::new(&kernel, &self.sampling, self.replicates, labels)?;
         (design.missing, design.controls, design.bias) =
             (missing, controls.transpose()?, self.known.bias);
+        design.heavy = self.known.heavy;
         design.test_controls(0, backend)?;
         Ok(design)
     }

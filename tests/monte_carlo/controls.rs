@@ -54,6 +54,15 @@ fn longer_run_finds_a_smaller_fault() {
     assert!(method.fixed_run(1 << 22).is_err());
 }
 
+#[test]
+fn quasi_random_run_finds_a_fault_that_independent_paths_could_not() {
+    let controls: [Control; 2] = [|_, asset| asset + 0.1, |_, asset| asset - 0.02];
+    for control in controls {
+        let method = method(control, 0).with_sequence(Sequence::Sobol);
+        assert!(method.run(1 << 18, &mithra::auto()).unwrap_err().to_string().contains("output 2"));
+    }
+}
+
 fn assert_no_false_alarm(seeds: u64) {
     let controls: [Control; 9] = [
         |k, _| (2.0 * k.normal() - 2.0).exp() - 1.0,
@@ -69,7 +78,9 @@ fn assert_no_false_alarm(seeds: u64) {
     ];
     for (i, control) in controls.into_iter().enumerate() {
         for seed in 0..seeds {
-            let started = method(control, seed).start(&mithra::auto());
+            // A scrambled run has both tests.
+            let sequence = if seed % 4 == 0 { Sequence::Sobol } else { Sequence::Philox };
+            let started = method(control, seed).with_sequence(sequence).start(&mithra::auto());
             assert!(started.is_ok(), "control {i}, seed {seed}: {started:?}");
         }
     }

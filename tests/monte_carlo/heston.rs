@@ -64,7 +64,7 @@ fn tolerance_takes_finer_steps_or_is_refused() {
 }
 
 #[test]
-fn call_of_infinite_variance_stops_within_its_tolerance_or_not_at_all() {
+fn call_of_infinite_variance_stops_within_its_tolerance() {
     let (model, call, row) = extreme(2);
     let own = Payoff::new(5.0, |market| {
         let end = market.at_expiry();
@@ -75,11 +75,10 @@ fn call_of_infinite_variance_stops_within_its_tolerance_or_not_at_all() {
             let goal = Goal::absolute(1.0).capped(1 << 14);
             Pricing::new(model, product).with_seed(seed).run(goal, &mithra::auto()).unwrap()
         };
-        let estimate = run(&call);
-        assert!(
-            (estimate.value.mean - row.number("price")).abs() < 1.0 && estimate.warnings.is_empty()
-        );
-        assert!(run(&own).warnings.contains(&Warning::FewDominate));
+        for estimate in [run(&call), run(&own)] {
+            assert!((estimate.value.mean - row.number("price")).abs() < 1.0);
+            assert_eq!(estimate.warnings, []);
+        }
     }
 }
 
@@ -132,5 +131,35 @@ fn continuous_barriers_match_finite_differences() {
         let product = Barrier::continuous(option(kind, 100.0), barrier, level).unwrap();
         let found = Pricing::new(model, &product).run(1 << 20, &mithra::auto()).unwrap().value;
         assert_near(found, truth, 1e-3, level);
+    }
+}
+
+#[test]
+fn own_payoff_of_infinite_variance_is_priced_by_parity_or_always_warns() {
+    let ((model, call, row), backend) = (extreme(2), mithra::auto());
+    let run = |payoff: &dyn Product, paths, seed| {
+        Pricing::new(model, payoff).with_seed(seed).run(paths, &backend).unwrap()
+    };
+    let paid = |market: &Market<'_>| {
+        let end = market.at_expiry();
+        end.discount() * (end.price() - 100.0).max(0.0)
+    };
+    let (own, truth) =
+        (run(&Payoff::new(5.0, |m| 3.0 * paid(m)), 1 << 14, 0), 3.0 * row.number("price"));
+    assert_near(own.value, truth, 0.002 * truth, ());
+    assert!(own.warnings.is_empty() && own.value.stderr.unwrap() < 0.01 * truth, "{own}");
+
+    let (written, nested) =
+        (Payoff::new(5.0, |m| paid(m).min(20.0)), Payoff::new(5.0, |m| call.value(m).min(20.0)));
+    let capped = run(&written, 1 << 12, 0);
+    assert_eq!((run(&nested, 1 << 12, 0).value, &capped.warnings[..]), (capped.value, &[][..]));
+
+    let bounded = Barrier::discrete(call, BarrierType::UpOut, 150.0, 2).unwrap();
+    let greeks = Pricing::new(model, &bounded).with_greeks().run(1 << 12, &backend).unwrap();
+    assert_eq!(greeks.warnings, []);
+
+    let sometimes = Payoff::new(5.0, |m| m.tracer().uniform() * paid(m));
+    for seed in 0..4 {
+        assert_eq!(run(&sometimes, 1 << 12, seed).warnings, [Warning::FewDominate]);
     }
 }

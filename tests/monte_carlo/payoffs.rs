@@ -90,3 +90,65 @@ fn product_within_a_payoff_keeps_its_own_expiry() {
         }
     }
 }
+
+#[test]
+fn capped_product_is_capped_path_by_path() {
+    let (call, backend, cash) = (option(Kind::Call, 100.0), mithra::auto(), f64::exp(-0.05));
+    let price = |product: &dyn Product| {
+        Pricing::new(model(), product).run(1 << 20, &backend).unwrap().value
+    };
+    for dates in [None, Some(12)] {
+        let barrier = |strike| {
+            let (call, kind) = (option(Kind::Call, strike), BarrierType::DownOut);
+            let discrete = |dates| Barrier::discrete(call, kind, 95.0, dates);
+            dates.map_or(Barrier::continuous(call, kind, 95.0), discrete).unwrap()
+        };
+        // A capped call is a spread of two, and the barriers are tested against closed forms.
+        let [bought, sold] = [100.0, 100.0 + 5.0 / cash].map(|strike| price(&barrier(strike)));
+        let capped = Payoff::new(1.0, |market| barrier(100.0).value(market).min(5.0));
+        let pricing = Pricing::new(model(), &capped);
+        for pricing in [pricing.clone().with_greeks(), pricing] {
+            let slack = 4.0 * bought.stderr.unwrap();
+            assert_near(run(pricing, &[]).unwrap().value, bought.mean - sold.mean, slack, dates);
+        }
+    }
+
+    let capped = Payoff::new(1.0, |market| Digital(call).value(market).min(0.5));
+    let found = run(Pricing::new(model(), &capped).with_greeks(), &[]).unwrap();
+    assert_near(found.value, 0.5 * crate::cdf(0.15), 0.0, ());
+    let squared = Payoff::new(1.0, |market| Digital(call).value(market).powi(2));
+    let found = run(Pricing::new(model(), &squared).with_greeks(), &[]).unwrap();
+    assert_near(found.value, cash * cash * crate::cdf(0.15), 0.0, ());
+
+    // The square of a rebate is one of its square, discounted at twice the rate. No path is left to
+    // pay the option.
+    let rebate = |amount| {
+        let put = European::new(Kind::Put, 50.0, 5.0).unwrap();
+        Barrier::continuous(put, BarrierType::DownOut, 80.0).unwrap().with_rebate(amount).unwrap()
+    };
+    let squared = Payoff::new(5.0, |market| rebate(3.0).value(market).powi(2));
+    let doubled = BlackScholes::new(100.0, 0.1, 0.2).unwrap().with_dividend(0.05).unwrap();
+    let truth = Pricing::new(doubled, &rebate(9.0)).run(1 << 22, &backend).unwrap().value;
+    assert_near(price(&squared), truth.mean, 4.0 * truth.stderr.unwrap(), ());
+
+    // A cap that no path reaches changes nothing, and one that all reach leaves no delta.
+    let american = American::fit(option(Kind::Put, 100.0), 5, model(), 0, &backend).unwrap();
+    let alone = run(Pricing::new(model(), &american).with_greeks(), &[]).unwrap();
+    for (floor, delta) in [(-1.0, alone.sensitivity("delta").unwrap().mean), (1e3, 0.0)] {
+        let floored = Payoff::new(1.0, |market| american.value(market).max(floor));
+        let found = run(Pricing::new(model(), &floored).with_greeks(), &[]).unwrap();
+        assert_near(found.sensitivity("delta").unwrap(), delta, 0.01, floor);
+    }
+}
+
+#[test]
+fn name_that_the_model_lacks_is_refused() {
+    for name in ["model.vol", "model.kappa", "model.spot[0]"] {
+        let payoff = Payoff::new(1.0, |market| market.tracer().param(name, 0.2));
+        let error = Pricing::new(model(), &payoff).monte_carlo().unwrap_err().to_string();
+        assert!(
+            error.starts_with(&format!("parameter is {name:?}; the model has no such")),
+            "{error}"
+        );
+    }
+}

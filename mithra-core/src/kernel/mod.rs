@@ -197,6 +197,11 @@ impl<V> Kernel<V> {
         self.program.traced.draws(&self.program.traced.body)
     }
 
+    /// The name and the value of each [parameter](Tracer::param).
+    pub fn parameters(&self) -> impl Iterator<Item = (&str, f64)> {
+        self.parameters.numbers.iter().map(|(name, &value)| (name, value))
+    }
+
     /// The whole name of the [parameter](Tracer::param) that `name` finds, such as `model.rate` for
     /// `rate`.
     ///

@@ -6,7 +6,7 @@ mod multi_asset;
 
 use super::formula::TINY;
 use crate::monte_carlo::Correlation;
-use crate::{Tracer, Var};
+use crate::{Error, Result, Tracer, Var};
 pub use black_scholes::BlackScholes;
 pub use heston::{Heston, Variance};
 pub use multi_asset::MultiAsset;
@@ -62,6 +62,27 @@ impl Model {
         } else {
             stem.to_owned()
         }
+    }
+
+    /// Refuses a name under `model.` that it lacks, which would be a parameter that nothing moves.
+    pub(super) fn check_name(&self, full: &str) -> Result<()> {
+        let Some(name) = full.strip_prefix("model.") else { return Ok(()) };
+        let (stem, place) =
+            name.split_once('[').map_or((name, None), |(stem, rest)| (stem, Some(rest)));
+        let asset = place.and_then(|rest| rest.strip_suffix(']')?.parse::<usize>().ok());
+        let known = match (stem, &self.motion) {
+            ("spot" | "dividend" | "volatility", Motion::Correlated(_)) => {
+                asset.is_some_and(|asset| asset < self.assets.len())
+            }
+            ("spot" | "dividend" | "volatility" | "rate" | "elapsed", _)
+            | ("kappa" | "theta" | "xi" | "rho", Motion::Heston(_)) => place.is_none(),
+            _ => false,
+        };
+        let rule = "the model has no such parameter: it has rate, elapsed, spot, dividend and volatility \
+                    (as spot[0] and so on with several assets), and under Heston kappa, theta, xi and rho";
+        known
+            .then_some(())
+            .ok_or_else(|| Error::invalid("parameter", format_args!("{full:?}"), rule))
     }
 
     pub(super) fn terms(&self, k: &Tracer) -> Vec<Terms> {

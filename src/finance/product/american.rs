@@ -248,7 +248,8 @@ impl Product for American {
             == (self.model.rate(), self.model.dividend(), self.model.volatility());
         // If nothing moves, the rule and the value can share one European option.
         let (best_price, shared) = (method.fineness > 1, as_fitted && !method.movable);
-        let region = (best_price || method.greeks)
+        let by_envelope = method.greeks && !method.literal;
+        let region = (best_price || by_envelope)
             .then(|| k.table("american.region", &exercise::region(self.option, dates, model)));
         let rule = k.table("american.rule", &self.rule);
 
@@ -282,13 +283,13 @@ impl Product for American {
             market.add_bias(if model == &self.model.into() { RULE_BIAS } else { 1.0 });
         }
         let today = choice([zero; 2]).european;
-        if !method.greeks {
+        if !by_envelope {
             market.proven_control(european - today);
             return premium + european;
         }
         // The value is as it is without Greeks, and its derivatives are those under the best rule.
         market.proven_control((european - today).frozen());
         let moving = choice(best.1).premium + today;
-        (premium + european).frozen() + (moving - moving.frozen())
+        market.result(self, (premium + european).frozen() + (moving - moving.frozen()), true)
     }
 }

@@ -73,7 +73,11 @@ impl Product for Asian {
         }
         let average = spot * share * growths;
         match self.option.needs_parity(market) {
-            true => self.option.by_parity(market, average, spot * share * means, &end),
+            true => market.result(
+                self,
+                self.option.by_parity(market, average, spot * share * means, &end),
+                true,
+            ),
             false => self.option.exercised(market, average, &end),
         }
     }

@@ -163,7 +163,9 @@ impl Product for Barrier {
             true => (self.option.at_end(market, &end) - survivor, end.discount() * chance),
             false => (survivor, touch_discount),
         };
-        rebate.map_or(option, |rebate| option + rebate * rebated)
+        let averaged =
+            self.dates.is_none() || market.wants_smooth() || self.option.needs_parity(market);
+        market.result(self, rebate.map_or(option, |rebate| option + rebate * rebated), averaged)
     }
 
     fn spot_room(&self, spot: f64) -> f64 {

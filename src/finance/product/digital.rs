@@ -26,6 +26,6 @@ impl Product for Digital {
             true => (sign * (end.last.forecast - level)).smooth_step(end.last.spread),
             false => (sign * (end.log_return() - level)).gt(0.0).into(),
         };
-        end.discount() * chance
+        market.result(self, end.discount() * chance, market.wants_smooth())
     }
 }

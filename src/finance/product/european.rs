@@ -101,7 +101,7 @@ impl European {
 
     /// Whether the payoff's variance is infinite, or nearly so. No error bar would then hold.
     pub(super) fn needs_parity(&self, market: &Market<'_>) -> bool {
-        self.kind == Kind::Call && market.has_heavy_tail()
+        self.kind == Kind::Call && !market.method.literal && market.has_heavy_tail()
     }
 
     /// A call, as the put and the forward on a `price` with this `mean`. It has the same mean as
@@ -129,6 +129,6 @@ impl Product for European {
     fn value(&self, market: &Market<'_>) -> Var {
         let market = &market.for_product(self);
         market.single_asset("a European option; use a `Basket`");
-        self.at_end(market, &market.at_expiry())
+        market.result(self, self.at_end(market, &market.at_expiry()), self.needs_parity(market))
     }
 }

@@ -27,6 +27,9 @@ pub trait Product {
 
     /// Today's value of what it pays on one path. To be valued within a payoff that has another
     /// expiry, start with [`Market::for_product`].
+    ///
+    /// Ours give something smoother with the same mean, as long as their caller only scales it and
+    /// adds to it. A caller that caps it, say, gets what the path really pays.
     fn value(&self, market: &Market<'_>) -> Var;
 
     /// How far the first spot can move before `value` would take another form, as it does past a

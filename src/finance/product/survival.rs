@@ -72,7 +72,7 @@ impl Level {
                 let (clearance, whole) = (self.clearance(date.log_return()), date.last.variance);
                 let after = clearance.max(0.0);
                 let variance = lean.map_or(whole, |lean| whole - lean * (before + after));
-                let touch = (before * after * (-2.0 / variance.max(TINY))).exp();
+                let touch = market.share((before * after * (-2.0 / variance.max(TINY))).exp());
                 let next = chance * (1.0 - touch);
                 let growth = match timed {
                     true => {
@@ -134,5 +134,9 @@ fn growth_since_touch(market: &Market<'_>, [a, b]: [Var; 2], variance: Var, inte
     let cross = 4.0 * a * b;
     let square = (noise + (noise * noise + cross).max(TINY * TINY).sqrt()).powi(2);
     let (early, late) = (square / (square + 4.0 * a * a), 4.0 * b * b / (square + 4.0 * b * b));
+    if market.method.literal && !market.is_still() {
+        let is_early = market.share(square / (square + cross)).gt(0.0);
+        return (interest * is_early.select(early, late)).exp();
+    }
     (square * (interest * early).exp() + cross * (interest * late).exp()) / (square + cross)
 }
