@@ -1,15 +1,13 @@
 //! Plots the error of each sequence on a 64-date Asian call, where all of their dimensions count.
 
-mod shared;
-
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
-use mithra::cli;
+use mithra::data::Output;
 use mithra::finance::{Asian, BlackScholes, European, Kind, Pricing};
 use mithra::monte_carlo::Sequence;
-use shared::convergence_plot as plot;
+use mithra::{cli, plot};
 
 /// Plots error against paths for an Asian call, with each sequence and no other variance reduction.
 #[derive(Parser)]
@@ -29,7 +27,7 @@ fn main() -> ExitCode {
     let flags = Flags::parse();
     cli::run(|_| {
         let (paths, backend) = (cli::count("paths", &flags.paths)?, flags.backend.backend()?);
-        let plot = plot::Plot::create(&flags.plot, &[])?;
+        let output = Output::open(&flags.plot, &[]).map_err(|error| format!("plot {error}"))?;
         let asian = Asian::arithmetic(European::new(Kind::Call, 100.0, 1.0)?, 64)?;
         let pricing = Pricing::new(BlackScholes::new(100.0, 0.05, 0.2)?, &asian);
 
@@ -45,7 +43,8 @@ fn main() -> ExitCode {
                 .with_seed(seed)
                 .monte_carlo()
         };
-        plot.draw("Asian call, 64 dates, Brownian bridge", (truth, paths), method, &backend)?;
+        let title = "Asian call, 64 dates, Brownian bridge";
+        output.write(plot::convergence(title, truth, paths, method, &backend)?.svg()?)?;
         Ok(ExitCode::SUCCESS)
     })
 }

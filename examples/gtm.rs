@@ -1,15 +1,12 @@
 //! Maps the points of a CSV file onto a square, by the generative topographic mapping.
 
-mod shared;
-
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
 use mithra::Precision;
+use mithra::cli::{self, Fit, FitFlags};
 use mithra::mining::Gtm;
-use shared::fitting::{self, Fitting};
-use shared::output::number_cell;
 
 /// Fits a smooth sheet through the points, and gives each its place on it.
 #[derive(Parser)]
@@ -31,31 +28,27 @@ struct Flags {
     #[arg(long, default_value_t = Gtm::DEFAULT_ROUNDS, allow_hyphen_values = true)]
     max_rounds: u64,
     #[command(flatten)]
-    fitting: fitting::Flags,
+    fit: FitFlags,
 }
 
 fn main() -> ExitCode {
     let flags = Flags::parse();
-    mithra::cli::run_on_ranks(|ranks, out| {
-        let backend = flags.fitting.backend.native()?;
-        let mut run = Fitting::start("gtm", &flags.fitting, &[&flags.points], ranks)?;
-        let (points, labels) = run.read_points(&flags.points, Precision::F64)?;
-        let sample = fitting::sample(&points, flags.sample.as_deref())?;
-        let (gtm, fitted) = (
-            Gtm::new().with_latent_side(flags.latent_side).with_basis_side(flags.basis_side),
-            sample.as_ref().unwrap_or(&points),
-        );
-        let map = run.fit(flags.max_rounds, |rounds| gtm.fit_with(fitted, &backend, rounds))?;
+    cli::run_on_ranks(|ranks, out| {
+        let backend = flags.fit.backend.native()?;
+        let mut fit = Fit::start("gtm", &flags.fit, &[&flags.points], ranks)?;
+        let points = fit.read_points(&flags.points, Precision::F64)?;
+        let sample = Fit::sample(&points, flags.sample.as_deref())?;
+        let fitted = sample.as_ref().unwrap_or(&points);
+        let gtm = Gtm::new().with_latent_side(flags.latent_side).with_basis_side(flags.basis_side);
+        let map = fit.run(flags.max_rounds, |rounds| gtm.fit_with(fitted, &backend, rounds))?;
 
-        let places = if run.wants_rows() { map.project(&points, &backend)? } else { Vec::new() };
-        run.write(points.part(), &labels, &fitting::axes(2), |place| {
-            places[place].iter().map(number_cell).collect()
-        });
-        run.plot("GTM", points.part(), |place| {
-            (places[place].into(), labels.get(place).unwrap_or_default().into())
-        })?;
-
-        let result = serde_json::json!({ "log_likelihood": map.log_likelihood, "beta": map.beta, "fitted_points": fitted.count() });
-        run.print(out, result, map.rounds, map.converged)
+        let places = if fit.wants_rows() { map.project(&points, &backend)? } else { Vec::new() };
+        fit.map("GTM", points.part(), 2, &places)?;
+        let results = [
+            ("log_likelihood", map.log_likelihood.into()),
+            ("beta", map.beta.into()),
+            ("fitted_points", fitted.count().into()),
+        ];
+        fit.print(out, &results, map.rounds, map.converged)
     })
 }

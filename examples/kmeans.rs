@@ -1,14 +1,12 @@
 //! Clusters the points of a CSV file: a job in rounds, on cores, GPUs or MPI ranks.
 
-mod shared;
-
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
 use mithra::Precision;
+use mithra::cli::{self, Fit, FitFlags};
 use mithra::mining::KMeans;
-use shared::fitting::{self, Fitting};
 
 /// Finds clusters by Lloyd's k-means.
 #[derive(Parser)]
@@ -33,51 +31,45 @@ struct Flags {
     #[arg(long, default_value_t = Precision::F64)]
     precision: Precision,
     #[command(flatten)]
-    fitting: fitting::Flags,
+    fit: FitFlags,
 }
 
 fn main() -> ExitCode {
     let flags = Flags::parse();
-    mithra::cli::run_on_ranks(|ranks, out| {
-        let backend = flags.fitting.backend.backend()?;
-        let mut run = Fitting::start("kmeans", &flags.fitting, &[&flags.points], ranks)?;
-        let (points, labels) = run.read_points(&flags.points, flags.precision)?;
+    cli::run_on_ranks(|ranks, out| {
+        let backend = flags.fit.backend.backend()?;
+        let mut fit = Fit::start("kmeans", &flags.fit, &[&flags.points], ranks)?;
+        let points = fit.read_points(&flags.points, flags.precision)?;
         let kmeans = match (&flags.initial_rows, flags.k) {
             (Some(rows), Some(k)) if k != rows.len() => {
-                return Err(format!(
-                    "k is {k}; it must be {}, the number of initial rows",
-                    rows.len()
-                )
-                .into());
+                let rule = format!("it must be {}, the number of initial rows", rows.len());
+                return Err(mithra::Error::invalid("k", k, rule).into());
             }
             (Some(rows), _) => KMeans::starting_at(points.select(rows.iter().copied())?),
             (None, k) => KMeans::new(k.unwrap_or(0)).with_seed(flags.seed),
         };
         // They come first, so that points too wide to plot cost no fit.
-        let flattened = run.wants_plot() && points.dimensions() > 3;
+        let flattened = fit.wants_plot() && points.dimensions() > 3;
         let axes = flattened.then(|| points.principal_axes(2, &mithra::auto())).transpose();
         let axes = axes.map_err(|error| format!("--plot needs the principal axes, but {error}"))?;
         let found =
-            run.fit(flags.max_rounds, |rounds| kmeans.fit_with(&points, &backend, rounds))?;
+            fit.run(flags.max_rounds, |rounds| kmeans.fit_with(&points, &backend, rounds))?;
 
-        let (part, clusters) = (
-            points.part(),
-            if run.wants_rows() { found.assign(&points, &backend)? } else { Vec::new() },
-        );
-        run.write(part, &labels, &["cluster".into()], |place| vec![clusters[place].to_string()]);
-        run.plot(
-            if flattened { "k-means, on the first two principal axes" } else { "k-means" },
-            part,
-            |place| {
-                let point = points.get(part.range().start + place as u64).unwrap_or_default();
-                (
-                    axes.as_ref().map_or(point.clone(), |axes| axes.project(&point)),
-                    format!("cluster {}", clusters[place]),
-                )
-            },
-        )?;
+        let part = points.part();
+        let clusters = if fit.wants_rows() { found.assign(&points, &backend)? } else { Vec::new() };
+        fit.write(part, &["cluster"], |row| [clusters[row]]);
+        let title = if flattened { "k-means, on the first two principal axes" } else { "k-means" };
+        fit.plot(title, part, |row| {
+            let point = points.get(part.range().start + row as u64).unwrap_or_default();
+            let place = axes.as_ref().map_or(point.clone(), |axes| axes.project(&point));
+            (place, Some(format!("cluster {}", clusters[row])))
+        })?;
 
-        let result = serde_json::json!({ "inertia": found.inertia, "sizes": found.sizes, "centres": found.centres });
-        run.print(out, result, found.rounds, found.converged)
+        let results = [
+            ("inertia", found.inertia.into()),
+            ("sizes", found.sizes.into()),
+            ("centres", found.centres.into()),
+        ];
+        fit.print(out, &results, found.rounds, found.converged)
     })
 }

@@ -1,7 +1,5 @@
 //! Statistics for each key of a log, in one pass, here or in shards.
 
-use std::io::Write;
-
 use mithra::cluster::Program;
 use mithra::prelude::*;
 use mithra::source::Text;
@@ -40,7 +38,7 @@ fn main() -> std::process::ExitCode {
                     writeln!(out, "{path}\t{count}\t{mean}\t{tail}\t{}", most.value)?;
                 }
                 (_, count, ..) => {
-                    _ = writeln!(std::io::stderr(), "{count} lines could not be read")
+                    mithra::cli::tell(format_args!("{count} lines could not be read"))
                 }
             }
         }

@@ -29,18 +29,24 @@
 //! |---|---|
 //! | `cuda` | The backends `Cuda` and `Hybrid` |
 //! | `cli` | `cli`, which makes a job a command that runs under Spark, Hadoop or Slurm |
+//! | `data` | `data`, which reads and writes tables, and `finance::Book` |
+//! | `plot` | `plot`, which draws SVG |
 //! | `mpi` | [`cluster::Ranks`] under `mpirun` |
 //! | `proptest` | `laws`, which tests the law that your own aggregator claims |
 
 mod auto;
 #[cfg(feature = "cli")]
 pub mod cli;
+#[cfg(feature = "data")]
+pub mod data;
 pub mod finance;
 #[cfg(feature = "cuda")]
 mod hybrid;
 mod least_squares;
 pub mod mining;
 pub mod monte_carlo;
+#[cfg(feature = "plot")]
+pub mod plot;
 
 pub use auto::{Auto, auto};
 #[cfg(feature = "cuda")]
@@ -90,7 +96,7 @@ pub mod prelude {
 #[doc = include_str!("../README.md")]
 struct Readme;
 
-#[cfg(doctest)]
+#[cfg(all(doctest, feature = "proptest"))]
 #[doc = include_str!("../docs/guide.md")]
 struct Guide;
 
@@ -109,3 +115,7 @@ struct Cluster;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/iteration.md")]
 struct Iteration;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/data.md")]
+struct Data;

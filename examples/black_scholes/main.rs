@@ -2,23 +2,21 @@
 
 mod flags;
 mod outcome;
-#[path = "../shared/mod.rs"]
-mod shared;
-mod watch;
 
 use std::io::Write;
 use std::process::ExitCode;
 
 use flags::{Format, Local, Parameters};
-use mithra::BoxError;
+use mithra::cli::{self, CheckpointFlags};
 use mithra::cluster::{Checkpoint, Program};
+use mithra::data::Output;
 use mithra::finance::{BlackScholes, European};
 use mithra::monte_carlo::{MonteCarlo, Sequence};
 use mithra::prelude::*;
+use mithra::{BoxError, plot};
 use outcome::Outcome;
-use shared::convergence_plot as plot;
 
-/// Φ: one path's discounted payoff, from one normal draw.
+/// The map: one path's discounted payoff, from one normal draw.
 fn payoff(model: &BlackScholes, option: &European) -> mithra::Result<Kernel> {
     Kernel::trace(|k| {
         let (spot, strike) = (k.param("spot", model.spot()), k.param("strike", option.strike()));
@@ -58,7 +56,7 @@ fn main() -> ExitCode {
         Ok(Outcome { estimate: reduced.output, closed_form, resumed_paths: 0 }
             .print(out, format)?)
     };
-    mithra::cli::main_with(&program, print, run_here)
+    cli::main_with(&program, print, run_here)
 }
 
 fn run_here(
@@ -75,21 +73,19 @@ fn run_here(
         simulation = simulation.saved_in(checkpoint)?;
     }
     let taken = Vec::from_iter(flags.saving.path());
-    let plot = flags.plot.as_deref().map(|path| plot::Plot::create(path, &taken)).transpose()?;
+    let picture = flags.plot.as_ref().map(|path| Output::open(path, &taken)).transpose();
+    let picture = picture.map_err(|error| format!("plot {error}"))?;
     let (estimate, status) =
-        watch::run(simulation, goal, job.paths, &backend).map_err(outcome::explain)?;
+        cli::watch(simulation, goal, job.paths, &backend).map_err(outcome::explain)?;
     let resumed_paths = checkpoint.as_ref().map_or(0, Checkpoint::resumed);
     Outcome { estimate, closed_form, resumed_paths }.print(out, format)?;
-    if let Some(failure) = checkpoint.as_ref().and_then(Checkpoint::failure) {
-        return Err(
-            format!("{failure}; the result is right, and the file has the last good save").into()
-        );
-    }
+    checkpoint.as_ref().map_or(Ok(()), CheckpointFlags::check_saved)?;
 
-    if let Some(plot) = plot.filter(|_| status == ExitCode::SUCCESS) {
+    if let Some(picture) = picture.filter(|_| status == ExitCode::SUCCESS) {
         let title = format!("European {}", job.option()?.kind());
         let method = |sequence, seed| sampling(&job, sequence, seed);
-        plot.draw(&title, (closed_form, job.paths), method, &backend)?;
+        picture
+            .write(plot::convergence(&title, closed_form, job.paths, method, &backend)?.svg()?)?;
     }
     Ok(status)
 }

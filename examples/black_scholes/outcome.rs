@@ -9,14 +9,14 @@ use mithra::{BoxError, Error};
 use crate::flags::Format;
 
 /// Puts the library's advice on non-finite values in this program's terms.
-pub fn explain(error: BoxError) -> BoxError {
-    match error.downcast_ref() {
-        Some(Error::NonFinite { count, first, .. }) => format!(
+pub fn explain(error: Error) -> BoxError {
+    match error {
+        Error::NonFinite { count, first, .. } => format!(
             "{count} payoffs overflow, the first on path {first}; \
              the spot, strike, rate or volatility is too large for this precision"
         )
         .into(),
-        _ => error,
+        _ => error.into(),
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::cluster::Checkpoint;
-use crate::{Error, Result};
+use crate::{BoxError, Error, Result};
 
 /// The flags `--checkpoint` and `--checkpoint-every`, to flatten into a command.
 #[derive(Clone, Debug, clap::Args)]
@@ -45,5 +45,15 @@ impl CheckpointFlags {
             .as_ref()
             .map(|path| Ok(Checkpoint::open(path, name)?.with_interval(interval)))
             .transpose()
+    }
+
+    /// Call it once the result is printed.
+    ///
+    /// # Errors
+    ///
+    /// The checkpoint's [failure](Checkpoint::failure) to save, with word that the result stands.
+    pub fn check_saved(checkpoint: &Checkpoint) -> Result<(), BoxError> {
+        let stands = "the result is right, and the file has the last good save";
+        checkpoint.failure().map_or(Ok(()), |failure| Err(format!("{failure}; {stands}").into()))
     }
 }

@@ -27,12 +27,23 @@
 //! pi plan --shards 8 --throws 1000000000 | pi map | pi reduce
 //! pi spark --shards 8 --throws 1000000000
 //! ```
+//!
+//! For a command of another shape, [`run`] and [`run_on_ranks`] give its errors and its status,
+//! [`watch`] and [`progress()`] a bar, and the types named `…Flags` the usual flags.
 
 mod backend;
+#[cfg(feature = "data")]
+mod book;
 mod checkpoint;
 mod files;
+#[cfg(all(feature = "data", feature = "plot"))]
+mod fit;
+mod interrupt;
+mod progress;
 mod shell;
 mod status;
+#[cfg(feature = "data")]
+mod table;
 mod verbs;
 
 use std::io::Write;
@@ -46,9 +57,17 @@ use crate::cluster::{Program, Reduced, Shardable};
 use crate::map::RunsOn;
 use crate::{BoxError, NativeBackend};
 pub use backend::BackendFlags;
+#[cfg(feature = "data")]
+pub use book::BookPrinter;
 pub use checkpoint::CheckpointFlags;
 pub use files::Files;
-pub use shell::{count, run, run_on_ranks};
+#[cfg(all(feature = "data", feature = "plot"))]
+pub use fit::{Fit, FitFlags};
+pub use interrupt::Interrupt;
+pub use progress::{progress, watch};
+pub use shell::{count, print_json, run, run_on_ranks, tell};
+#[cfg(feature = "data")]
+pub use table::TableFlags;
 use verbs::Verb;
 
 /// Runs `program` as the command line says: here if there is no verb, or as `plan`, `map`,

@@ -1,10 +1,18 @@
-//! How a command reads counts, and how it ends.
+//! How a command reads counts, and how it prints and ends.
 
+use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
+use serde::Serializer;
+
+#[cfg(feature = "data")]
+use super::table::advised;
 use crate::cluster::Ranks;
 use crate::{BoxError, Error, Result};
+
+#[cfg(not(feature = "data"))]
+use std::convert::identity as advised;
 
 /// Reads a positive whole number, written like `4000`, `4_000`, `4e3` or `2^12`.
 ///
@@ -27,6 +35,31 @@ pub fn count(field: &str, text: &str) -> Result<u64> {
     count.ok_or_else(|| Error::invalid(field, if text.is_empty() { "empty" } else { text }, rule))
 }
 
+/// Writes a line on standard error. Unlike `eprintln!`, it does not panic if that is closed.
+pub fn tell(message: impl Display) {
+    _ = writeln!(io::stderr(), "{message}");
+}
+
+/// Prints one JSON object on a line, with its fields in this order.
+///
+/// ```
+/// let mut line = Vec::new();
+/// mithra::cli::print_json(&mut line, [("price", 10.5.into()), ("paths", 100.into())])?;
+/// assert_eq!(line, b"{\"price\":10.5,\"paths\":100}\n");
+/// # Ok::<(), std::io::Error>(())
+/// ```
+///
+/// # Errors
+///
+/// Those of `out`.
+pub fn print_json(
+    out: &mut dyn Write,
+    fields: impl IntoIterator<Item = (impl serde::Serialize, serde_json::Value)>,
+) -> io::Result<()> {
+    serde_json::Serializer::new(&mut *out).collect_map(fields)?;
+    writeln!(out)
+}
+
 /// Runs a command's body on buffered standard output, and turns its error into a message and an
 /// exit status.
 pub fn run(body: impl FnOnce(&mut dyn Write) -> Result<ExitCode, BoxError>) -> ExitCode {
@@ -36,8 +69,7 @@ pub fn run(body: impl FnOnce(&mut dyn Write) -> Result<ExitCode, BoxError>) -> E
         // A reader such as `head` has all that it wants.
         Err(error) if is_broken_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
-            // `eprintln!` would panic if no one is listening.
-            _ = writeln!(io::stderr(), "error: {error}");
+            tell(format_args!("error: {}", advised(error)));
             ExitCode::FAILURE
         }
     }
@@ -50,7 +82,8 @@ pub fn run_on_ranks(body: impl FnOnce(&Ranks, &mut dyn Write) -> Result<(), BoxE
         let mut first = true;
         let outcome = Ranks::world(|ranks| {
             first = ranks.is_first();
-            if first { body(ranks, out) } else { body(ranks, &mut io::sink()) }
+            // An error reaches the other ranks as its message.
+            if first { body(ranks, out) } else { body(ranks, &mut io::sink()) }.map_err(advised)
         });
         // If another rank failed too, `mpirun` might end the first before it had said why.
         (if first { outcome } else { Ok(()) }).map(|()| ExitCode::SUCCESS)

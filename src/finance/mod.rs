@@ -15,6 +15,8 @@
 //! # Ok::<(), mithra::Error>(())
 //! ```
 
+#[cfg(feature = "data")]
+mod book;
 mod fixing;
 mod formula;
 mod greeks;
@@ -26,6 +28,10 @@ mod probe;
 mod product;
 mod rules;
 
+#[cfg(all(feature = "cli", feature = "data"))]
+pub(crate) use book::AS_PRODUCT;
+#[cfg(feature = "data")]
+pub use book::{Book, BookPricing, Family, Trade, Valuation};
 pub use fixing::Fixing;
 pub use market::Market;
 pub use model::{BlackScholes, Heston, Model, MultiAsset, Variance};

@@ -96,8 +96,8 @@ fn files_as_people_save_them_give_the_clean_files_bits() {
         utf16(u16::to_le_bytes, ""),
         format!("sep=;\n{german}").into(),
         german.into(),
-        format!("{HEADER},note\ncall, \"1,250.50\" ,1200,0.05,0,0.2,1,\"open\nput,42,40,-0.0075,0.011,0.35,0.5").into(),
-        format!("\"Title\n{HEADER},note\n{},\"a \"\"b\"\"\n,,,,,,,,,c\"", CLEAN).into(),
+        format!("{HEADER},note\ncall, \"1,250.50\" ,1200,0.05,0,0.2,1,5\" pipe\nput,42,40,-0.0075,0.011,0.35,0.5").into(),
+        format!("Title\n{HEADER},note\n{},\"a \"\"b\"\"\n,,,,,,,,,c\"", CLEAN).into(),
         utf16(u16::to_le_bytes, "€ desk\n"),
         clean.to_uppercase().replace(',', " , ").replace('\n', "\n,,,,,,\n\n").into(),
         format!("note,{HEADER},\n\"two\nlines, quoted\",Call,\"1,250.50\",\"1,200\",5%,0%,20%,1.0,\n,put,$42,4e1,(0.0075),.011,35%,0.500,\n").into(),
@@ -153,7 +153,11 @@ fn bad_files_and_sizes_past_a_limit_are_refused() {
         with_file(text, flags, |command| assert_refused(command, message))
     };
     refused("", "", "trades.csv: the file is empty");
-    refused(HEADER, "", "no trades below the header");
+    refused(HEADER, "", "no rows below the header");
+    let open = format!("{HEADER},note\n{}", CLEAN.replace('\n', ",\"open\n"));
+    for text in [open.clone(), format!("{open},\"closed\"")] {
+        refused(&text, "", "line 2 opens a quote that is not closed");
+    }
     refused("PK\u{3}\u{4}", "", "save it as CSV");
     refused(
         "kind,spot,strike\ncall,1,1",
@@ -256,7 +260,7 @@ fn numbers_in_another_unit_are_refused_with_the_spelling_to_use() {
 #[test]
 fn terms_that_the_product_lacks_are_refused_and_other_columns_are_named_once() {
     let other = include_str!("../reference/book_other_terms.csv");
-    assert_errors(other, "", &["column product"]);
+    assert_errors(other, "", &["this file is being priced as --product european"]);
     assert_errors(other.replace("asian", "European"), "", &["column past_fixings"]);
 
     let cells = [

@@ -17,6 +17,20 @@ mod streaming;
 mod tables;
 mod text;
 
+/// A dev-dependency or a feature that any default member asks for may be built with every example.
+#[test]
+fn first_command_of_the_readme_builds_few_crates() {
+    let mut cargo = std::process::Command::new(env!("CARGO"));
+    cargo.args(["tree", "--prefix", "none"]).current_dir(env!("CARGO_MANIFEST_DIR"));
+    let trees = program::stdout(&mut cargo);
+    let own = trees.split("\n\n").find(|tree| tree.starts_with("mithra v")).unwrap();
+    let crates = std::collections::BTreeSet::from_iter(
+        own.lines().filter_map(|line| line.split(' ').next()),
+    );
+    let for_tests = ["astro-float-num", "criterion", "proptest"].map(|name| crates.contains(name));
+    assert!(crates.len() <= 105 && for_tests == [false; 3], "{crates:?}");
+}
+
 #[test]
 fn own_aggregator_runs_one_tree_and_one_fold() {
     let output = program::stdout(&mut program::example("own_aggregator"));

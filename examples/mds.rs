@@ -1,0 +1,95 @@
+//! Places points, or any things with dissimilarities, so that their distances match.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+use mithra::cli::{self, Fit, FitFlags};
+use mithra::data::Shape;
+use mithra::mining::{Dissimilarities, Mds};
+use mithra::{BoxError, Error, Precision};
+
+/// Multidimensional scaling by SMACOF.
+#[derive(Parser)]
+#[command(name = "mds", args_override_self = true)]
+struct Flags {
+    /// A point in each row, with or without a header or a column of labels
+    #[arg(value_name = "POINTS.csv", required_unless_present = "dissimilarities")]
+    points: Option<PathBuf>,
+    /// A square matrix, in place of points
+    #[arg(long, value_name = "D.csv", conflicts_with_all = ["points", "sample"])]
+    dissimilarities: Option<PathBuf>,
+    /// The coordinates of each position
+    #[arg(long, default_value_t = 2, allow_hyphen_values = true)]
+    dimensions: usize,
+    /// Start at these positions, which set the dimensions [default: classical scaling]
+    #[arg(long, value_name = "X.csv", conflicts_with_all = ["dimensions", "sample"])]
+    initial: Option<PathBuf>,
+    /// Take exactly this many steps
+    #[arg(long, value_name = "N", conflicts_with = "max_rounds", allow_hyphen_values = true)]
+    steps: Option<u64>,
+    /// Stop after this many steps, converged or not
+    #[arg(long, default_value_t = Mds::DEFAULT_ROUNDS, allow_hyphen_values = true)]
+    max_rounds: u64,
+    /// Fit only this many of the points, and place all by interpolation. 2000 suits most
+    #[arg(long, value_name = "POINTS", allow_hyphen_values = true)]
+    sample: Option<String>,
+    #[command(flatten)]
+    fit: FitFlags,
+}
+
+fn main() -> ExitCode {
+    let flags = Flags::parse();
+    cli::run_on_ranks(|ranks, out| {
+        let backend = flags.fit.backend.native()?;
+        let inputs = [&flags.points, &flags.dissimilarities, &flags.initial];
+        let inputs = Vec::from_iter(inputs.into_iter().filter_map(Option::as_deref));
+        let mut fit = Fit::start("mds", &flags.fit, &inputs, ranks)?;
+        let (matrix, points) = match &flags.points {
+            Some(path) => {
+                let points = fit.read_points(path, Precision::F64)?;
+                let sample = Fit::sample(&points, flags.sample.as_deref())?;
+                let matrix = Dissimilarities::between(sample.as_ref().unwrap_or(&points), &backend);
+                (matrix.map_err(with_advice)?, Some((points, sample)))
+            }
+            None => (fit.read_dissimilarities(inputs[0])?, None),
+        };
+        let mds = match &flags.initial {
+            Some(path) => {
+                let rows =
+                    flags.fit.table.shared_options().with_shape(Shape::Counted).open(path)?;
+                let rows = rows.map(|row| row.map(|row| row.numbers));
+                Mds::starting_at(rows.collect::<Result<_, _>>()?)
+            }
+            None => Mds::new(flags.dimensions),
+        };
+        let mds = if flags.steps.is_some() { mds.with_tolerance(0.0) } else { mds };
+        let most = flags.steps.unwrap_or(flags.max_rounds);
+        let found = fit.run(most, |rounds| mds.fit_with(&matrix, &backend, rounds))?;
+
+        let part = points.as_ref().map_or(matrix.part(), |(points, _)| points.part());
+        let positions = match &points {
+            _ if !fit.wants_rows() => Vec::new(),
+            Some((points, Some(sample))) => found.interpolate(sample, points, &backend)?,
+            _ => part.range().map(|row| found.positions[row as usize].clone()).collect(),
+        };
+        let dimensions = found.positions[0].len();
+        fit.map("MDS", part, dimensions, &positions)?;
+        let results = [
+            ("raw_stress", found.raw_stress.into()),
+            ("dimensions", dimensions.into()),
+            ("fitted_points", matrix.count().into()),
+        ];
+        fit.print(out, &results, found.rounds, found.converged)
+    })
+}
+
+/// Puts the library's advice on a matrix that is too large in this program's terms.
+fn with_advice(error: Error) -> BoxError {
+    match &error {
+        Error::Invalid { rule, .. } if rule.ends_with("interpolation") => {
+            format!("{error}, as with --sample 2000").into()
+        }
+        _ => error.into(),
+    }
+}

@@ -1,0 +1,50 @@
+//! Where a file's bytes come from.
+
+use std::fmt;
+use std::fs::File;
+use std::io::{self, Cursor, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// What every reader takes: a path, which converts to it, or bytes in memory.
+#[derive(Clone)]
+pub struct Input {
+    name: PathBuf,
+    bytes: Option<Arc<[u8]>>,
+}
+
+impl Input {
+    /// The contents of a file, which messages call `name`.
+    pub fn memory(name: impl Into<PathBuf>, bytes: impl AsRef<[u8]>) -> Self {
+        Self { name: name.into(), bytes: Some(bytes.as_ref().into()) }
+    }
+
+    /// What messages call it.
+    pub fn name(&self) -> &Path {
+        &self.name
+    }
+
+    pub(crate) fn open(&self) -> io::Result<Box<dyn Read + Send>> {
+        Ok(match &self.bytes {
+            Some(bytes) => Box::new(Cursor::new(bytes.clone())),
+            None => Box::new(File::open(&self.name)?),
+        })
+    }
+
+    /// A pipe can be read only once.
+    pub(crate) fn can_reopen(&self) -> bool {
+        self.bytes.is_some() || self.name.is_file()
+    }
+}
+
+impl<P: AsRef<Path>> From<P> for Input {
+    fn from(path: P) -> Self {
+        Self { name: path.as_ref().into(), bytes: None }
+    }
+}
+
+impl fmt::Debug for Input {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.name.fmt(f)
+    }
+}

@@ -1,0 +1,21 @@
+//! Tables and files for mithra, read as people save them and written whole or not at all.
+//!
+//! Depend on the `mithra` crate with its feature `data`, and find these in `mithra::data`.
+
+mod error;
+mod fasta;
+mod input;
+mod output;
+mod record;
+mod sheet;
+mod table;
+mod text;
+
+pub use error::{Cure, Error, ErrorKind, Result};
+pub use fasta::{Sequence, read_sequences};
+pub use input::Input;
+pub use output::{Cell, Output};
+pub use record::Record;
+pub use sheet::Sheet;
+pub use table::{Decimal, Description, Row, Shape, Table, TableOptions};
+pub use text::tidy;

@@ -1,0 +1,54 @@
+//! A value to write, and the `'` that keeps text from being run as a formula or skipped as a comment.
+
+use std::fmt;
+
+/// A value in a row of results. `Display` gives it as CSV has it, but for any quotes.
+///
+/// ```
+/// use mithra::data::Cell;
+///
+/// assert_eq!([Cell::from("=1+1"), 0.1.into(), 7_u32.into()].map(|cell| cell.to_string()), ["'=1+1", "0.1", "7"]);
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Cell {
+    /// Text. If a spreadsheet would run it, it gets a `'`, which [`Table`](crate::Table) takes off.
+    Text(String),
+    /// A number, which reads back as the same bits.
+    Number(f64),
+    /// A count.
+    Whole(u64),
+}
+
+impl fmt::Display for Cell {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Text(text) => write!(f, "{}{text}", if needs_mark(text) { "'" } else { "" }),
+            Self::Number(number) => write!(f, "{number:?}"),
+            Self::Whole(number) => write!(f, "{number}"),
+        }
+    }
+}
+
+macro_rules! from {
+    ($($from:ty => $variant:ident),*) => {$(
+        impl From<$from> for Cell {
+            fn from(value: $from) -> Self {
+                Self::$variant(value.into())
+            }
+        }
+    )*};
+}
+from!(&str => Text, String => Text, f64 => Number, u32 => Whole, u64 => Whole);
+
+/// Text that has such marks of its own before it gets one more, so that it too reads back.
+fn needs_mark(text: &str) -> bool {
+    let bare = text.trim_start_matches('\'');
+    bare.starts_with(['=', '+', '-', '@', '#', '\t', '\r'])
+        && !bare.parse().is_ok_and(f64::is_finite)
+}
+
+/// The text that a cell was made from.
+pub fn unmarked(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|text| needs_mark(text)).unwrap_or(cell)
+}

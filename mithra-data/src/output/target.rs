@@ -1,0 +1,115 @@
+//! Where a result goes: a file that is replaced whole, or a stream.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use same_file::Handle;
+use tempfile::NamedTempFile;
+
+/// Linux follows no more symbolic links than this.
+const MOST_LINKS: usize = 40;
+
+/// A path that has been checked. Nothing there has changed.
+#[derive(Debug)]
+pub enum Target {
+    /// Where it is, past any symbolic links.
+    File(PathBuf),
+    /// A pipe, a device, or a descriptor such as `/dev/fd/3`.
+    Stream(File),
+    /// Opened again, it would have a position of its own, and what is printed would overwrite it.
+    StandardOutput,
+}
+
+impl Target {
+    /// Refuses a path that cannot be written, or is one of the `taken` under any name.
+    pub fn check(path: &Path, taken: &[&Path]) -> io::Result<Self> {
+        let kind = Self::of(path)?;
+        let is_same = |other: &&Path| match (path.is_file() && other.is_file(), &kind) {
+            (true, _) => same_file::is_same_file(path, other).unwrap_or(false),
+            (_, Self::File(real)) => resolve(other).is_ok_and(|other| other == *real),
+            _ => false,
+        };
+        if taken.iter().any(is_same) {
+            return Err(io::Error::other("it is an input or another output"));
+        }
+        Ok(kind)
+    }
+
+    /// Replaces a file with what `fill` writes. Until all of that is on the disk, the old one stays.
+    pub fn write(self, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+        match self {
+            Self::File(real) => draft(&real).and_then(|mut draft| {
+                fill(draft.as_file_mut())?;
+                draft.as_file().sync_all()?;
+                Ok(draft.persist(real).map(drop)?)
+            }),
+            Self::Stream(mut stream) => fill(&mut stream),
+            Self::StandardOutput => {
+                match fill(&mut io::stdout()).and_then(|()| io::stdout().flush()) {
+                    // A reader such as `head` has all that it wants.
+                    Err(cause) if cause.kind() == ErrorKind::BrokenPipe => Ok(()),
+                    written => written,
+                }
+            }
+        }
+    }
+
+    fn of(path: &Path) -> io::Result<Self> {
+        let real = resolve(path)?;
+        match File::options().append(true).open(path) {
+            Ok(file) if Handle::stdout().ok() == Some(Handle::from_file(file.try_clone()?)?) => {
+                Ok(Self::StandardOutput)
+            }
+            Ok(file) if !file.metadata()?.is_file() || is_descriptor(&real) => {
+                Ok(Self::Stream(file))
+            }
+            Err(cause) if cause.kind() != ErrorKind::NotFound || is_descriptor(&real) => Err(cause),
+            _ => draft(&real).map(|_| Self::File(real)),
+        }
+    }
+}
+
+fn is_descriptor(real: &Path) -> bool {
+    real.starts_with("/proc") || real.starts_with("/dev/fd")
+}
+
+/// Follows symbolic links, to a file that need not exist or to a descriptor.
+fn resolve(path: &Path) -> io::Result<PathBuf> {
+    let mut path = std::path::absolute(path)?;
+    for _ in 0..MOST_LINKS {
+        let name = path.file_name().filter(|_| !path.to_string_lossy().ends_with(['/', '\\']));
+        let (folder, name) = path.parent().zip(name).ok_or(ErrorKind::IsADirectory)?;
+        let real = folder.canonicalize().unwrap_or_else(|_| folder.into()).join(name);
+        match fs::read_link(&real) {
+            Ok(link) if !is_descriptor(&real) => path = real.with_file_name(link),
+            _ => return Ok(real),
+        }
+    }
+    Err(io::Error::other("it has too many symbolic links"))
+}
+
+/// A file beside `real` to take its place, with its permissions. Unless it does, it is removed.
+fn draft(real: &Path) -> io::Result<NamedTempFile> {
+    let (folder, old) = (real.parent().unwrap_or(real), fs::metadata(real));
+    let draft = match old {
+        // It is private until it has them.
+        Ok(_) => NamedTempFile::new_in(folder),
+        Err(_) => tempfile::Builder::new().make_in(folder, |path| File::create_new(path)),
+    };
+    let draft = draft.map_err(|cause| {
+        io::Error::other(format!("no file can be made in {}: {}", folder.display(), cause.kind()))
+    })?;
+    if let Ok(old) = old {
+        // Only root can give a file away, only a member can give it to a group, and some file
+        // systems have no permissions to set.
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{MetadataExt, fchown};
+            _ = fchown(&draft, None, Some(old.gid()));
+            _ = fchown(&draft, Some(old.uid()), None);
+        }
+        _ = draft.as_file().set_permissions(old.permissions());
+    }
+    Ok(draft)
+}

@@ -1,0 +1,112 @@
+//! Records whose columns are known by name, among whatever else a spreadsheet holds.
+
+use csv::StringRecord;
+
+use crate::text::{Blocks, Numbered, Records, delimiters, tidy};
+use crate::{Error, Input, Record, Result};
+
+/// How far down the header is looked for, below any title.
+const HEADER_ROWS: usize = 100;
+
+/// A file of records under a header, held in memory. Each is read by itself, so a bad one costs no
+/// other, and none changes how another is understood.
+///
+/// ```
+/// use mithra::data::{Input, Sheet};
+///
+/// let file = Input::memory("curve.csv", "Zero curve\n\nTenor;Zero rate;Source\n0,5;3,1%;bank\n1;n/a;");
+/// let sheet = Sheet::open(file, &["tenor", "zero_rate"], &[])?;
+/// let rates = Vec::from_iter(sheet.records().map(|record| record.number("zero_rate")));
+///
+/// assert_eq!(*rates[0].as_ref().unwrap(), 0.031);
+/// assert_eq!(
+///     rates[1].as_ref().unwrap_err().to_string(),
+///     "curve.csv: line 5, column zero_rate: zero_rate is \"n/a\"; it must be a number"
+/// );
+/// assert!(sheet.other_columns().eq(["source"]));
+/// # Ok::<(), mithra::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Sheet {
+    pub(crate) input: Input,
+    pub(crate) delimiter: u8,
+    /// Its names, tidied.
+    pub(crate) header: Vec<String>,
+    /// The columns that are read, if they are there.
+    pub(crate) wanted: Vec<String>,
+    /// The place after the last column that must be there.
+    pub(crate) needed: usize,
+    pub(crate) words: Vec<String>,
+    rows: Vec<Numbered>,
+}
+
+impl Sheet {
+    /// Reads a file whose header has the `required` columns, and maybe the `optional` ones, in any
+    /// order. Names are matched in their [`tidy`] form.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be read, if one of those columns is missing or repeated, or if it has no records.
+    pub fn open(input: impl Into<Input>, required: &[&str], optional: &[&str]) -> Result<Self> {
+        let input = input.into();
+        Self::read(&input, required, optional).map_err(|error| error.in_file(input.name()))
+    }
+
+    fn read(input: &Input, required: &[&str], optional: &[&str]) -> Result<Self> {
+        let text = Blocks::open(input)?.collect::<Result<String>>()?;
+        let wanted = Vec::from_iter(required.iter().chain(optional).map(|name| tidy(name)));
+        let required = &wanted[..required.len()];
+        // The header is the row that names the most columns, under any delimiter.
+        let mut best = (0, delimiters(&text)[0], 0, Vec::new());
+        for delimiter in delimiters(&text) {
+            for (line, row) in Records::new(&text, None, delimiter).flatten().take(HEADER_ROWS) {
+                let header = Vec::from_iter(row.iter().map(tidy));
+                let found = required.iter().filter(|name| header.contains(name)).count();
+                if found > best.0 {
+                    best = (found, delimiter, line, header);
+                }
+            }
+        }
+        let (found, delimiter, line, header) = best;
+        let mut rows = Records::new(&text, None, delimiter).collect::<Result<Vec<_>>>()?;
+        // Pasting two exports together repeats the header.
+        let is_header = |row: &StringRecord| row.iter().map(tidy).eq(header.iter().cloned());
+        rows.retain(|(at, row)| *at > line && !is_header(row));
+
+        let named = |name: &String| header.iter().filter(|&own| own == name).count();
+        let missing = required.iter().filter(|name| named(name) == 0).cloned();
+        let missing = Vec::from_iter(missing).join(", ");
+        Err(Error::form(match wanted.iter().find(|name| named(name) > 1) {
+            _ if text.trim().is_empty() => "the file is empty".into(),
+            _ if found == 0 => format!("no header was found; it must name the columns {missing}"),
+            _ if !missing.is_empty() => {
+                format!("the header on line {line} lacks the columns: {missing}")
+            }
+            Some(name) => format!("the header on line {line} has the column {name} more than once"),
+            None if rows.is_empty() => format!("there are no rows below the header on line {line}"),
+            None => {
+                let last = header.iter().rposition(|name| required.contains(name));
+                let (input, needed) = (input.clone(), last.map_or(0, |last| last + 1));
+                return Ok(Self { input, delimiter, header, wanted, needed, words: vec![], rows });
+            }
+        }))
+    }
+
+    /// The words that its columns take, such as `call` and `put`. Like a number, one that is found
+    /// past the last required column shows that [cells have shifted](Record::check).
+    #[must_use]
+    pub fn with_words(self, words: &[&str]) -> Self {
+        Self { words: words.iter().map(|word| tidy(word)).collect(), ..self }
+    }
+
+    /// The tidied names of the columns that were not asked for.
+    pub fn other_columns(&self) -> impl Iterator<Item = &str> {
+        let others = self.header.iter().filter(|name| !self.wanted.contains(name));
+        others.map(String::as_str).filter(|name| !name.is_empty())
+    }
+
+    /// The records, in order.
+    pub fn records(&self) -> impl ExactSizeIterator<Item = Record<'_>> {
+        self.rows.iter().map(|(line, cells)| Record { sheet: self, line: *line, cells })
+    }
+}

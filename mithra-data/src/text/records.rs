@@ -1,0 +1,124 @@
+//! Rows of cells, each with its line.
+
+use csv::{ByteRecord, StringRecord};
+use csv_core::{ReadFieldResult, Reader, ReaderBuilder, Terminator};
+
+use super::{Blocks, trim};
+use crate::{Error, Result};
+
+/// A quote that is still open after this much is taken for a stray one.
+const MOST_QUOTED_BYTES: usize = 1 << 20;
+
+/// A row, with its line from 1.
+pub type Numbered = (u64, StringRecord);
+
+/// The delimiter that the first line states, as Excel's `sep=;` does, or else the usual ones.
+pub fn delimiters(text: &str) -> Vec<u8> {
+    match text.lines().next().unwrap_or_default().trim_matches(['"', ' ']).to_lowercase().as_bytes()
+    {
+        [b's', b'e', b'p', b'=', delimiter @ ..=127, ..] => vec![*delimiter],
+        _ => b",;\t|".to_vec(),
+    }
+}
+
+/// Yields the rows that are neither empty nor comments. An error is the last item.
+pub struct Records {
+    block: String,
+    /// How much of it has been read.
+    at: usize,
+    later: Option<Blocks>,
+    line: u64,
+    delimiter: u8,
+    parser: Reader,
+    cell: Vec<u8>,
+    row: ByteRecord,
+}
+
+impl Records {
+    /// Reads a first block, and then any `later` ones.
+    pub fn new(block: &str, later: Option<Blocks>, delimiter: u8) -> Self {
+        let parser =
+            ReaderBuilder::new().delimiter(delimiter).terminator(Terminator::Any(b'\n')).build();
+        let (cell, row) = (vec![0; block.len()], ByteRecord::new());
+        Self { block: block.into(), at: 0, later, line: 1, delimiter, parser, cell, row }
+    }
+
+    /// Whether there is more, in this block or the next.
+    fn has_more(&mut self) -> Result<bool> {
+        if self.at == self.block.len()
+            && let Some(block) = self.later.as_mut().and_then(Blocks::next)
+        {
+            (self.block, self.at) = (block?, 0);
+            self.cell.resize(MOST_QUOTED_BYTES + self.block.len(), 0);
+        }
+        Ok(self.at < self.block.len())
+    }
+
+    /// Adds a cell to the row, and says whether it is the last.
+    fn read_cell(&mut self) -> Result<bool> {
+        let ends = [char::from(self.delimiter), '\n'];
+        // The parser takes a quote for text if padding comes before it.
+        let bare = self.block[self.at..]
+            .trim_start_matches(|c: char| c.is_whitespace() && !ends.contains(&c));
+        let quoted = bare.starts_with('"');
+        if quoted {
+            self.at = self.block.len() - bare.len();
+        }
+        let (line, mut len, mut quotes) = (self.line, 0, 0);
+        let stray = || {
+            let cure = "close it, or delete it";
+            Error::of_line(line, format_args!(" opens a quote that is not closed; {cure}"))
+        };
+        loop {
+            let input = &self.block[self.at..];
+            let (found, read, written) =
+                self.parser.read_field(input.as_bytes(), &mut self.cell[len..]);
+            (self.at, len) = (self.at + read, len + written);
+            quotes += if quoted { input[..read].matches('"').count() } else { 0 };
+            if let ReadFieldResult::Field { record_end } = found {
+                let cell = &self.cell[..len];
+                let count = |wanted| cell.iter().filter(|&&byte| byte == wanted).count();
+                if quoted && let breaks @ 1.. = count(b'\n') {
+                    // The parser would let another cell's quote close it, and swallow the rows between.
+                    let is_last = input[..read - 1].trim_end().ends_with('"');
+                    if !is_last || quotes != 2 + 2 * count(b'"') {
+                        return Err(stray());
+                    }
+                    self.line += breaks as u64;
+                }
+                self.row.push_field(cell);
+                return Ok(record_end);
+            } else if len > MOST_QUOTED_BYTES || !self.has_more()? {
+                return Err(stray());
+            }
+        }
+    }
+
+    fn read_row(&mut self) -> Result<Option<Numbered>> {
+        while self.has_more()? {
+            let line = self.line;
+            self.row.clear();
+            match self.block.as_bytes()[self.at] {
+                b'\n' => self.at += 1,
+                _ => while !self.read_cell()? {},
+            }
+            self.line += 1;
+            let row = StringRecord::from_byte_record_lossy(self.row.clone());
+            let filled = row.iter().filter(|cell| !trim(cell).is_empty()).take(2).count();
+            if filled == 2 || filled == 1 && !row[0].starts_with("# ") {
+                return Ok(Some((line, row)));
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl Iterator for Records {
+    type Item = Result<Numbered>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.read_row()
+            .inspect_err(|_| (self.at, self.later) = (self.block.len(), None))
+            .transpose()
+    }
+}

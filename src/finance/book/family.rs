@@ -1,0 +1,71 @@
+//! The kinds of trade, and the columns of each.
+
+use std::fmt;
+
+/// What the trades of a [`Book`](super::Book) are. All but `Heston` are under Black-Scholes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
+#[non_exhaustive]
+pub enum Family {
+    /// Calls and puts
+    European,
+    /// Options on an arithmetic mean
+    Asian,
+    /// Barriers that are always watched
+    Barrier,
+    /// Barriers that are watched at dates
+    BarrierDiscrete,
+    /// Options on a weighted sum of assets
+    Basket,
+    /// Calls and puts under Heston's model
+    Heston,
+    /// Options that can be exercised at dates
+    American,
+}
+
+impl Family {
+    /// The columns that it needs.
+    pub fn columns(self) -> Vec<&'static str> {
+        let own: &[_] = match self {
+            Self::European => &["spot", "dividend", "volatility"],
+            Self::Asian => &["spot", "dividend", "volatility", "fixings"],
+            Self::Barrier => &["spot", "dividend", "volatility", "barrier_type", "barrier"],
+            Self::BarrierDiscrete => {
+                &["spot", "dividend", "volatility", "barrier_type", "barrier", "monitoring_dates"]
+            }
+            Self::Basket => &["spots", "weights", "dividends", "volatilities", "correlation"],
+            Self::Heston => &["spot", "dividend", "v0", "kappa", "theta", "xi", "rho"],
+            Self::American => &["spot", "dividend", "volatility", "exercise_dates"],
+        };
+        [&["kind", "strike", "rate", "expiry"], own].concat()
+    }
+
+    /// The columns that it reads if they are there.
+    pub fn optional_columns(self) -> &'static [&'static str] {
+        match self {
+            Self::Barrier | Self::BarrierDiscrete => &["rebate"],
+            Self::Basket => &["assets"],
+            _ => &[],
+        }
+    }
+
+    /// What a `product` column may call it, once tidied. The first is its own name.
+    pub(super) fn names(self) -> &'static [&'static str] {
+        match self {
+            Self::European => &["european", "vanilla"],
+            Self::Asian => &["asian"],
+            Self::Barrier => &["barrier"],
+            Self::BarrierDiscrete => &["barrier_discrete", "barrier", "discrete_barrier"],
+            Self::Basket => &["basket", "spread"],
+            Self::Heston => &["heston", "european", "vanilla"],
+            Self::American => &["american", "bermudan"],
+        }
+    }
+}
+
+/// Its name, such as `barrier-discrete`.
+impl fmt::Display for Family {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.names()[0].replace('_', "-"))
+    }
+}

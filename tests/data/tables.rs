@@ -1,0 +1,86 @@
+//! Tables in and out, alone and on ranks.
+
+use mithra::Precision;
+use mithra::cluster::Ranks;
+use mithra::data::{Cell, Cure, Decimal, Error, ErrorKind, Input, Output, Table, TableOptions};
+use mithra::mining::{Dissimilarities, Points};
+
+fn file(text: &str) -> Input {
+    Input::memory("t.csv", text)
+}
+
+#[test]
+fn each_doubt_names_the_method_that_settles_it() {
+    let new = TableOptions::new;
+    for (text, cure, settled, first) in [
+        ("2021,2020\n500,9\n7,12", Cure::Header, new().with_header(true), [500.0, 7.0]),
+        ("x,0.5,max\n1,2,3\n4,5,6", Cure::HasHeader, new().with_header(true), [1.0, 4.0]),
+        ("a;b\n1.180;1\n2;3", Cure::Decimal, new().with_decimal(Decimal::Comma), [1180.0, 2.0]),
+        ("zip,x\n901,1\n405,3", Cure::Columns, new().with_coordinates(["x"]), [1.0, 3.0]),
+        ("#10 1 2\n#11 5 3", Cure::LabelsFirst, new().with_label("1"), [1.0, 5.0]),
+    ] {
+        let error = Table::open(file(text)).and_then(Table::columns).unwrap_err();
+        let message = error.to_string();
+        assert!(message.contains("`TableOptions::with_") && !message.contains("--"), "{message}");
+        assert_eq!(error.cure(), Some(cure), "{message}");
+        assert_eq!(settled.open(file(text)).unwrap().columns().unwrap()[0], first);
+    }
+}
+
+#[test]
+fn bad_cell_is_the_last_item_and_has_its_place_value_and_rule() {
+    let mut table = Table::open(file("x,y\n1,2\n\n3,NaN\n5,6\n")).unwrap();
+    let error = table.nth(1).unwrap().unwrap_err();
+    assert_eq!((error.path(), error.line()), (Some("t.csv".as_ref()), Some(4)));
+    let ErrorKind::Invalid { value, rule, .. } = error.kind() else { panic!("{error}") };
+    assert_eq!((error.column(), &**value), (Some("y"), "\"NaN\""));
+    assert_eq!(rule, "it must be a finite number");
+    assert!(table.next().is_none());
+}
+
+#[test]
+fn ranks_read_and_write_their_own_rows() {
+    let body = String::from_iter((0..700).map(|i| format!("p{i},{}.5\n", i % 7)));
+    let folder = tempfile::tempdir().unwrap();
+    let (text, path) = (format!("name,x\n{body}"), folder.path().join("out.csv"));
+    let copy = |text: &str, size| {
+        Ranks::simulate(size, |ranks| {
+            let output = Output::open_among(&path, &[], ranks)?;
+            let read = Points::read_with(file(text), &TableOptions::new(), Precision::F64, ranks)?;
+            let (part, labels) = (read.values.part(), read.labels.unwrap());
+            output.write_csv_in_parts(part, &["name", "x"], |row| {
+                let point = read.values.get(part.range().start + row as u64).unwrap();
+                [Cell::from(labels.get(row).unwrap()), point[0].into()]
+            })
+        })
+    };
+    for size in [1, 2, 5] {
+        copy(&text, size).into_iter().for_each(Result::unwrap);
+        assert_eq!(std::fs::read_to_string(&path).unwrap(), text);
+        for outcome in copy(&format!("{text}Total,2450"), size) {
+            assert!(outcome.unwrap_err().to_string().contains("line 702, the last, is labelled"));
+        }
+    }
+}
+
+#[test]
+fn ranks_share_a_matrix_under_a_header_of_numbers() {
+    let parts = Ranks::simulate(4, |ranks| {
+        let matrix = file("1,2,3\n0,3,4\n3,0,5\n4,5,0");
+        let read = Dissimilarities::read_with(matrix, &TableOptions::new(), ranks)?;
+        Ok::<_, Error>(read.values.part().range())
+    });
+    assert!(parts.into_iter().flat_map(Result::unwrap).eq(0..3));
+}
+
+#[test]
+fn ragged_row_leaves_the_old_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("out.csv");
+    std::fs::write(&path, "old").unwrap();
+    let written = Output::open(&path, &[])
+        .unwrap()
+        .write_csv(&["a", "b"], [&[1.0, 2.0][..], &[3.0]].map(Vec::from));
+    assert!(written.unwrap_err().to_string().contains("a row's length is 1; it must be 2"));
+    assert_eq!(std::fs::read_to_string(&path).unwrap(), "old");
+}
