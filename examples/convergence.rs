@@ -4,7 +4,6 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
-use mithra::data::Output;
 use mithra::finance::{Asian, BlackScholes, European, Kind, Pricing};
 use mithra::monte_carlo::Sequence;
 use mithra::{cli, plot};
@@ -27,7 +26,7 @@ fn main() -> ExitCode {
     let flags = Flags::parse();
     cli::run(|_| {
         let (paths, backend) = (cli::count("paths", &flags.paths)?, flags.backend.backend()?);
-        let output = Output::open(&flags.plot, &[]).map_err(|error| format!("plot {error}"))?;
+        let output = cli::output("plot", &flags.plot, &[])?;
         let asian = Asian::arithmetic(European::new(Kind::Call, 100.0, 1.0)?, 64)?;
         let pricing = Pricing::new(BlackScholes::new(100.0, 0.05, 0.2)?, &asian);
 

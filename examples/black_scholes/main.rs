@@ -9,7 +9,6 @@ use std::process::ExitCode;
 use flags::{Format, Local, Parameters};
 use mithra::cli::{self, CheckpointFlags};
 use mithra::cluster::{Checkpoint, Program};
-use mithra::data::Output;
 use mithra::finance::{BlackScholes, European};
 use mithra::monte_carlo::{MonteCarlo, Sequence};
 use mithra::prelude::*;
@@ -73,8 +72,7 @@ fn run_here(
         simulation = simulation.saved_in(checkpoint)?;
     }
     let taken = Vec::from_iter(flags.saving.path());
-    let picture = flags.plot.as_ref().map(|path| Output::open(path, &taken)).transpose();
-    let picture = picture.map_err(|error| format!("plot {error}"))?;
+    let picture = flags.plot.as_ref().map(|path| cli::output("plot", path, &taken)).transpose()?;
     let (estimate, status) =
         cli::watch(simulation, goal, job.paths, &backend).map_err(outcome::explain)?;
     let resumed_paths = checkpoint.as_ref().map_or(0, Checkpoint::resumed);

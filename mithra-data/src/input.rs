@@ -27,8 +27,18 @@ impl Input {
     pub(crate) fn open(&self) -> io::Result<Box<dyn Read + Send>> {
         Ok(match &self.bytes {
             Some(bytes) => Box::new(Cursor::new(bytes.clone())),
-            None => Box::new(File::open(&self.name)?),
+            None => Box::new(File::open(&self.name).map_err(|cause| self.explain(cause))?),
         })
+    }
+
+    fn explain(&self, cause: io::Error) -> io::Error {
+        match self.name.to_str().and_then(|name| name.split_once("://")) {
+            Some((scheme, _)) => {
+                let cure = "only local or mounted files are read; copy it here, or pipe it in";
+                io::Error::new(cause.kind(), format!("it is an address ({scheme}://), and {cure}"))
+            }
+            None => cause,
+        }
     }
 
     /// A pipe can be read only once.

@@ -78,6 +78,24 @@ impl<'a> Record<'a> {
             );
             return Err(self.refuse("the number of cells", self.cells.len(), rule));
         }
+        // With a spare column to take the last cell, only the two halves of `0,05` show it.
+        let is_split = |&place: &usize| {
+            self.at(place - 1) == "0"
+                && matches!(self.at(place).as_bytes(), [b'0', b'0'..=b'9', ..])
+        };
+        let mut places = (1..*needed).filter(|&place| self.sheet.wanted.contains(&header[place]));
+        if self.sheet.delimiter == b','
+            && !self.at(*needed).is_empty()
+            && let Some(place) = places.find(is_split)
+        {
+            let rule =
+                "a decimal comma parts the cells here; write a point, or put quotes around it";
+            return Err(self.refuse(
+                &header[place - 1],
+                format_args!("0,{}", self.at(place)),
+                rule,
+            ));
+        }
         Ok(())
     }
 

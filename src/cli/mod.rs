@@ -39,6 +39,8 @@ mod files;
 #[cfg(all(feature = "data", feature = "plot"))]
 mod fit;
 mod interrupt;
+#[cfg(feature = "data")]
+mod output;
 mod progress;
 mod shell;
 mod status;
@@ -64,6 +66,8 @@ pub use files::Files;
 #[cfg(all(feature = "data", feature = "plot"))]
 pub use fit::{Fit, FitFlags};
 pub use interrupt::Interrupt;
+#[cfg(feature = "data")]
+pub use output::output;
 pub use progress::{progress, watch};
 pub use shell::{count, print_json, run, run_on_ranks, tell};
 #[cfg(feature = "data")]

@@ -74,6 +74,25 @@ fn ranks_share_a_matrix_under_a_header_of_numbers() {
 }
 
 #[test]
+fn distances_from_dot_products_in_f32_are_read() {
+    let point = |i| {
+        let mut draws = mithra::random::Draws::new(0, i);
+        [(); 5].map(|()| 10.0 + draws.normal() as f32)
+    };
+    let points = Vec::from_iter((0..50).map(point));
+    let distance = |x: &[f32; 5], y: &[f32; 5]| {
+        let square = |x: &[f32; 5]| x.iter().rev().map(|a| a * a).sum::<f32>();
+        let dot: f32 = x.iter().zip(y).map(|(a, b)| a * b).sum();
+        (square(x) + square(y) - 2.0 * dot).max(0.0).sqrt()
+    };
+    assert!(points.iter().any(|x| distance(x, x) > 0.01));
+    let row =
+        |x| Vec::from_iter(points.iter().map(|y| distance(x, y).to_string())).join(",") + "\n";
+    let read = Dissimilarities::read(file(&String::from_iter(points.iter().map(row))));
+    assert_eq!(read.unwrap().values.count(), 50);
+}
+
+#[test]
 fn ragged_row_leaves_the_old_file() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("out.csv");

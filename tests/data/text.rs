@@ -61,6 +61,7 @@ fn file_that_cannot_be_read_whole_names_the_cause() {
         (&packed[..packed.len() - 9], "t.csv: it cannot be read"),
         (b"\xFF\xFE\0\x001\0\0\0", "UTF-32"),
         (b"PAR1\x15\x04", "Parquet"),
+        (b"\x28\xB5\x2F\xFD", "zstd"),
         (b"\"name,x\na,1\n", "line 1 opens a quote"),
         (b"name,x\na,1\n\"b,2\nc,3\n", "line 3 opens a quote"),
         (b"name,x\na,1\n\"b,2\n\"c\",3\n", "line 3 opens a quote"),
@@ -70,6 +71,8 @@ fn file_that_cannot_be_read_whole_names_the_cause() {
         let error = rows(bytes).unwrap_err().to_string();
         assert!(error.contains(message), "{error}");
     }
+    let error = Table::open("s3://bucket/t.csv").unwrap_err().to_string();
+    assert!(error.contains("it is an address (s3://)"), "{error}");
 }
 
 proptest! {

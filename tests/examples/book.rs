@@ -223,6 +223,11 @@ fn shifted_cells_are_refused_and_padding_is_not() {
     let row = "call,100,100,0.05,0,0.2,1";
     assert_errors(format!("{HEADER}\n{row},,"), "", &[""]);
     assert_errors(format!("{HEADER},note\n{row},,\n{row},desk 7,\n{row},7"), "", &[""; 3]);
+    assert_errors(
+        format!("{HEADER},note\ncall,100,100,0.05,0,0,08,1"),
+        "",
+        &["volatility is 0,08"],
+    );
     let kind_last =
         "spot,strike,rate,dividend,volatility,expiry,kind,note\n1,250,1200,0,0,0.2,1,call,";
     assert_errors(kind_last, "", &["more cells than the header"]);
@@ -277,6 +282,34 @@ fn terms_that_the_product_lacks_are_refused_and_other_columns_are_named_once() {
     assert_eq!(stderr.matches("desk").count(), 1);
     assert!(stderr.contains("columns not used: style, desk\n"), "{stderr}");
     assert_eq!(errors(format!("{HEADER}\n{CLEAN}"), "").1, "");
+}
+
+#[test]
+fn cell_that_names_another_product_refuses_its_row_under_any_column() {
+    let check = |column: &str, cell, flags, part| {
+        let text = format!("{HEADER},{column}\ncall,100,100,0.05,0,0.2,1,{cell}");
+        assert_errors(text, flags, &[part]);
+    };
+    for (column, cell) in [
+        ("type", "american"),
+        ("Option Style", "American (any day)"),
+        ("product_type", "asian"),
+        ("payoff", "digital"),
+        ("flag", "Bermudan call"),
+        ("product", "European digital"),
+    ] {
+        check(column, cell, "", "being priced as --product european");
+    }
+    for (column, cell) in
+        [("product", "European Call"), ("region", "Asian"), ("client", "American Airlines")]
+    {
+        check(column, cell, "", "");
+    }
+    check("product", "European Put", "", "it must agree with the kind, which is call");
+    check("ko_level", "120", "", "column ko_level");
+    check("exercise_dates,type", "4,European", "--product american", "column type");
+    let barrier = "barrier_type,barrier,Rebate Amount";
+    check(barrier, "up-out,150,3", "--product barrier", "a column named rebate, so rename");
 }
 
 #[test]

@@ -79,7 +79,7 @@ fn no_row_or_column_is_misread_in_silence() {
     let folder = folder();
     for (text, flags, centre) in [
         ("\"V1\" \"V2\"\n\"1\" 0.5 1\n\"2\" 1.5 2\n", "", json!([1.0, 1.5])),
-        ("x\n1,5\n2,25\n3,75\n", "", json!([2.5])),
+        ("x\n1,5\n2,25\n3,75\n", "--decimal comma", json!([2.5])),
         ("x y\n1,5 2,5\n3,5 4,5\n", "", json!([2.5, 3.5])),
         ("x,y\n1,5\n3,7\n", "", json!([2.0, 6.0])),
         ("value\n1\n2\n", "", json!([1.5])),

@@ -52,7 +52,7 @@ fn bad_target_is_refused_before_the_fit() {
         ("--plot soft", "is an input"),
         ("--output new --plot link", "another output"),
         ("--output ./fit", "another output"),
-        ("--output missing/out", "missing/out cannot be written"),
+        ("--output missing/out", "missing/out cannot be written: there is no folder"),
         ("--output missing/", "cannot be written"),
         ("--plot .", "cannot be written"),
         ("--plot loop", "symbolic links"),
@@ -128,8 +128,10 @@ fn launched_copies_are_refused_and_a_plain_run_in_a_slurm_step_is_not() {
         "PALS_RANKID=1",
         &format!("{step} SLURM_TASK_PID=$$"),
     ] {
-        let command = format!("{launcher} exec {FIT} --output out");
-        assert_refused(&mut script(&folder, &command), "built without `--features mpi`");
+        for writer in [&format!("{FIT} --output"), "black_scholes --plot", "convergence"] {
+            let command = format!("{launcher} exec {writer} out");
+            assert_refused(&mut script(&folder, &command), "built without `--features mpi`");
+        }
     }
     run(&folder, &format!("[ ! -e out ]; {step} SLURM_TASK_PID=1 {FIT}; PMIX_RANK=0 {FIT}"));
     run(&folder, &format!("PMI_RANK=1 PMI_SIZE=2 MITHRA_ALONE=1 {FIT}"));

@@ -64,11 +64,13 @@ fn header_of_numbers_is_never_a_point() {
         ("gene,0,1,ctrl\na,1,2,3\nb,3,4,5\n", "", json!([2.0, 3.0, 4.0])),
         ("group,1,2\nother,2,3\ngroup,3,1\n", "", json!([2.0, 2.0])),
         ("2019,2020\n2001,2003\n1998,2007\n", "", json!([2006.0, 2010.0])),
+        ("0,1,2\n3,4,5\n6,7,8\n", "", json!([3.0, 4.0, 5.0])),
         ("id_1,1,2\nid_2,3,4\n", "", json!([2.0, 3.0])),
         ("1,2,3\n4,5,6\n7,8,9\n", "", json!([4.0, 5.0, 6.0])),
     ]);
     assert_messages(&[
         ("2021,2020\n500,90000\n7000,12\n", "--header"),
+        ("0,1,2\n5,1,0\n0,3,9\n", "--header"),
         ("0,1,2,3,4\n0,0,5,13,9\n0,3,13,15,10\n", "--header"),
         (",1.5,9.5,2\nb,3,4,5\n", "--header"),
         ("1,10,100\n1.5,20.5,3\n90.5,2,300\n", "--header"),
@@ -79,6 +81,25 @@ fn header_of_numbers_is_never_a_point() {
             &format!("0,1,2\n{}0,1,2\n", "0.5,2,3\n".repeat(300)),
             "line 302 could be the header again",
         ),
+    ]);
+}
+
+#[test]
+fn whole_numbers_with_a_comma_between_are_not_taken_for_decimals() {
+    let rows = "25,3\n30,11\n60,12\n61,40\n";
+    assert_messages(&[
+        (&format!("age,2020\n{rows}"), "--header yes"),
+        (&format!("NA,2\n{rows}"), "line 1, column 1: the cell is \"NA\""),
+        (&format!("Ages\n{rows}"), "could be one number or 2; say --decimal"),
+    ]);
+    assert_means(&[
+        (&format!("age,2020\n{rows}"), "--header yes", json!([44.0, 16.5])),
+        (&format!("Ages\n{rows}"), "--decimal point --header no", json!([44.0, 16.5])),
+        ("x\n1,5\n2,5\n", "--decimal comma", json!([2.0])),
+        ("x\n1,5\n2,5\n", "--header yes", json!([2.0])),
+        ("x\n1,5\n2\n2,5\n", "", json!([2.0])),
+        ("x\n1,0625\n2,9375\n", "", json!([2.0])),
+        ("\"x\"\n\"1\",5\n\"2\",7\n", "", json!([6.0])),
     ]);
 }
 
@@ -95,15 +116,24 @@ fn identifiers_are_no_coordinates() {
         ("order_no,x\n901,1\n405,3\n", "--coordinates x,1", json!([2.0, 653.0])),
         ("target,x,y\n1,2,5\n3,4,5\n", "--coordinates target,x", json!([2.0, 3.0])),
         ("gene,x\nNM_1.2,1\nNM_3.1,3\n", "", json!([2.0])),
+        ("acid,valid,customers\n1,2,3\n3,4,5\n", "", json!([2.0, 3.0, 4.0])),
+        ("od,id\n30,22.25\n32,22.75\n", "--coordinates od,id", json!([31.0, 22.5])),
         ("x,,y\n1,,2\n3,,4\n", "", json!([2.0, 3.0])),
     ]);
     assert_messages(&[
         ("order_no,x\n901,1\n405,3\n", "column \"order_no\" could identify the rows"),
         ("date,x\n45293,1\n45293,3\n", "column \"date\""),
         ("userid,x\n901,1\n405,3\n", "--coordinates"),
+        ("od,id,length\n30,22.1,5\n32,22.3,6\n", "column \"id\" could identify"),
         ("mass,x\n12 kg,1\n14 kg,3\n", "line 2, column \"mass\""),
         ("lead,x\n<0.1,1\n<0.1,3\n0.4,5\n", "line 2, column \"lead\""),
     ]);
+    for name in ["customer", "Account", "patient", "Kundennummer"] {
+        assert_messages(&[(&format!("{name},x\n10001,1\n52002,3\n"), "could identify the rows")]);
+    }
+    let named =
+        "printf 'name,customer_id,x\\nAnn,7,1\\n' | kmeans /dev/stdin --k 1 --output o >&2; cat o";
+    assert_eq!(run(&folder(), named), "label,cluster\nAnn,0\n");
 }
 
 #[test]
@@ -138,6 +168,9 @@ fn summary_rows_are_refused_wherever_they_are() {
         (&format!("n,x,y\n{body}Min,1,11\nMedian,6,16\nMax,11,30\n"), "line 7 is labelled"),
         (&format!("n,x,y\n{body}All,24,73\n"), "line 6, the last,"),
         (&format!("n,x,y\n{body},24,73\n"), "line 6 is the total of the rows above"),
+        (&format!("n,x,y\n{body}Overall,6,18.25\n"), "line 6, the last,"),
+        (&format!("n,x,y\n{body},24,73\n,6,18.25\n"), "line 6 is the total"),
+        (&format!("n,x,y\n{body},6,18.3\n,24,73\n"), "line 7 is the total"),
         ("n,x\na,1\nb,2\nN Total,3\nc,10\nd,20\nS Total,30\nGrand Total,33\n", "line 4 is"),
     ]);
     assert_means(&[

@@ -131,7 +131,7 @@ fn rounding_is_mended_and_an_outlier_excuses_nothing() {
     assert_eq!(noisy.unwrap(), clean.unwrap());
     assert_refused(matrix(&[(1, 0, 0.01)]), "symmetric");
     assert_refused(matrix(&[(2, 3, -0.01)]), "must not be negative");
-    assert_refused(matrix(&[(1, 1, 0.01)]), "diagonal");
+    assert_refused(matrix(&[(1, 1, 0.03)]), "diagonal");
 }
 
 #[test]

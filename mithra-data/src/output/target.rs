@@ -98,7 +98,10 @@ fn draft(real: &Path) -> io::Result<NamedTempFile> {
         Err(_) => tempfile::Builder::new().make_in(folder, |path| File::create_new(path)),
     };
     let draft = draft.map_err(|cause| {
-        io::Error::other(format!("no file can be made in {}: {}", folder.display(), cause.kind()))
+        io::Error::other(match cause.kind() {
+            ErrorKind::NotFound => format!("there is no folder {}", folder.display()),
+            kind => format!("no file can be made in {}: {kind}", folder.display()),
+        })
     })?;
     if let Ok(old) = old {
         // Only root can give a file away, only a member can give it to a group, and some file

@@ -28,8 +28,14 @@ const NAMES: usize = 7;
 /// Over whole numbers, a header that ends in one of these words may name no measurement.
 const CODES: [&str; 5] = ["code", "zip", "zipcode", "postcode", "date"];
 /// The same, if the numbers all differ.
-const SERIALS: [&str; 10] =
-    ["no", "nr", "num", "number", "key", "serial", "sku", "row", "rownames", "idx"];
+const SERIALS: &str = "no nr num key serial sku row rownames idx account case client customer \
+                       employee invoice member order participant patient respondent sample student \
+                       subject ticket user konto kunde";
+/// So may one with such an ending,
+const ENDINGS: [&str; 5] = ["id", "number", "nummer", "numero", "nr"];
+/// unless it is one of these.
+const WORDS: &str = "acid aid bid covid fluid grid humid hybrid inr invalid lipid liquid mid paid \
+                     prepaid rapid snr solid steroid unpaid valid void wavenumber";
 
 pub struct Columns {
     /// Those of the coordinates.
@@ -89,6 +95,11 @@ impl Columns {
         };
         let chosen = options.label.as_deref().map(|wanted| find("label", wanted)).transpose()?;
         let are_whole = |i| column(sample, i).filter_map(value).all(|x| x.fract() == 0.0);
+        // `id` is an inner diameter too, and an `index` may be of prices.
+        let may_measure = |i| {
+            let is_named = name(i).is_some_and(|name| ["id", "index"].contains(&&*tidy(name)));
+            is_named && options.shape == Shape::Points && !are_whole(i)
+        };
         let is_label = |&i: &usize| {
             let count =
                 |test: fn(&str) -> bool| column(sample, i).filter(|cell| test(cell)).count();
@@ -98,8 +109,9 @@ impl Columns {
                     && texts > numbers + 2 * count(|cell| is_text(cell) && is_amount(cell))
             };
             chosen == Some(i)
-                || name(i)
-                    .is_some_and(|name| rank(name).is_some() || names_ids(name) && are_whole(i))
+                || name(i).is_some_and(|name| {
+                    rank(name).is_some() && !may_measure(i) || names_ids(name) && are_whole(i)
+                })
                 || i == 0
                     && width > 1
                     && name(0).is_some_and(|name| ["", "#"].contains(&trim(name)))
@@ -114,11 +126,15 @@ impl Columns {
 
         let may_identify = |&&i: &&usize| {
             let last = name(i).map(tidy).and_then(|name| Some(name.rsplit('_').next()?.to_owned()));
-            let is_serial = |last: &str| SERIALS.contains(&last) || last.ends_with("id");
-            last.is_some_and(|last| {
-                CODES.contains(&last.as_str())
-                    || is_serial(&last) && are_distinct(column(sample, i))
-            }) && are_whole(i)
+            let is_serial = |last: &str| {
+                let is_among = |words: &str| words.split(' ').any(|word| word == last);
+                is_among(SERIALS)
+                    || ENDINGS.iter().any(|end| last.ends_with(end)) && !is_among(WORDS)
+            };
+            let is_code = |last: String| {
+                CODES.contains(&&*last) || is_serial(&last) && are_distinct(column(sample, i))
+            };
+            last.is_some_and(is_code) && are_whole(i) || may_measure(i)
         };
         if let Some(stated) = &options.coordinates {
             numeric = stated.iter().map(|one| find("coordinates", one)).collect::<Result<_>>()?;
@@ -128,7 +144,9 @@ impl Columns {
             let doubt = format!("column {name} could identify the rows or be a coordinate");
             return Err(Error::form(doubt).in_column(Some(name)).cured_by(Cure::Columns));
         }
-        let order = |&i: &usize| name(i).and_then(rank).unwrap_or(NAMES).min(NAMES);
+        let order = |&i: &usize| {
+            (name(i).and_then(rank).unwrap_or(NAMES).min(NAMES), column(sample, i).all(is_number))
+        };
         let counter = numeric.iter().copied().find(|&i| count_up(column(sample, i)));
         let unasked = options.coordinates.is_none() && numeric.len() > 1 && sample.len() > 3;
         let row_names = labels.first().copied().filter(|_| options.shape == Shape::Square);

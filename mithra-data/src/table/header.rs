@@ -106,8 +106,10 @@ fn names_columns(first: &StringRecord, below: &[Numbered], width: usize) -> Opti
         return Some(true);
     }
     let rest = Vec::from_iter(below.iter().map(|(_, row)| values(row)));
-    let named =
-        over_fractions && (own.len() > 2 || own.len() == 2 && (counting || is_text(&first[0])));
+    let counts = |row: &Vec<f64>| row.is_sorted_by(|a, b| a + 1.0 == *b);
+    let as_pandas = counting && names.len() > 2 && !rest.iter().all(counts);
+    let named = as_pandas
+        || over_fractions && (own.len() > 2 || own.len() == 2 && (counting || is_text(&first[0])));
     (!named && !stands_apart(&own, &rest, are_whole)).then_some(false)
 }
 

@@ -58,6 +58,31 @@ fn merit(rows: &[Numbered]) -> (bool, bool, bool, usize) {
     (clean, numbers > 0 && !cells().any(joined), agrees && 2 * numbers >= cells().count(), numbers)
 }
 
+/// Whether to cut at commas what another delimiter has left as one column. `25,3` is one number or two.
+fn are_columns(rows: &[Numbered], options: &TableOptions) -> Result<bool> {
+    let start = rows.iter().position(|(_, row)| has_number(row)).unwrap_or(0);
+    let (Some((line, first)), Some((_, above))) = (rows.get(start), rows[..start].last()) else {
+        return Ok(false);
+    };
+    let width = first[0].split(',').count();
+    let is_whole = |part: &str| part.parse::<i64>().is_ok_and(|whole| whole.to_string() == part);
+    let splits = |(_, row): &Numbered| {
+        let parts = || trim(&row[0]).split(',');
+        filled(row) == 1 && parts().count() == width && parts().all(is_whole)
+    };
+    match options.decimal {
+        _ if width == 1 || !rows.iter().filter(|(_, row)| has_number(row)).all(splits) => Ok(false),
+        Some(Decimal::Comma) => Ok(false),
+        _ if above[0].split(',').count() == width => Ok(true),
+        _ if options.header == Some(true) => Ok(false),
+        Some(Decimal::Point) => Ok(true),
+        None => {
+            let doubt = format!(" is {:?}, which could be one number or {width}", &first[0]);
+            Err(Error::of_line(*line, doubt).cured_by(Cure::Decimal))
+        }
+    }
+}
+
 impl Layout {
     pub fn of(text: &str, options: &TableOptions) -> Result<Self> {
         let mut candidates = delimiters(text);
@@ -74,8 +99,9 @@ impl Layout {
             (delimiter, start, rows)
         };
         let samples = candidates.into_iter().rev().map(sample);
-        let (delimiter, start, mut sample) =
-            samples.max_by_key(|(.., rows)| merit(rows)).unwrap_or_default();
+        let best = samples.max_by_key(|(.., rows)| merit(rows)).unwrap_or_default();
+        let recut = !stated && best.0 != b',' && are_columns(&best.2, options)?;
+        let (delimiter, start, mut sample) = if recut { sample(b',') } else { best };
         // A stray quote ends the sample, and may be why it lacks something.
         let lacking = |problem| {
             Records::new(text, None, delimiter)

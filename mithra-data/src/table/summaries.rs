@@ -86,8 +86,9 @@ impl Suspects {
             return adds && (own.is(1.0, plain) || own.is(2.0, plain));
         }
         let sure = SURE.contains(&word);
+        let may_be_mean = sure || *bare && ["all", "overall", "world"].contains(&word);
         let sums_up =
-            |rest: &Tally| own.is(1.0, rest) || sure && own.is(1.0 / rest.rows as f64, rest);
+            |rest: &Tally| own.is(1.0, rest) || may_be_mean && own.is(1.0 / rest.rows as f64, rest);
         sums_up(plain) || sums_up(above) || sure && *bare && !names && above.rows == plain.rows
     }
 }
@@ -97,8 +98,8 @@ impl Suspects {
 pub struct Summaries {
     plain: Tally,
     by_word: BTreeMap<String, Suspects>,
-    /// The last of the plain rows.
-    last: Vec<f64>,
+    /// The last two of the plain rows.
+    last: [Tally; 2],
 }
 
 /// The word of a label like `Total`, `Total sales` or `North total:`, and whether that is all of it.
@@ -121,7 +122,10 @@ impl Summaries {
                 &mut self.by_word.entry(word.into()).or_insert_with(first).own
             }
             None => {
-                point.clone_into(&mut self.last);
+                self.last.swap(0, 1);
+                let last = &mut self.last[1];
+                point.clone_into(&mut last.sums);
+                (last.rows, last.lines) = (1, (line, line));
                 &mut self.plain
             }
         };
@@ -136,7 +140,10 @@ impl Summaries {
             self.by_word.entry(word).or_insert(first).own.join(&own);
         }
         self.plain.join(&later.plain);
-        Self { last: if later.plain.rows > 0 { later.last } else { self.last }, ..self }
+        for row in later.last.into_iter().filter(|row| row.rows > 0) {
+            self.last = [std::mem::take(&mut self.last[1]), row];
+        }
+        self
     }
 
     /// Refuses the first summary. If labels are known to be `names`, only numbers can show one.
@@ -150,13 +157,24 @@ impl Summaries {
             let cure = "delete such rows, or change their labels";
             return Err(Error::of_line(line, format_args!("{last} is labelled as {what}; {cure}")));
         }
-        let is_sum = |(x, sum): (&f64, &f64)| (2.0 * x - sum).abs() <= 1e-9 * x.abs();
-        let filled = last.iter().filter(|&&x| x != 0.0).count();
-        if filled > 1 && plain.rows > 3 && last.iter().zip(&plain.sums).all(is_sum) {
-            let cure = "delete it, or if it is a point, move it up";
-            let problem = format!(" is the total of the rows above; {cure}");
-            return Err(Error::of_line(plain.lines.1, problem));
-        }
-        Ok(())
+        // Whether a row is the sum of all but itself and some others.
+        let is_total = |own: &Tally, others: &[f64]| {
+            let others = others.iter().chain(std::iter::repeat(&0.0));
+            let mut columns = own.sums.iter().zip(&plain.sums).zip(others);
+            own.sums.iter().filter(|&&x| x != 0.0).count() > 1
+                && columns.all(|((x, sum), other)| (2.0 * x + other - sum).abs() <= 1e-9 * x.abs())
+        };
+        let has_mean = |[total, mean]: [&Tally; 2]| {
+            let above = Tally { rows: plain.rows - 2, ..total.clone() };
+            is_total(total, &mean.sums) && mean.is(1.0 / above.rows as f64, &above)
+        };
+        let total = match last {
+            [_, last] if plain.rows > 3 && is_total(last, &[]) => last,
+            [a, b] if plain.rows > 4 && has_mean([a, b]) => a,
+            [a, b] if plain.rows > 4 && has_mean([b, a]) => b,
+            _ => return Ok(()),
+        };
+        let cure = "delete it, or if it is a point, move it up";
+        Err(Error::of_line(total.lines.0, format_args!(" is the total of the rows above; {cure}")))
     }
 }

@@ -91,6 +91,13 @@ fn foreign(head: &[u8]) -> Option<&'static str> {
             Some("a workbook or an archive; save it as CSV")
         }
         [b'P', b'A', b'R', b'1', 0x15, ..] => Some("Parquet; save it as CSV"),
+        [b'A', b'R', b'R', b'O', b'W', b'1', 0, 0, ..] => Some("Arrow; save it as CSV"),
+        [b'O', b'b', b'j', 1, ..] => Some("Avro; save it as CSV"),
+        [0x28, 0xB5, 0x2F, 0xFD, ..] => Some("compressed with zstd; decompress it first"),
+        [0xFD, b'7', b'z', b'X', b'Z', 0, ..] => Some("compressed with xz; decompress it first"),
+        [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..] => {
+            Some("compressed with bzip2; decompress it first")
+        }
         [0xFF, 0xFE, 0, 0, ..] | [0, 0, ..] | [_, 0, 0, 0, ..] => Some("UTF-32; save it as UTF-8"),
         _ => None,
     }

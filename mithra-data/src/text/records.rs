@@ -76,17 +76,17 @@ impl Records {
             (self.at, len) = (self.at + read, len + written);
             quotes += if quoted { input[..read].matches('"').count() } else { 0 };
             if let ReadFieldResult::Field { record_end } = found {
-                let cell = &self.cell[..len];
+                let (cell, raw) = (&self.cell[..len], &input[..read - 1]);
                 let count = |wanted| cell.iter().filter(|&&byte| byte == wanted).count();
-                if quoted && let breaks @ 1.. = count(b'\n') {
-                    // The parser would let another cell's quote close it, and swallow the rows between.
-                    let is_last = input[..read - 1].trim_end().ends_with('"');
-                    if !is_last || quotes != 2 + 2 * count(b'"') {
-                        return Err(stray());
-                    }
-                    self.line += breaks as u64;
+                // The parser lets a quote in mid-cell close it, and so might swallow whole rows.
+                let is_sound =
+                    !quoted || raw.trim_end().ends_with('"') && quotes == 2 + 2 * count(b'"');
+                let breaks = if quoted { count(b'\n') } else { 0 };
+                if breaks > 0 && !is_sound {
+                    return Err(stray());
                 }
-                self.row.push_field(cell);
+                self.line += breaks as u64;
+                self.row.push_field(if is_sound { cell } else { raw.as_bytes() });
                 return Ok(record_end);
             } else if len > MOST_QUOTED_BYTES || !self.has_more()? {
                 return Err(stray());

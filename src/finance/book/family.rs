@@ -49,13 +49,13 @@ impl Family {
         }
     }
 
-    /// What a `product` column may call it, once tidied. The first is its own name.
-    pub(super) fn names(self) -> &'static [&'static str] {
+    /// The words by which a cell may call it.
+    pub(super) fn words(self) -> &'static [&'static str] {
         match self {
             Self::European => &["european", "vanilla"],
-            Self::Asian => &["asian"],
+            Self::Asian => &["asian", "arithmetic"],
             Self::Barrier => &["barrier"],
-            Self::BarrierDiscrete => &["barrier_discrete", "barrier", "discrete_barrier"],
+            Self::BarrierDiscrete => &["barrier", "discrete"],
             Self::Basket => &["basket", "spread"],
             Self::Heston => &["heston", "european", "vanilla"],
             Self::American => &["american", "bermudan"],
@@ -66,6 +66,6 @@ impl Family {
 /// Its name, such as `barrier-discrete`.
 impl fmt::Display for Family {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.names()[0].replace('_', "-"))
+        f.pad(if *self == Self::BarrierDiscrete { "barrier-discrete" } else { self.words()[0] })
     }
 }

@@ -48,9 +48,8 @@ impl<'a> Trade<'a> {
 
     fn read(&self, seed: u64, backend: &dyn Backend) -> Result<(Model, Box<dyn Product>)> {
         let row = self.record;
-        row.check()?;
-        unused::check(self.family, row)?;
         let kind: Kind = row.text("kind")?.parse()?;
+        unused::check(self.family, kind, row)?;
         let (strike, rate, expiry) =
             (self.number("strike")?, self.number("rate")?, self.number("expiry")?);
         let option = || European::new(kind, strike, expiry);

@@ -14,8 +14,9 @@ const NEGLIGIBLE: f64 = 1e-9;
 /// Rounding to `f32` or to six digits leaves errors of up to this share of an entry, or of a usual
 /// one in its row. They are mended.
 const ROUNDING: f64 = 1e-5;
-/// A distance of 0 may be the square root of such an error.
-const DIAGONAL_ROUNDING: f64 = 1e-3;
+/// A distance of 0 may be the square root of such an error. From |x|² + |y|² − 2xy in `f32`, it is
+/// up to a 2,000th of the points' distance from the origin.
+const DIAGONAL_ROUNDING: f64 = 1e-2;
 /// The rows that are checked, and so sent to the other ranks, at a time.
 const CHECKED_ROWS: usize = 64;
 
@@ -28,7 +29,7 @@ pub struct Dissimilarities {
 
 impl Dissimilarities {
     /// Takes the rows of a square matrix. Rounding errors are mended: up to 1e-5 of an entry plus its
-    /// row's median, or on the diagonal 1e-3 of that median.
+    /// row's median, or on the diagonal 1e-2 of that median.
     ///
     /// # Errors
     ///
