@@ -14,8 +14,8 @@ use mithra::monte_carlo::Sequence;
 struct Flags {
     /// The trades, one a row, under a header
     file: PathBuf,
-    /// What the trades are
-    #[arg(long, value_enum, ignore_case = true)]
+    /// What the trades are: one of those listed below, with their columns
+    #[arg(long, value_enum, ignore_case = true, hide_possible_values = true)]
     product: Family,
     /// Paths a trade, written like 1e6 or 2^20 [default: 2^20; with --tolerance, a cap of 2^32]
     #[arg(long, allow_hyphen_values = true)]

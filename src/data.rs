@@ -1,6 +1,6 @@
 //! Tables and files, read as people save them and written whole or not at all.
 //!
-//! It needs the feature `data`. Every reader takes an [`Input`], in any usual encoding.
+//! It needs the feature `data`. Every reader takes an [`InputFile`], in any usual encoding.
 //!
 //! | To | Use |
 //! |---|---|
@@ -61,10 +61,10 @@ impl Points {
     /// Reads a point from each row of a [`Table`]. It needs the feature `data`.
     ///
     /// ```
-    /// use mithra::data::Input;
+    /// use mithra::data::InputFile;
     /// use mithra::mining::{KMeans, Points};
     ///
-    /// let trees = Points::read(Input::memory("trees.csv", "name,height,girth\noak,21,3\nelm,22,3\nbox,2,0.2"))?;
+    /// let trees = Points::read(InputFile::memory("trees.csv", "name,height,girth\noak,21,3\nelm,22,3\nbox,2,0.2"))?;
     /// let clusters = KMeans::new(2).fit(&trees.values, &mithra::auto())?;
     /// assert_eq!((clusters.inertia, trees.labels.unwrap().get(2)), (0.5, Some("box")));
     /// # Ok::<(), mithra::Error>(())
@@ -73,7 +73,7 @@ impl Points {
     /// # Errors
     ///
     /// Those of the table and of [`PointsBuilder`], with the file and the line.
-    pub fn read(input: impl Into<Input>) -> Result<Labelled<Self>> {
+    pub fn read(input: impl Into<InputFile>) -> Result<Labelled<Self>> {
         Self::read_with(input, &TableOptions::new(), Precision::F64, &Ranks::alone())
     }
 
@@ -83,7 +83,7 @@ impl Points {
     ///
     /// As for `read`.
     pub fn read_with(
-        input: impl Into<Input>,
+        input: impl Into<InputFile>,
         options: &TableOptions,
         precision: Precision,
         ranks: &Ranks,
@@ -108,10 +108,10 @@ impl Dissimilarities {
     /// Reads a square [`Table`], whose rows and columns may be named. It needs the feature `data`.
     ///
     /// ```
-    /// use mithra::data::Input;
+    /// use mithra::data::InputFile;
     /// use mithra::mining::Dissimilarities;
     ///
-    /// let roads = Dissimilarities::read(Input::memory("km.csv", ",Ulm,Hof\nUlm,0,310\nHof,310,0"))?;
+    /// let roads = Dissimilarities::read(InputFile::memory("km.csv", ",Ulm,Hof\nUlm,0,310\nHof,310,0"))?;
     /// assert_eq!((roads.values.count(), roads.labels.unwrap().get(1)), (2, Some("Hof")));
     /// # Ok::<(), mithra::Error>(())
     /// ```
@@ -119,7 +119,7 @@ impl Dissimilarities {
     /// # Errors
     ///
     /// Those of the table and of [`from_part`](Self::from_part), with the file.
-    pub fn read(input: impl Into<Input>) -> Result<Labelled<Self>> {
+    pub fn read(input: impl Into<InputFile>) -> Result<Labelled<Self>> {
         Self::read_with(input, &TableOptions::new(), &Ranks::alone())
     }
 
@@ -129,7 +129,7 @@ impl Dissimilarities {
     ///
     /// As for `read`.
     pub fn read_with(
-        input: impl Into<Input>,
+        input: impl Into<InputFile>,
         options: &TableOptions,
         ranks: &Ranks,
     ) -> Result<Labelled<Self>> {
@@ -147,10 +147,10 @@ impl Sequences {
     /// Reads FASTA or FASTQ, and gives the records' names too. It needs the feature `data`.
     ///
     /// ```
-    /// use mithra::data::Input;
+    /// use mithra::data::InputFile;
     /// use mithra::mining::{Scoring, Sequences};
     ///
-    /// let file = Input::memory("a.fasta", ">one\nACGTACGT\n>two\nttacgt");
+    /// let file = InputFile::memory("a.fasta", ">one\nACGTACGT\n>two\nttacgt");
     /// let (sequences, names) = Sequences::read(file, Scoring::dna(5, -4)?)?;
     /// assert_eq!((sequences.align(&mithra::auto())?.get(0, 1), &*names[1]), (Some(25), "two"));
     /// # Ok::<(), mithra::Error>(())
@@ -160,7 +160,7 @@ impl Sequences {
     ///
     /// Those of [`read_sequences`] and of [`push`](Self::push), with the record; and if there is
     /// only one.
-    pub fn read(input: impl Into<Input>, scoring: Scoring) -> Result<(Self, Vec<String>)> {
+    pub fn read(input: impl Into<InputFile>, scoring: Scoring) -> Result<(Self, Vec<String>)> {
         let (input, mut sequences, mut names) = (input.into(), Self::new(scoring), Vec::new());
         let refuse = |problem: String| Error::form(problem).in_file(input.name());
         for (number, Sequence { name, residues, .. }) in (1..).zip(read_sequences(input.clone())?) {

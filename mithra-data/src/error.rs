@@ -11,9 +11,9 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// A fault in reading or writing a file. Its message is complete, and `Debug` gives it too.
 ///
 /// ```
-/// use mithra::data::{Cure, ErrorKind, Input, Table};
+/// use mithra::data::{Cure, ErrorKind, InputFile, Table};
 ///
-/// let error = Table::open(Input::memory("sales.csv", "a;b\n950;2\n1.180;3"))?.columns().unwrap_err();
+/// let error = Table::open(InputFile::memory("sales.csv", "a;b\n950;2\n1.180;3"))?.columns().unwrap_err();
 /// assert_eq!((error.line(), error.column(), error.cure()), (Some(3), Some("a"), Some(Cure::Decimal)));
 /// assert!(matches!(error.kind(), ErrorKind::Invalid { value, .. } if value == "\"1.180\""));
 /// # Ok::<(), mithra::Error>(())

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::io::Cursor;
 
 use crate::text::{Blocks, trim};
-use crate::{Error, Input, Result};
+use crate::{Error, InputFile, Result};
 
 /// A record of FASTA or FASTQ.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,9 +19,9 @@ pub struct Sequence {
 /// Reads the records of a FASTA or FASTQ file.
 ///
 /// ```
-/// use mithra::data::{Input, read_sequences};
+/// use mithra::data::{InputFile, read_sequences};
 ///
-/// let records = read_sequences(Input::memory("a.fasta", ">one wrapped\nACGT\nAC\n>two\nGG"))?;
+/// let records = read_sequences(InputFile::memory("a.fasta", ">one wrapped\nACGT\nAC\n>two\nGG"))?;
 /// assert_eq!((&*records[0].name, &*records[0].residues), ("one", &b"ACGTAC"[..]));
 /// # Ok::<(), mithra::Error>(())
 /// ```
@@ -29,12 +29,12 @@ pub struct Sequence {
 /// # Errors
 ///
 /// If it is neither, or a record has no residues or no name of its own.
-pub fn read_sequences(input: impl Into<Input>) -> Result<Vec<Sequence>> {
+pub fn read_sequences(input: impl Into<InputFile>) -> Result<Vec<Sequence>> {
     let input = input.into();
     read(&input).map_err(|error| error.in_file(input.name()))
 }
 
-fn read(input: &Input) -> Result<Vec<Sequence>> {
+fn read(input: &InputFile) -> Result<Vec<Sequence>> {
     // needletail takes no comments, and no record that ends the file with its name.
     let (mut tidied, mut kept) = (String::new(), 0_usize);
     for block in Blocks::open(input)? {

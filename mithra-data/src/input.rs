@@ -8,12 +8,12 @@ use std::sync::Arc;
 
 /// What every reader takes: a path, which converts to it, or bytes in memory.
 #[derive(Clone)]
-pub struct Input {
+pub struct InputFile {
     name: PathBuf,
     bytes: Option<Arc<[u8]>>,
 }
 
-impl Input {
+impl InputFile {
     /// The contents of a file, which messages call `name`.
     pub fn memory(name: impl Into<PathBuf>, bytes: impl AsRef<[u8]>) -> Self {
         Self { name: name.into(), bytes: Some(bytes.as_ref().into()) }
@@ -47,13 +47,13 @@ impl Input {
     }
 }
 
-impl<P: AsRef<Path>> From<P> for Input {
+impl<P: AsRef<Path>> From<P> for InputFile {
     fn from(path: P) -> Self {
         Self { name: path.as_ref().into(), bytes: None }
     }
 }
 
-impl fmt::Debug for Input {
+impl fmt::Debug for InputFile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.name.fmt(f)
     }

@@ -13,7 +13,7 @@ mod text;
 
 pub use error::{Cure, Error, ErrorKind, Result};
 pub use fasta::{Sequence, read_sequences};
-pub use input::Input;
+pub use input::InputFile;
 pub use output::{Cell, Output};
 pub use record::Record;
 pub use sheet::Sheet;

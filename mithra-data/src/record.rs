@@ -12,12 +12,18 @@ use crate::{Error, ErrorKind, Result, Sheet};
 /// the line and the column.
 #[derive(Clone, Copy)]
 pub struct Record<'a> {
-    pub(crate) sheet: &'a Sheet,
-    pub(crate) line: u64,
-    pub(crate) cells: &'a StringRecord,
+    sheet: &'a Sheet,
+    line: u64,
+    cells: &'a StringRecord,
+    is_aligned: bool,
 }
 
 impl<'a> Record<'a> {
+    pub(crate) fn new(sheet: &'a Sheet, line: u64, cells: &'a StringRecord) -> Self {
+        let record = Self { sheet, line, cells, is_aligned: false };
+        Self { is_aligned: record.check().is_ok(), ..record }
+    }
+
     /// Its line in the file, from 1.
     pub fn line(&self) -> u64 {
         self.line
@@ -105,7 +111,9 @@ impl<'a> Record<'a> {
     ///
     /// If it is empty, and as for [`check`](Self::check).
     pub fn text(&self, column: &str) -> Result<&'a str> {
-        self.check()?;
+        if !self.is_aligned {
+            self.check()?;
+        }
         let cell = Some(self.cell(column)).filter(|cell| !cell.is_empty());
         cell.ok_or_else(|| self.refuse(column, "empty", "it must have a value"))
     }

@@ -3,7 +3,7 @@
 use csv::StringRecord;
 
 use crate::text::{Blocks, Numbered, Records, delimiters, tidy};
-use crate::{Error, Input, Record, Result};
+use crate::{Error, InputFile, Record, Result};
 
 /// How far down the header is looked for, below any title.
 const HEADER_ROWS: usize = 100;
@@ -12,9 +12,9 @@ const HEADER_ROWS: usize = 100;
 /// other, and none changes how another is understood.
 ///
 /// ```
-/// use mithra::data::{Input, Sheet};
+/// use mithra::data::{InputFile, Sheet};
 ///
-/// let file = Input::memory("curve.csv", "Zero curve\n\nTenor;Zero rate;Source\n0,5;3,1%;bank\n1;n/a;");
+/// let file = InputFile::memory("curve.csv", "Zero curve\n\nTenor;Zero rate;Source\n0,5;3,1%;bank\n1;n/a;");
 /// let sheet = Sheet::open(file, &["tenor", "zero_rate"], &[])?;
 /// let rates = Vec::from_iter(sheet.records().map(|record| record.number("zero_rate")));
 ///
@@ -28,7 +28,7 @@ const HEADER_ROWS: usize = 100;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Sheet {
-    pub(crate) input: Input,
+    pub(crate) input: InputFile,
     pub(crate) delimiter: u8,
     /// Its names, tidied.
     pub(crate) header: Vec<String>,
@@ -47,12 +47,12 @@ impl Sheet {
     /// # Errors
     ///
     /// If it cannot be read, if one of those columns is missing or repeated, or if it has no records.
-    pub fn open(input: impl Into<Input>, required: &[&str], optional: &[&str]) -> Result<Self> {
+    pub fn open(input: impl Into<InputFile>, required: &[&str], optional: &[&str]) -> Result<Self> {
         let input = input.into();
         Self::read(&input, required, optional).map_err(|error| error.in_file(input.name()))
     }
 
-    fn read(input: &Input, required: &[&str], optional: &[&str]) -> Result<Self> {
+    fn read(input: &InputFile, required: &[&str], optional: &[&str]) -> Result<Self> {
         let text = Blocks::open(input)?.collect::<Result<String>>()?;
         let wanted = Vec::from_iter(required.iter().chain(optional).map(|name| tidy(name)));
         let required = &wanted[..required.len()];
@@ -107,6 +107,6 @@ impl Sheet {
 
     /// The records, in order.
     pub fn records(&self) -> impl ExactSizeIterator<Item = Record<'_>> {
-        self.rows.iter().map(|(line, cells)| Record { sheet: self, line: *line, cells })
+        self.rows.iter().map(|(line, cells)| Record::new(self, *line, cells))
     }
 }

@@ -17,10 +17,10 @@ const WIDTH: usize = 22;
 ///
 /// ```
 /// use mithra::cli::BookPrinter;
-/// use mithra::data::Input;
+/// use mithra::data::InputFile;
 /// use mithra::finance::{Book, BookPricing, Family};
 ///
-/// let file = Input::memory("a.csv", "kind,spot,strike,rate,dividend,volatility,expiry\ncall,110,100,0,0,0.2,0");
+/// let file = InputFile::memory("a.csv", "kind,spot,strike,rate,dividend,volatility,expiry\ncall,110,100,0,0,0.2,0");
 /// let (book, mut out) = (Book::open(file, Family::European)?, Vec::new());
 /// let mut printer = BookPrinter::new(&mut out).with_json(true);
 /// BookPricing::new().run_with(&book, &mithra::auto(), |valuation| printer.print(&valuation))?;

@@ -6,10 +6,9 @@ use std::time::Instant;
 
 use serde_json::Value;
 
-use super::table::described;
 use super::{BackendFlags, CheckpointFlags, Interrupt, TableFlags, progress};
 use crate::cluster::{Checkpoint, Part, Ranks};
-use crate::data::{Cell, Labels, Output};
+use crate::data::{Cell, Description, Labels, Output};
 use crate::mining::{Dissimilarities, Points};
 use crate::plot::Scatter;
 use crate::{BoxError, Precision, Rounds};
@@ -282,4 +281,9 @@ impl<'a> Fit<'a> {
         }
         writeln!(out, ": {}", if converged { "converged" } else { "stopped at the cap" })
     }
+}
+
+fn described(description: &Description) -> String {
+    let advice = description.counter.as_ref().map(|_| ", and --label would leave it out");
+    format!("{description}{}", advice.unwrap_or_default())
 }

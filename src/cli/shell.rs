@@ -6,13 +6,8 @@ use std::process::ExitCode;
 
 use serde::Serializer;
 
-#[cfg(feature = "data")]
-use super::table::advised;
 use crate::cluster::Ranks;
 use crate::{BoxError, Error, Result};
-
-#[cfg(not(feature = "data"))]
-use std::convert::identity as advised;
 
 /// Reads a positive whole number, written like `4000`, `4_000`, `4e3` or `2^12`.
 ///
@@ -88,6 +83,15 @@ pub fn run_on_ranks(body: impl FnOnce(&Ranks, &mut dyn Write) -> Result<(), BoxE
         // If another rank failed too, `mpirun` might end the first before it had said why.
         (if first { outcome } else { Ok(()) }).map(|()| ExitCode::SUCCESS)
     })
+}
+
+/// The error, with a flag in the place of any method that it names.
+fn advised(error: BoxError) -> BoxError {
+    #[cfg(feature = "data")]
+    if let Some(message) = error.downcast_ref().and_then(super::table::with_flags) {
+        return message.into();
+    }
+    error
 }
 
 fn is_broken_pipe(error: &BoxError) -> bool {

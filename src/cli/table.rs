@@ -2,8 +2,7 @@
 
 use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
 
-use crate::BoxError;
-use crate::data::{Cure, Decimal, Description, Error, TableOptions};
+use crate::data::{Cure, Decimal, Error, TableOptions};
 
 /// The flags `--label`, `--coordinates`, `--header` and `--decimal`, to flatten into a command.
 ///
@@ -47,11 +46,9 @@ impl TableFlags {
     }
 }
 
-/// Puts a flag in the place of the method that an error names.
-pub(super) fn advised(error: BoxError) -> BoxError {
-    let Some(cause) = error.downcast_ref::<Error>() else { return error };
-    let (Some(path), Some(cure)) = (cause.path(), cause.cure()) else { return error };
-    let advice = match cure {
+/// The message of an error whose cure is one of these flags.
+pub(super) fn with_flags(error: &Error) -> Option<String> {
+    let advice = match error.cure()? {
         Cure::Header => "say which, with --header yes or no",
         Cure::HasHeader => "if this line names the columns, say --header yes",
         Cure::Decimal => "say --decimal point or --decimal comma",
@@ -60,12 +57,7 @@ pub(super) fn advised(error: BoxError) -> BoxError {
              --coordinates"
         }
         Cure::LabelsFirst => "if it is a label, say --label 1",
-        _ => return error,
+        _ => return None,
     };
-    format!("{}: {}; {advice}", path.display(), cause.problem()).into()
-}
-
-pub(super) fn described(description: &Description) -> String {
-    let advice = description.counter.as_ref().map(|_| ", and --label would leave it out");
-    format!("{description}{}", advice.unwrap_or_default())
+    Some(format!("{}: {}; {advice}", error.path()?.display(), error.problem()))
 }

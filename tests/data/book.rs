@@ -1,12 +1,12 @@
 //! A book through the library.
 
-use mithra::data::{ErrorKind, Input};
+use mithra::data::{ErrorKind, InputFile};
 use mithra::finance::*;
 use mithra::prelude::*;
 
 fn book(rows: &str) -> Book {
     let text = format!("id,kind,spot,strike,rate,dividend,volatility,expiry,barrier\n{rows}");
-    Book::open(Input::memory("b.csv", text), Family::European).unwrap()
+    Book::open(InputFile::memory("b.csv", text), Family::European).unwrap()
 }
 
 #[test]

@@ -2,11 +2,11 @@
 
 use mithra::Precision;
 use mithra::cluster::Ranks;
-use mithra::data::{Cell, Cure, Decimal, Error, ErrorKind, Input, Output, Table, TableOptions};
+use mithra::data::{Cell, Cure, Decimal, Error, ErrorKind, InputFile, Output, Table, TableOptions};
 use mithra::mining::{Dissimilarities, Points};
 
-fn file(text: &str) -> Input {
-    Input::memory("t.csv", text)
+fn file(text: &str) -> InputFile {
+    InputFile::memory("t.csv", text)
 }
 
 #[test]

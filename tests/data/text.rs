@@ -3,11 +3,11 @@
 use std::io::Write;
 
 use flate2::write::GzEncoder;
-use mithra::data::{Cell, Input, Output, Result, Row, Table};
+use mithra::data::{Cell, InputFile, Output, Result, Row, Table};
 use proptest::prelude::*;
 
 fn rows(bytes: impl AsRef<[u8]>) -> Result<Vec<Row>> {
-    Table::open(Input::memory("t.csv", bytes))?.collect()
+    Table::open(InputFile::memory("t.csv", bytes))?.collect()
 }
 
 fn gzip(text: &str) -> Vec<u8> {

@@ -17,7 +17,7 @@ use mithra_cluster::{Part, Ranks};
 use mithra_core::Leaf;
 
 use crate::text::{Blocks, Numbered, Records, trim};
-use crate::{Error, Input, Result};
+use crate::{Error, InputFile, Result};
 pub use description::Description;
 use layout::Layout;
 pub use options::{Decimal, Shape, TableOptions};
@@ -30,9 +30,9 @@ use summaries::Summaries;
 /// error is its last item.
 ///
 /// ```
-/// use mithra::data::{Input, Table};
+/// use mithra::data::{InputFile, Table};
 ///
-/// let mut table = Table::open(Input::memory("trees.csv", "Survey\nname;height;girth\noak;21,5;3\nash;18;2,25"))?;
+/// let mut table = Table::open(InputFile::memory("trees.csv", "Survey\nname;height;girth\noak;21,5;3\nash;18;2,25"))?;
 /// assert_eq!(table.names(), ["height", "girth"]);
 ///
 /// let first = table.next().unwrap()?;
@@ -40,7 +40,7 @@ use summaries::Summaries;
 /// # Ok::<(), mithra::Error>(())
 /// ```
 pub struct Table {
-    input: Input,
+    input: InputFile,
     options: TableOptions,
     layout: Layout,
     records: Records,
@@ -71,11 +71,11 @@ impl Table {
     /// # Errors
     ///
     /// If it cannot be read, has no numbers, or could be read in two ways.
-    pub fn open(input: impl Into<Input>) -> Result<Self> {
+    pub fn open(input: impl Into<InputFile>) -> Result<Self> {
         TableOptions::new().open(input)
     }
 
-    fn start(input: &Input, options: &TableOptions) -> Result<Self> {
+    fn start(input: &InputFile, options: &TableOptions) -> Result<Self> {
         let (mut blocks, mut head) = (Blocks::open(input)?, String::new());
         while head.lines().nth(3).is_none()
             && let Some(block) = blocks.next()
@@ -145,12 +145,12 @@ impl Table {
     /// Reads the rest as columns, which is how a kernel takes them.
     ///
     /// ```
-    /// use mithra::data::{Input, Table};
+    /// use mithra::data::{InputFile, Table};
     /// use mithra::prelude::*;
     ///
-    /// let columns = Table::open(Input::memory("fills.csv", "price,size\n10.5,200\n11,100"))?.columns()?;
+    /// let columns = Table::open(InputFile::memory("fills.csv", "price,size\n10.5,200\n11,100"))?.columns()?;
     /// let value = Kernel::trace(|k| k.column(0) * k.column(1))?;
-    /// assert_eq!(Job::over(Columns::new(&columns)?).apply(value).aggregate(Sum).run(&Serial)?, 3200.0);
+    /// assert_eq!(Job::over(&Columns::new(&columns)?).apply(value).aggregate(Sum).run(&Serial)?, 3200.0);
     /// # Ok::<(), mithra::Error>(())
     /// ```
     ///

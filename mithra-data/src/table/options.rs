@@ -1,14 +1,14 @@
 //! What is known of a table, where it cannot be told by looking.
 
 use super::Table;
-use crate::{Input, Result};
+use crate::{InputFile, Result};
 
 /// Settles what a [`Table`] would otherwise work out, or refuse to guess.
 ///
 /// ```
-/// use mithra::data::{Decimal, Input, Table, TableOptions};
+/// use mithra::data::{Decimal, InputFile, Table, TableOptions};
 ///
-/// let file = Input::memory("sales.csv", "shop;2019;2020\nNord;950;1.180\nSüd;700;820");
+/// let file = InputFile::memory("sales.csv", "shop;2019;2020\nNord;950;1.180\nSüd;700;820");
 /// assert!(Table::open(file.clone()).is_err()); // Are the years a header, or a shop's sales?
 ///
 /// let table = TableOptions::new().with_header(true).with_decimal(Decimal::Comma).open(file)?;
@@ -89,7 +89,7 @@ impl TableOptions {
     /// # Errors
     ///
     /// As for `Table::open`, and if a column that was named is not there.
-    pub fn open(&self, input: impl Into<Input>) -> Result<Table> {
+    pub fn open(&self, input: impl Into<InputFile>) -> Result<Table> {
         let input = input.into();
         Table::start(&input, self)
             .and_then(Table::checked_if_square)

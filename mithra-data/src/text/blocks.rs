@@ -6,7 +6,7 @@ use encoding_rs::{UTF_16BE, UTF_16LE, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 
-use crate::{Error, Input, Result};
+use crate::{Error, InputFile, Result};
 
 const BLOCK_BYTES: u64 = 1 << 17;
 const MOST_LINE_BYTES: usize = 1 << 26;
@@ -20,7 +20,7 @@ pub struct Blocks {
 }
 
 impl Blocks {
-    pub fn open(input: &Input) -> Result<Self> {
+    pub fn open(input: &InputFile) -> Result<Self> {
         let unpacked = input.open().and_then(peek).and_then(|(head, bytes)| match head[..] {
             [0x1F, 0x8B, ..] => peek(Box::new(MultiGzDecoder::new(bytes))),
             _ => Ok((head, bytes)),

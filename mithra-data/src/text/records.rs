@@ -28,10 +28,11 @@ pub struct Records {
     at: usize,
     later: Option<Blocks>,
     line: u64,
+    /// The cells of the last row.
+    width: usize,
     delimiter: u8,
     parser: Reader,
     cell: Vec<u8>,
-    row: ByteRecord,
 }
 
 impl Records {
@@ -39,8 +40,8 @@ impl Records {
     pub fn new(block: &str, later: Option<Blocks>, delimiter: u8) -> Self {
         let parser =
             ReaderBuilder::new().delimiter(delimiter).terminator(Terminator::Any(b'\n')).build();
-        let (cell, row) = (vec![0; block.len()], ByteRecord::new());
-        Self { block: block.into(), at: 0, later, line: 1, delimiter, parser, cell, row }
+        let cell = vec![0; block.len()];
+        Self { block: block.into(), at: 0, later, line: 1, width: 0, delimiter, parser, cell }
     }
 
     /// Whether there is more, in this block or the next.
@@ -55,7 +56,7 @@ impl Records {
     }
 
     /// Adds a cell to the row, and says whether it is the last.
-    fn read_cell(&mut self) -> Result<bool> {
+    fn read_cell(&mut self, row: &mut ByteRecord) -> Result<bool> {
         let ends = [char::from(self.delimiter), '\n'];
         // The parser takes a quote for text if padding comes before it.
         let bare = self.block[self.at..]
@@ -86,7 +87,7 @@ impl Records {
                     return Err(stray());
                 }
                 self.line += breaks as u64;
-                self.row.push_field(if is_sound { cell } else { raw.as_bytes() });
+                row.push_field(if is_sound { cell } else { raw.as_bytes() });
                 return Ok(record_end);
             } else if len > MOST_QUOTED_BYTES || !self.has_more()? {
                 return Err(stray());
@@ -96,14 +97,18 @@ impl Records {
 
     fn read_row(&mut self) -> Result<Option<Numbered>> {
         while self.has_more()? {
-            let line = self.line;
-            self.row.clear();
-            match self.block.as_bytes()[self.at] {
-                b'\n' => self.at += 1,
-                _ => while !self.read_cell()? {},
+            let (line, rest) = (self.line, &self.block[self.at..]);
+            let text = rest.split_once('\n').map_or(rest, |(text, _)| text);
+            let mut row = ByteRecord::with_capacity(text.len(), self.width);
+            if text.contains('"') {
+                while !self.read_cell(&mut row)? {}
+            } else {
+                // This is what the parser would give, only sooner.
+                row.extend(text.as_bytes().split(|&byte| byte == self.delimiter));
+                self.at += text.len() + 1;
             }
-            self.line += 1;
-            let row = StringRecord::from_byte_record_lossy(self.row.clone());
+            let row = StringRecord::from_byte_record_lossy(row);
+            (self.line, self.width) = (self.line + 1, row.len());
             let filled = row.iter().filter(|cell| !trim(cell).is_empty()).take(2).count();
             if filled == 2 || filled == 1 && !row[0].starts_with("# ") {
                 return Ok(Some((line, row)));

@@ -6,7 +6,7 @@ mod trade;
 mod units;
 mod unused;
 
-use crate::data::{Input, Result, Sheet};
+use crate::data::{InputFile, Result, Sheet};
 pub use family::Family;
 pub use pricing::{BookPricing, Valuation};
 pub use trade::Trade;
@@ -18,10 +18,10 @@ pub(crate) use unused::AS_PRODUCT;
 /// A trade's result never depends on the other rows, and a bad row costs only itself.
 ///
 /// ```
-/// use mithra::data::Input;
+/// use mithra::data::InputFile;
 /// use mithra::finance::{Book, BookPricing, Family};
 ///
-/// let file = Input::memory("trades.csv", "\
+/// let file = InputFile::memory("trades.csv", "\
 ///     Kind,Spot,Strike,Rate,Dividend,Volatility,Expiry
 ///     call,100,100,5%,0,20%,1
 ///     put,100,100,5%,0,20,1");
@@ -46,7 +46,7 @@ impl Book {
     /// # Errors
     ///
     /// Those of [`Sheet::open`]. A row is judged only when it is used.
-    pub fn open(input: impl Into<Input>, family: Family) -> Result<Self> {
+    pub fn open(input: impl Into<InputFile>, family: Family) -> Result<Self> {
         let sheet = Sheet::open(input, &family.columns(), family.optional_columns())?;
         Ok(Self { sheet: sheet.with_words(&["call", "put"]), family })
     }

@@ -32,7 +32,7 @@ const KINDS: &str = "contract exercise instrument option payoff product style tr
 const PLACES: &str = "country desk market region";
 
 fn is_among(words: &str) -> impl Fn(&str) -> bool {
-    move |word| words.split(' ').any(|known| known == word)
+    move |word| words.contains(word) && words.split(' ').any(|known| known == word)
 }
 
 fn is_term(column: &str) -> bool {
