@@ -96,8 +96,8 @@ fn files_as_people_save_them_give_the_clean_files_bits() {
         utf16(u16::to_le_bytes, ""),
         format!("sep=;\n{german}").into(),
         german.into(),
-        format!("{HEADER},note\ncall, \"1,250.50\" ,1200,0.05,0,0.2,1,\"open\nput,42,40,-0.0075,0.011,0.35,0.5").into(),
-        format!("\"Title\n{HEADER},note\n{},\"a \"\"b\"\"\n,,,,,,,,,c\"", CLEAN).into(),
+        format!("{HEADER},note\ncall, \"1,250.50\" ,1200,0.05,0,0.2,1,5\" pipe\nput,42,40,-0.0075,0.011,0.35,0.5").into(),
+        format!("Title\n{HEADER},note\n{},\"a \"\"b\"\"\n,,,,,,,,,c\"", CLEAN).into(),
         utf16(u16::to_le_bytes, "€ desk\n"),
         clean.to_uppercase().replace(',', " , ").replace('\n', "\n,,,,,,\n\n").into(),
         format!("note,{HEADER},\n\"two\nlines, quoted\",Call,\"1,250.50\",\"1,200\",5%,0%,20%,1.0,\n,put,$42,4e1,(0.0075),.011,35%,0.500,\n").into(),
@@ -153,7 +153,11 @@ fn bad_files_and_sizes_past_a_limit_are_refused() {
         with_file(text, flags, |command| assert_refused(command, message))
     };
     refused("", "", "trades.csv: the file is empty");
-    refused(HEADER, "", "no trades below the header");
+    refused(HEADER, "", "no rows below the header");
+    let open = format!("{HEADER},note\n{}", CLEAN.replace('\n', ",\"open\n"));
+    for text in [open.clone(), format!("{open},\"closed\"")] {
+        refused(&text, "", "line 2 opens a quote that is not closed");
+    }
     refused("PK\u{3}\u{4}", "", "save it as CSV");
     refused(
         "kind,spot,strike\ncall,1,1",
@@ -219,6 +223,11 @@ fn shifted_cells_are_refused_and_padding_is_not() {
     let row = "call,100,100,0.05,0,0.2,1";
     assert_errors(format!("{HEADER}\n{row},,"), "", &[""]);
     assert_errors(format!("{HEADER},note\n{row},,\n{row},desk 7,\n{row},7"), "", &[""; 3]);
+    assert_errors(
+        format!("{HEADER},note\ncall,100,100,0.05,0,0,08,1"),
+        "",
+        &["volatility is 0,08"],
+    );
     let kind_last =
         "spot,strike,rate,dividend,volatility,expiry,kind,note\n1,250,1200,0,0,0.2,1,call,";
     assert_errors(kind_last, "", &["more cells than the header"]);
@@ -256,7 +265,7 @@ fn numbers_in_another_unit_are_refused_with_the_spelling_to_use() {
 #[test]
 fn terms_that_the_product_lacks_are_refused_and_other_columns_are_named_once() {
     let other = include_str!("../reference/book_other_terms.csv");
-    assert_errors(other, "", &["column product"]);
+    assert_errors(other, "", &["this file is being priced as --product european"]);
     assert_errors(other.replace("asian", "European"), "", &["column past_fixings"]);
 
     let cells = [
@@ -273,6 +282,34 @@ fn terms_that_the_product_lacks_are_refused_and_other_columns_are_named_once() {
     assert_eq!(stderr.matches("desk").count(), 1);
     assert!(stderr.contains("columns not used: style, desk\n"), "{stderr}");
     assert_eq!(errors(format!("{HEADER}\n{CLEAN}"), "").1, "");
+}
+
+#[test]
+fn cell_that_names_another_product_refuses_its_row_under_any_column() {
+    let check = |column: &str, cell, flags, part| {
+        let text = format!("{HEADER},{column}\ncall,100,100,0.05,0,0.2,1,{cell}");
+        assert_errors(text, flags, &[part]);
+    };
+    for (column, cell) in [
+        ("type", "american"),
+        ("Option Style", "American (any day)"),
+        ("product_type", "asian"),
+        ("payoff", "digital"),
+        ("flag", "Bermudan call"),
+        ("product", "European digital"),
+    ] {
+        check(column, cell, "", "being priced as --product european");
+    }
+    for (column, cell) in
+        [("product", "European Call"), ("region", "Asian"), ("client", "American Airlines")]
+    {
+        check(column, cell, "", "");
+    }
+    check("product", "European Put", "", "it must agree with the kind, which is call");
+    check("ko_level", "120", "", "column ko_level");
+    check("exercise_dates,type", "4,European", "--product american", "column type");
+    let barrier = "barrier_type,barrier,Rebate Amount";
+    check(barrier, "up-out,150,3", "--product barrier", "a column named rebate, so rename");
 }
 
 #[test]
