@@ -79,13 +79,47 @@ def plain_rust(once: Callable[[str], Timer]) -> Iterator[Pair]:
         ("sum-hashes", "Sum of integer hashes", 200_000_000),
         ("sum-slice", "Sum of squares of a slice", 20_000_000),
     ):
-        target = None if name == "sum-filtered" else 1 / 1.2
+        target = 1 / (1.1 if name == "sum-filtered" else 1.2)
         yield Pair(work, items, once(f"{name}/mithra"), "rayon", once(f"{name}/rayon"), target)
     for keys in 100, 1_000_000:
         work = f"Sum and mean by key, {keys:,} keys"
         yield Pair(
             work, 20_000_000, once(f"by-key/{keys}"), "Polars", python("group_by.py", keys), 1
         )
+
+
+def composition(once: Callable[[str], Timer]) -> Iterator[Pair]:
+    paths, rows = 1 << 27, 20_000_000
+    for work, items, ours, peer_name, peer, most in (
+        ("vec![(Sum, Histogram)]", paths, "roots/vec", "the tuple", "roots/tuple", 1.3),
+        ("The same on a kernel", paths, "payoffs/vec", "the tuple", "payoffs/tuple", 1.3),
+        ("(Moments, Max)", paths, "payoffs/moments-and-max", "Moments", "european/f64", 1.3),
+        (
+            "(ByKey(Sum), Count), 4,000,000 keys",
+            rows,
+            "keys-4000000/with-count",
+            "ByKey(Sum)",
+            "keys-4000000/alone",
+            1.3,
+        ),
+        (
+            "ByKey(Sum), 10,000 keys",
+            rows,
+            "keys-10000/alone",
+            "(ByKey(Sum), Count)",
+            "keys-10000/with-count",
+            1,
+        ),
+        (
+            "An array at a run-time index",
+            rows,
+            "array/run-time-index",
+            "a fixed index",
+            "array/fixed-index",
+            3,
+        ),
+    ):
+        yield Pair(work, items, once(ours), peer_name, once(peer), 1 / most)
 
 
 def mining(once: Callable[[str], Timer]) -> Iterator[Pair]:
@@ -186,7 +220,7 @@ def main() -> None:
         "| Work | mithra | Peer | Its speed | Ratio: median (range) | Target |\n" + "|---" * 6 + "|"
     )
     once = partial(timer, programs["once"])
-    for pair in (*monte_carlo(programs), *plain_rust(once), *mining(once)):
+    for pair in (*monte_carlo(programs), *plain_rust(once), *composition(once), *mining(once)):
         if flags.filter in pair.work:
             print(compare(pair, flags.rounds), flush=True)
     if flags.filter in "latency":

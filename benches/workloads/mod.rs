@@ -1,5 +1,6 @@
 //! The jobs that are timed. Those of rayon stand beside ours, and do the same work.
 
+mod aggregators;
 mod mining;
 
 use std::hint::black_box;
@@ -25,7 +26,7 @@ const INDICES: u64 = 200_000_000;
 const ROWS: u64 = 20_000_000;
 
 pub fn all() -> impl Iterator<Item = &'static Workload> {
-    ALL.iter().chain(mining::ALL)
+    ALL.iter().chain(aggregators::ALL).chain(mining::ALL)
 }
 
 const ALL: &[Workload] = &[
@@ -207,9 +208,13 @@ fn uniforms() -> Vec<f64> {
     Job::over(0..ROWS).apply(uniform).aggregate(Collect).run(&cpu()).unwrap()
 }
 
-fn by_key(keys: u32) -> Box<dyn Fn()> {
+fn keyed_rows(keys: u32) -> Vec<(i64, f64)> {
     let row = Kernel::trace(|k| [k.uniform() * f64::from(keys), k.uniform()]).unwrap();
     let rows = Job::over(0..ROWS).apply(row).map(|[key, value]| (key as i64, value));
-    let rows = rows.aggregate(Collect).run(&cpu()).unwrap();
+    rows.aggregate(Collect).run(&cpu()).unwrap()
+}
+
+fn by_key(keys: u32) -> Box<dyn Fn()> {
+    let rows = keyed_rows(keys);
     timed(move || Job::over(&rows).aggregate(ByKey((Sum, Mean))).run(&cpu()).unwrap())
 }
