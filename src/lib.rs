@@ -95,6 +95,10 @@ struct Readme;
 struct Guide;
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/aggregators.md")]
+struct Aggregators;
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/monte-carlo.md")]
 struct MonteCarlo;
 

@@ -23,5 +23,5 @@ pub use spark::Spark;
 pub mod plumbing {
     pub use crate::checkpoint::{Keep, Saver};
     pub use crate::replace::replace_file;
-    pub use crate::shard::{Reducer, Sealed};
+    pub use crate::shard::{Reducer, Work};
 }

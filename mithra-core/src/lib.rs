@@ -64,8 +64,10 @@ mod sealed {
 /// release.
 #[doc(hidden)]
 pub mod plumbing {
+    pub use crate::aggregate::quantiles::Buckets;
+    pub use crate::aggregate::roles::keys::{is_by_key, is_keyed};
     pub use crate::aggregate::spread::Spread;
-    pub use crate::backend::schedule::{Crew, schedule};
+    pub use crate::backend::schedule::{WorkerPool, schedule};
     pub use crate::backend::task::Internals;
     pub use crate::error::{rank_failed, refused};
     pub use crate::fingerprint::value::{Sink, digest, digest_unordered, walk};
@@ -87,7 +89,7 @@ pub mod plumbing {
     pub use crate::program::formula::Formula;
     pub use crate::program::ir::*;
     pub use crate::program::launch::{Bound, Copies, Engine, Feed, Launch};
-    pub use crate::program::reducer::{Reducer, Rules};
+    pub use crate::program::reducer::{Formulas, Reducer};
     pub use crate::random::net::{digits, directions, fraction, scramble_keys};
     pub use crate::random::philox::{RoundKeys, philox};
     pub use crate::random::site::{Distribution, Scalar, Sharing, Site};

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use mithra_core::backend::{Task, Worker};
-use mithra_core::plumbing::{Crew, Internals, schedule};
+use mithra_core::plumbing::{Internals, WorkerPool, schedule};
 use mithra_core::{Backend, NativeBackend, Result};
 
 use crate::simd::SimdLevel;
@@ -78,12 +78,12 @@ impl Backend for Cpu {
 
 impl NativeBackend for Cpu {}
 
-impl Crew for Cpu {
+impl WorkerPool for Cpu {
     fn size(&self) -> usize {
         self.threads()
     }
 
-    fn introduce(&self, task: &Task<'_>) {
+    fn describe(&self, task: &Task<'_>) {
         task.note(match self.threads() {
             1 => "1 thread".to_owned(),
             threads => format!("{threads} threads"),

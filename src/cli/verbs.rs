@@ -17,7 +17,7 @@ use crate::cluster::{Partitions, Program, Reduced, Shardable, Spark};
 use crate::map::RunsOn;
 use crate::{Error, NativeBackend, Result};
 
-/// The partitions of a keyed job, unless it is given a number.
+/// The partitions of a job whose aggregator is a `ByKey`, unless it is given a number.
 const PARTITIONS: u32 = 16;
 
 /// Any result, with the flags that say how to print it.
@@ -87,7 +87,7 @@ impl<P: Args + Serialize + DeserializeOwned> Planning<P> {
         };
         let partitions =
             self.partitions.as_deref().map(|text| number("partitions", text)).transpose()?;
-        let partitions = partitions.unwrap_or(if W::KEYED { PARTITIONS } else { 1 });
+        let partitions = partitions.unwrap_or(if W::BY_KEY { PARTITIONS } else { 1 });
         program.plan(&self.parameters, number("shards", &self.shards)?, partitions, out).map(drop)
     }
 }

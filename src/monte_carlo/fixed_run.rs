@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use mithra_cluster::plumbing::Sealed;
+use mithra_cluster::plumbing::Work;
 use mithra_core::plumbing::{Fingerprint, Version};
 
 use super::design::Design;
@@ -20,12 +20,14 @@ pub struct FixedRun {
     pub(super) samples: u64,
 }
 
-impl Sealed for FixedRun {}
-
-/// Each replicate that has a sample is a tree.
 impl Shardable for FixedRun {
     type Output = Estimate;
     type Code = Portable;
+}
+
+/// Each replicate that has a sample is a tree.
+impl Work for FixedRun {
+    type Outcome = Estimate;
     type State = State;
 
     fn job_fingerprint(&self, version: Version) -> Result<Fingerprint> {

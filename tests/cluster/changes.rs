@@ -266,6 +266,26 @@ fn wrapper_around_other_settings_is_noticed() {
 }
 
 #[test]
+fn forwarding_wrapper_has_the_identity_of_what_it_wraps() {
+    struct Forwarding<A>(A);
+    impl<A: Aggregate<f64>> Aggregate<f64> for Forwarding<A> {
+        type State = A::State;
+        type Law = A::Law;
+        type Output = A::Output;
+        mithra::aggregate::roles::forward_aggregate!(f64, self => self.0);
+        fn output(&self, state: A::State) -> Result<A::Output> {
+            self.0.output(state)
+        }
+    }
+    let values = || Job::over(0..LEN).apply(lognormal());
+    // No value comes near the last edge, so no witness could tell the two apart.
+    let bins = |top| Histogram::with_edges([0.0, 1.0, top]).unwrap();
+    let wrapped = |top| move || values().aggregate(Forwarding(bins(top)));
+    assert_told_apart(&wrapped(1e9), &wrapped(2e9), "aggregator");
+    assert_taken_up(&|| values().aggregate(bins(1e9)), &wrapped(1e9).keep());
+}
+
+#[test]
 fn fold_with_another_capture_is_noticed() {
     let smoothed =
         |keep: f64| Job::over(0..LEN).map(wild).fold(0.0, move |sum, x| *sum = keep * *sum + x);

@@ -191,6 +191,30 @@ fn each_key_goes_to_one_reducer_and_an_empty_partition_is_still_marked() {
 }
 
 #[test]
+fn keys_within_a_composition_are_partitioned_and_the_rest_goes_to_the_first() {
+    let job = |&count: &u64| {
+        let entries = (At(0, ByKey(Count)), Each(ByKey(Sum)));
+        let pairs = Project(|&n: &u64| [(n % 5, wild(n)), (n % 7, wild(n))], vec![entries]);
+        Ok(Job::over(0..count).aggregate((pairs, Project(|&n: &u64| wild(n), Moments))))
+    };
+    let program = Program::new("nested", job);
+    let lines = map(&program, &plan(&program, 100, 3, 4), 1).unwrap().join("\n");
+    let whole = program.reduce(lines.as_bytes()).unwrap().output;
+    assert_eq!(whole, job(&100).unwrap().run(&Serial).unwrap());
+
+    let mut counts = Vec::new();
+    for partition in 0..4 {
+        let gathered = program.gather(lines.as_bytes(), partition.to_string().parse().unwrap());
+        let (mut pairs, moments) = gathered.unwrap().finish().unwrap().unwrap().output;
+        assert_eq!(moments.count(), if partition == 0 { 100 } else { 0 });
+        assert!(pairs[0].0.len() < 5);
+        counts.append(&mut pairs[0].0);
+    }
+    counts.sort();
+    assert_eq!(counts, [(0, 20), (1, 20), (2, 20), (3, 20), (4, 20)]);
+}
+
+#[test]
 fn duplicate_that_differs_is_an_error_even_inside_a_combined_line() {
     let calls = AtomicU64::new(0);
     let unrepeatable =

@@ -105,5 +105,10 @@ fn map_and_aggregation_within_and_across_keys_are_parallel() {
     let meeting = Meeting::default();
     let no_law = ByKey(Fold::new((), |(), _: &u64| meeting.attend()));
     let keys = Job::over(0..10).flat_map(|n| (0..100).map(move |key| (key, n)));
-    keys.aggregate(no_law).run(&cpu(2)).unwrap();
+    keys.clone().aggregate(no_law).run(&cpu(2)).unwrap();
+
+    let meeting = Meeting::default();
+    let no_law = vec![ByKey(Fold::new((), |(), _: &u64| meeting.attend()))];
+    let nested = (Count, Project(|&pair: &(i32, u64)| [pair], Each(no_law)));
+    keys.aggregate(nested).run(&cpu(2)).unwrap();
 }

@@ -13,6 +13,7 @@ mod products;
 mod programs;
 mod reduce;
 mod reducers;
+mod roles;
 mod scrambler;
 #[path = "../seeded/mod.rs"]
 mod seeded;

@@ -95,7 +95,7 @@ impl<P: Serialize + DeserializeOwned, W: Shardable> Planned<P, W> {
             return Err(Error::invalid(
                 "partitions",
                 partitions,
-                "it must be 1, unless the whole aggregator is a `ByKey`",
+                "it must be 1, unless the aggregator has a `ByKey` in it",
             ));
         }
         let work = program.build(parameters)?;

@@ -28,7 +28,7 @@ use header::Planned;
 pub use line::MAX_LINE_BYTES;
 use line::{PlanLine, ShardLine, each_line};
 pub use partitions::Partitions;
-pub use work::{Sealed, Shardable};
+pub use work::{Shardable, Work};
 
 /// A job that any machine can build from its parameters, and so run a shard of.
 ///

@@ -5,15 +5,13 @@ use std::ops::Range;
 use mithra_core::law::Splittable;
 use mithra_core::map::Code;
 use mithra_core::plumbing::{
-    Attested, Effort, Excerpts, Fingerprint, Stored, Version, Witness, digest_unordered,
+    Attested, Effort, Excerpts, Fingerprint, Stored, Version, Witness, digest_unordered, is_by_key,
+    is_keyed,
 };
 use mithra_core::source::{Lines, Source};
 use mithra_core::{Aggregate, Backend, Control, Finish, Job, Map, Partial, Plan, Report, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-
-/// Only mithra's own crates may implement it.
-pub trait Sealed {}
 
 /// A [`Job`] that can be cut into shards, or a Monte Carlo `FixedRun`. The trait is sealed.
 ///
@@ -28,33 +26,39 @@ pub trait Sealed {}
     message = "`{Self}` cannot be cut into shards",
     note = "give a `Job` over a range, a `Vec` or `Lines`, or a Monte Carlo `FixedRun`"
 )]
-pub trait Shardable: Sealed {
+pub trait Shardable: Work<Outcome = <Self as Shardable>::Output> {
     /// Its result.
     type Output;
-    /// How its Φ is written, which decides the backends that can run it.
+    /// How its map is written, which decides the backends that can run it.
     type Code: Code;
-    #[doc(hidden)]
-    type State: Serialize + DeserializeOwned;
-    #[doc(hidden)]
-    const KEYED: bool = false;
+}
 
-    #[doc(hidden)]
+/// What shards ask of a [`Shardable`]. Only mithra's own crates can name it.
+pub trait Work {
+    /// Its [`Shardable::Output`].
+    type Outcome;
+    /// That of a node of its trees.
+    type State: Serialize + DeserializeOwned;
+    /// Whether it has keys, and so can be partitioned.
+    const KEYED: bool = false;
+    /// Whether its aggregator is a `ByKey`, so that each partition has a whole result for its keys.
+    const BY_KEY: bool = false;
+
+    /// What tells it from other work.
     fn job_fingerprint(&self, version: Version) -> Result<Fingerprint>;
 
     /// The rest of what identifies it. Work that is all kernels, over no data, needs none of that.
-    #[doc(hidden)]
-    fn attested(&self) -> Option<&dyn Attested<State = Self::State, Output = Self::Output>> {
+    fn attested(&self) -> Option<&dyn Attested<State = Self::State, Output = Self::Outcome>> {
         None
     }
 
     /// The positions of each of its trees. There is at least one tree.
-    #[doc(hidden)]
     fn extents(&self) -> Vec<u64>;
 
-    #[doc(hidden)]
+    /// The plan of every tree.
     fn tree_plan(&self) -> Plan;
 
-    #[doc(hidden)]
+    /// Runs some positions of one tree.
     fn run_tree(
         &self,
         part: (usize, Range<u64>),
@@ -62,7 +66,7 @@ pub trait Shardable: Sealed {
         control: &Control<'_>,
     ) -> Result<Partial<Self::State>>;
 
-    #[doc(hidden)]
+    /// Adds other work on one tree to `partial`.
     fn merge_tree(
         &self,
         tree: usize,
@@ -71,19 +75,17 @@ pub trait Shardable: Sealed {
     ) -> Result<()>;
 
     /// One partial for each partition.
-    #[doc(hidden)]
     fn deal(&self, partial: Partial<Self::State>, partitions: u32) -> Vec<Partial<Self::State>> {
         let _ = partitions;
         vec![partial]
     }
 
     /// Takes the trees of each partition in turn.
-    #[doc(hidden)]
     fn conclude(
         &self,
         partials: Vec<Partial<Self::State>>,
         report: &Report,
-    ) -> Result<Self::Output>;
+    ) -> Result<Self::Outcome>;
 }
 
 /// What shards ask of work that may have data and plain Rust.
@@ -120,19 +122,25 @@ pub(super) trait Checked: Shardable {
 
 impl<W: Shardable> Checked for W {}
 
-impl<S, M, A, F> Sealed for Job<S, M, A, F> {}
+impl<S: Source, M: Map<S::Item>, A, F> Shardable for Job<S, M, A, F>
+where
+    Self: Work,
+{
+    type Output = <Self as Work>::Outcome;
+    type Code = M::Code;
+}
 
-impl<S, M, A, F> Shardable for Job<S, M, A, F>
+impl<S, M, A, F> Work for Job<S, M, A, F>
 where
     S: Source,
     M: Map<S::Item>,
     A: Aggregate<M::Value, Law: Splittable, State: Serialize + DeserializeOwned>,
     F: Finish<A::Output>,
 {
-    type Output = F::Output;
-    type Code = M::Code;
+    type Outcome = F::Output;
     type State = A::State;
-    const KEYED: bool = A::KEYED;
+    const KEYED: bool = is_keyed::<M::Value, A>();
+    const BY_KEY: bool = is_by_key::<M::Value, A>();
 
     fn job_fingerprint(&self, version: Version) -> Result<Fingerprint> {
         self.fingerprint(version)

@@ -1,8 +1,8 @@
 //! Closures as ⊕.
 
 use super::Aggregate;
+use super::roles::Digest;
 use crate::error::Result;
-use crate::fingerprint::Digest;
 use crate::law::{Law, NoLaw};
 
 /// A left fold in input order, with no law. [`Job::fold`](crate::Job::fold) is its shorthand.

@@ -1,8 +1,8 @@
 //! All the values.
 
 use super::Aggregate;
+use super::roles::{Digest, GROUP, Group};
 use crate::error::Result;
-use crate::fingerprint::Digest;
 use crate::law::Associative;
 use crate::tree::Leaf;
 
@@ -22,7 +22,6 @@ impl<V: Clone + Send> Aggregate<V> for Collect {
     type State = Vec<V>;
     type Law = Associative;
     type Output = Vec<V>;
-    const MAY_BE_ITEMWISE: bool = false;
 
     inlined! {
         fn empty(&self) -> Vec<V> { Vec::new() }
@@ -30,7 +29,9 @@ impl<V: Clone + Send> Aggregate<V> for Collect {
         fn merge(&self, left: &mut Vec<V>, mut right: Vec<V>) { left.append(&mut right) }
         fn output(&self, all: Vec<V>) -> Result<Vec<V>> { Ok(all) }
         fn leaf(&self) -> Leaf { Leaf::ANY }
-        fn add_all(&self, all: &mut Vec<V>, values: &[V], _: u64) { all.extend_from_slice(values) }
+        fn add_group<'v>(&self, all: &mut Vec<V>, group: impl Group<'v, V>, _: u64) where V: 'v {
+            all.extend((0..GROUP).map(|i| group(i).clone()))
+        }
     }
 
     fn identify(&self, digest: &mut Digest) {

@@ -1,12 +1,9 @@
 //! The number of values.
 
-use std::ops::Range;
-
 use super::Aggregate;
+use super::roles::{Digest, Outputs, Reduction};
 use crate::error::Result;
-use crate::fingerprint::Digest;
 use crate::law::Commutative;
-use crate::program::reducer::{Reduced, Reducer, Sample};
 use crate::tree::Leaf;
 
 /// Counts the values.
@@ -23,7 +20,6 @@ impl<V> Aggregate<V> for Count {
     type State = u64;
     type Law = Commutative;
     type Output = u64;
-    const MAY_BE_ITEMWISE: bool = false;
 
     inlined! {
         fn empty(&self) -> u64 { 0 }
@@ -33,12 +29,8 @@ impl<V> Aggregate<V> for Count {
         fn leaf(&self) -> Leaf { Leaf::ANY }
     }
 
-    fn lower(&self, _: Range<usize>, _: &mut Vec<Reducer>) -> Option<()> {
-        Some(())
-    }
-
-    fn raise(&self, _: usize, reduced: &mut Reduced<'_>, _: Sample<'_, V>) -> Option<u64> {
-        Some(reduced.count())
+    fn reduction<'a>(&'a self, _: &Outputs<'a, V>) -> Option<Reduction<'a, u64>> {
+        Some(Reduction::new(Vec::new(), |piece, _| Some(piece.end - piece.start)))
     }
 
     fn identify(&self, digest: &mut Digest) {

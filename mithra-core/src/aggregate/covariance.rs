@@ -1,17 +1,16 @@
 //! Means and covariances of vectors.
 
 use std::fmt;
-use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 use super::number::NonFinite;
+use super::roles::{Digest, Outputs, Reduction};
 use super::vector::Lengths;
 use super::{Aggregate, Number, Vector};
 use crate::error::{Error, Result};
-use crate::fingerprint::Digest;
 use crate::law::Associative;
-use crate::program::reducer::{Reduced, Reducer, Sample};
+use crate::program::reducer::Reducer;
 use crate::tree::Leaf;
 
 /// The means and covariances of the entries of vectors, which must have one length.
@@ -133,7 +132,6 @@ impl<V: Vector<Entry: Number>> Aggregate<V> for Covariance {
     type State = Covariances;
     type Law = Associative;
     type Output = Covariances;
-    const MAY_BE_ITEMWISE: bool = false;
 
     fn empty(&self) -> Covariances {
         Covariances {
@@ -190,30 +188,23 @@ impl<V: Vector<Entry: Number>> Aggregate<V> for Covariance {
         Leaf::of(256)
     }
 
-    fn lower(&self, outputs: Range<usize>, reducers: &mut Vec<Reducer>) -> Option<()> {
-        reducers.push(Reducer::Covariance(outputs));
-        Some(())
-    }
-
-    fn raise(
-        &self,
-        len: usize,
-        reduced: &mut Reduced<'_>,
-        _: Sample<'_, V>,
-    ) -> Option<Covariances> {
-        // Otherwise the bad values must be found and counted.
-        let mut finite = |count| {
-            let numbers = reduced.take(count)?.iter().map(|&word| f64::from_bits(word));
-            numbers.map(|number| number.is_finite().then_some(number)).collect::<Option<Vec<_>>>()
-        };
-        Some(Covariances {
-            origin: finite(len)?,
-            offset: finite(len)?,
-            products: finite(len * (len + 1) / 2)?,
-            count: reduced.count(),
-            lengths: Lengths::of(len),
-            ..Aggregate::<V>::empty(self)
-        })
+    fn reduction<'a>(&'a self, outputs: &Outputs<'a, V>) -> Option<Reduction<'a, Covariances>> {
+        let len = outputs.range.len();
+        Some(Reduction::of(Reducer::Covariance(outputs.range.clone()), move |piece, words| {
+            // Otherwise the bad values must be found and counted.
+            let finite = |words: &[u64]| {
+                let numbers = words.iter().map(|&word| f64::from_bits(word));
+                numbers.map(|number| number.is_finite().then_some(number)).collect::<Option<_>>()
+            };
+            Some(Covariances {
+                count: piece.end - piece.start,
+                origin: finite(&words[..len])?,
+                offset: finite(&words[len..2 * len])?,
+                products: finite(&words[2 * len..])?,
+                lengths: Lengths::of(len),
+                ..Aggregate::<V>::empty(self)
+            })
+        }))
     }
 
     fn identify(&self, digest: &mut Digest) {

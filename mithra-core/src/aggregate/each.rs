@@ -1,15 +1,15 @@
 //! One aggregator on every entry of a vector.
 
-use std::ops::Range;
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::roles::keys::is_keyed;
+use super::roles::{Digest, Folder, GROUP, Group, Keys, Outputs, Reduction, Sorted};
 use super::states::digest_of_parts;
-use super::vector::{Lengths, entry_of};
+use super::vector::{Lengths, SortedEntries};
 use super::{Aggregate, Vector};
 use crate::error::Result;
-use crate::fingerprint::Digest;
-use crate::program::reducer::{Reduced, Reducer, Sample};
 use crate::tree::Leaf;
 
 /// Aggregates each entry of a vector apart. The vectors must have one length.
@@ -55,7 +55,7 @@ impl<A> Each<A> {
     #[inline(always)]
     fn fit<'a, V: Vector>(
         &self,
-        all: &'a mut Entries<V::Sendable<A::State>>,
+        all: &'a mut Entries<V::States<A::State>>,
         lengths: Lengths,
     ) -> &'a mut [A::State]
     where
@@ -65,10 +65,24 @@ impl<A> Each<A> {
         V::grow(&mut all.states, lengths.longest, || self.0.empty());
         all.states.as_mut()
     }
+
+    /// The state of vectors of these lengths, from those of their entries.
+    fn gather<V: Vector>(
+        &self,
+        states: impl IntoIterator<Item = A::State>,
+        lengths: Lengths,
+    ) -> Entries<V::States<A::State>>
+    where
+        A: Aggregate<V::Entry>,
+    {
+        let mut all = Aggregate::<V>::empty(self);
+        self.fit::<V>(&mut all, lengths).iter_mut().zip(states).for_each(|(to, state)| *to = state);
+        all
+    }
 }
 
 impl<V: Vector, A: Aggregate<V::Entry>> Aggregate<V> for Each<A> {
-    type State = Entries<V::Sendable<A::State>>;
+    type State = Entries<V::States<A::State>>;
     type Law = A::Law;
     type Output = V::Of<A::Output>;
 
@@ -95,11 +109,8 @@ impl<V: Vector, A: Aggregate<V::Entry>> Aggregate<V> for Each<A> {
 
     fn output(&self, all: Self::State) -> Result<Self::Output> {
         all.lengths.check_equal()?;
-        all.states
-            .into_iter()
-            .map(|state| self.0.output(state))
-            .collect::<Result<_>>()
-            .map(V::gather)
+        let outputs = all.states.into_iter().map(|state| self.0.output(state));
+        Ok(outputs.collect::<Result<Vec<_>>>()?.try_into().ok().expect("each entry has one"))
     }
 
     #[inline(always)]
@@ -107,42 +118,19 @@ impl<V: Vector, A: Aggregate<V::Entry>> Aggregate<V> for Each<A> {
         self.0.leaf()
     }
 
-    #[inline(always)]
-    fn add_to_leaf(
-        &self,
-        leaf: &mut Self::State,
-        aside: &mut Self::State,
-        value: &V,
-        position: u64,
-    ) {
-        let lengths = Lengths::of(value.entries().len());
-        let states = self.fit::<V>(leaf, lengths).iter_mut().zip(self.fit::<V>(aside, lengths));
-        for ((leaf, aside), entry) in states.zip(value.entries()) {
-            self.0.add_to_leaf(leaf, aside, entry, position);
-        }
+    fn folder(&self, leaf: Leaf) -> impl Folder<V, State = Self::State> {
+        let make = move || self.0.folder(leaf);
+        EachFolder { each: self, make, folders: Vec::new(), lengths: Lengths::NONE }
     }
 
-    fn take_aside(&self, node: &mut Self::State, aside: Self::State) {
-        for (node, aside) in node.states.as_mut().iter_mut().zip(aside.states) {
-            self.0.take_aside(node, aside);
-        }
+    fn reduction<'a>(&'a self, outputs: &Outputs<'a, V>) -> Option<Reduction<'a, Self::State>> {
+        let len = outputs.range.len();
+        let entries = Reduction::all((0..len).map(|i| self.0.reduction(&outputs.entry(i)?)))?;
+        Some(entries.map(move |states| self.gather::<V>(states, Lengths::of(len))))
     }
 
-    fn lower(&self, mut outputs: Range<usize>, reducers: &mut Vec<Reducer>) -> Option<()> {
-        outputs.try_for_each(|output| self.0.lower(output..output + 1, reducers))
-    }
-
-    fn raise(
-        &self,
-        outputs: usize,
-        reduced: &mut Reduced<'_>,
-        sample: Sample<'_, V>,
-    ) -> Option<Self::State> {
-        let mut all = Aggregate::<V>::empty(self);
-        for state in self.fit::<V>(&mut all, Lengths::of(outputs)) {
-            *state = self.0.raise(1, reduced, &entry_of(sample))?;
-        }
-        Some(all)
+    fn keys(&self) -> impl Keys<V, Self::State> {
+        self
     }
 
     fn identify(&self, digest: &mut Digest) {
@@ -151,5 +139,99 @@ impl<V: Vector, A: Aggregate<V::Entry>> Aggregate<V> for Each<A> {
 
     fn digest_state(&self, all: Self::State) -> Option<u64> {
         digest_of_parts(all.states.into_iter().map(|state| self.0.digest_state(state)))
+    }
+}
+
+/// A folder for each entry of the longest vector so far.
+struct EachFolder<'a, A, M, F> {
+    each: &'a Each<A>,
+    make: M,
+    folders: Vec<F>,
+    lengths: Lengths,
+}
+
+impl<A, M: Fn() -> F, F> EachFolder<'_, A, M, F> {
+    #[inline(always)]
+    fn fit(&mut self, lengths: Lengths) -> &mut [F] {
+        self.lengths.merge(lengths);
+        if self.folders.len() < lengths.longest {
+            self.folders.resize_with(lengths.longest, &self.make);
+        }
+        &mut self.folders[..lengths.longest]
+    }
+}
+
+impl<V: Vector, A: Aggregate<V::Entry>, M: Fn() -> F, F> Folder<V> for EachFolder<'_, A, M, F>
+where
+    F: Folder<V::Entry, State = A::State>,
+{
+    type State = Entries<V::States<A::State>>;
+    type Leaf = ();
+
+    fn resume(&mut self, all: Self::State, position: u64) {
+        let entries = self.fit(all.lengths).iter_mut().zip(all.states);
+        entries.for_each(|(folder, state)| folder.resume(state, position));
+    }
+
+    #[inline(always)]
+    fn add(&mut self, value: &V, position: u64) {
+        let entries = value.entries();
+        for (folder, entry) in self.fit(Lengths::of(entries.len())).iter_mut().zip(entries) {
+            folder.add(entry, position);
+        }
+    }
+
+    #[inline(always)]
+    fn add_group<'v>(&mut self, group: impl Group<'v, V>, first: u64)
+    where
+        V: 'v,
+    {
+        let lengths = Lengths::of_group(group);
+        if lengths.shortest < lengths.longest {
+            return (0..GROUP).for_each(|i| self.add(group(i), first + i as u64));
+        }
+        for (entry, folder) in self.fit(lengths).iter_mut().enumerate() {
+            folder.add_group(move |i| &group(i).entries()[entry], first);
+        }
+    }
+
+    fn finish(&mut self) -> Self::State {
+        let lengths = std::mem::replace(&mut self.lengths, Lengths::NONE);
+        self.each.gather::<V>(self.folders.iter_mut().map(F::finish), lengths)
+    }
+}
+
+impl<V: Vector, A: Aggregate<V::Entry>> Keys<V, Entries<V::States<A::State>>> for &Each<A> {
+    const KEYED: bool = is_keyed::<V::Entry, A>();
+
+    #[inline(always)]
+    fn route(&self, value: &V) -> usize {
+        value.entries().first().map_or(0, |entry| self.0.keys().route(entry))
+    }
+
+    fn add_sorted(&self, all: &mut Entries<V::States<A::State>>, values: impl Sorted<V>) {
+        values.in_order(|value, position| {
+            let states = self.fit::<V>(all, Lengths::of(value.entries().len()));
+            let rest = states.iter_mut().zip(value.entries()).skip(1);
+            rest.for_each(|(state, entry)| self.0.add(state, entry, position));
+        });
+        if let Some(first) = all.states.as_mut().first_mut() {
+            self.0.keys().add_sorted(first, SortedEntries::new(values, 0));
+        }
+    }
+
+    fn partition(
+        &self,
+        Entries { states, lengths }: Entries<V::States<A::State>>,
+        partitions: u32,
+    ) -> BTreeMap<u32, Entries<V::States<A::State>>> {
+        let empty = || self.gather::<V>([], lengths);
+        let mut dealt = BTreeMap::from([(0, empty())]);
+        for (i, state) in states.into_iter().enumerate() {
+            for (partition, state) in self.0.keys().partition(state, partitions) {
+                dealt.entry(partition).or_insert_with(empty).states.as_mut()[i] = state;
+            }
+        }
+        dealt
     }
 }

@@ -5,12 +5,12 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::counters::Counters;
+use super::roles::{Digest, Outputs, Reduction};
 use super::{Aggregate, Number, Vector};
 use crate::error::{Error, Result};
-use crate::fingerprint::Digest;
 use crate::law::Commutative;
 use crate::math::grid::Grid;
-use crate::program::reducer::{Reduced, Reducer, Sample};
+use crate::program::reducer::Reducer;
 use crate::tree::Leaf;
 
 const MOST_WORDS: usize = 1 << 27;
@@ -127,7 +127,6 @@ impl<V: Vector<Entry: Number>> Aggregate<V> for ExactSums {
     type State = Limbs;
     type Law = Commutative;
     type Output = Sums;
-    const MAY_BE_ITEMWISE: bool = false;
 
     fn empty(&self) -> Limbs {
         Limbs { words: Counters::default(), refused: None }
@@ -178,18 +177,18 @@ impl<V: Vector<Entry: Number>> Aggregate<V> for ExactSums {
         Leaf::ANY
     }
 
-    fn lower(&self, outputs: Range<usize>, reducers: &mut Vec<Reducer>) -> Option<()> {
-        (outputs.len() == 1 + self.0.width)
-            .then(|| reducers.push(Reducer::Exact(outputs.start, self.0.clone())))
-    }
-
-    fn raise(&self, _: usize, reduced: &mut Reduced<'_>, _: Sample<'_, V>) -> Option<Limbs> {
-        let (refused, words) = reduced.list()?.split_last().unwrap_or((&0, &[]));
-        // Otherwise the first bad value must be found.
-        (*refused == 0 && reduced.count() <= Grid::MOST_VALUES).then(|| Limbs {
-            words: Vec::from_iter(words.iter().map(|&word| i128::from(word as i64))).into(),
-            refused: None,
-        })
+    fn reduction<'a>(&'a self, outputs: &Outputs<'a, V>) -> Option<Reduction<'a, Limbs>> {
+        let (first, len) = (outputs.range.start, outputs.range.len());
+        let limbs = |piece: Range<u64>, list: &[u64]| {
+            let (refused, words) = list.split_last().unwrap_or((&0, &[]));
+            // Otherwise the first bad value must be found.
+            (*refused == 0 && piece.end - piece.start <= Grid::MOST_VALUES).then(|| Limbs {
+                words: Vec::from_iter(words.iter().map(|&word| i128::from(word as i64))).into(),
+                refused: None,
+            })
+        };
+        (len == 1 + self.0.width)
+            .then(|| Reduction::of(Reducer::Exact(first, self.0.clone()), limbs))
     }
 
     fn identify(&self, digest: &mut Digest) {

@@ -1,14 +1,12 @@
 //! The least and the greatest value, and where they are.
 
-use std::ops::Range;
-
 use serde::{Deserialize, Serialize};
 
 use super::Aggregate;
+use super::roles::{Digest, Outputs, Reduction};
 use crate::error::Result;
-use crate::fingerprint::Digest;
 use crate::law::Associative;
-use crate::program::reducer::{Reduced, Reducer, Sample};
+use crate::program::reducer::Reducer;
 use crate::tree::Leaf;
 
 /// A value, with its item's position in the source.
@@ -44,7 +42,6 @@ macro_rules! extreme {
             type State = Option<Ranked<V>>;
             type Law = Associative;
             type Output = Option<Ranked<V>>;
-            const MAY_BE_ITEMWISE: bool = false;
 
             inlined! {
                 fn empty(&self) -> Self::State { None }
@@ -62,15 +59,13 @@ macro_rules! extreme {
                 fn leaf(&self) -> Leaf { Leaf::ANY }
             }
 
-            fn lower(&self, outputs: Range<usize>, reducers: &mut Vec<Reducer>) -> Option<()> {
-                (outputs.len() == 1).then(|| reducers.push(Reducer::$name(outputs.start)))
-            }
-
-            fn raise(&self, _: usize, reduced: &mut Reduced<'_>, sample: Sample<'_, V>) -> Option<Self::State> {
-                let (mut best, number) = (None, reduced.float()?);
-                let position = reduced.piece.start + reduced.float()? as u64;
-                sample(number, &mut |value| self.add(&mut best, value, position));
-                Some(best)
+            fn reduction<'a>(&'a self, outputs: &Outputs<'a, V>) -> Option<Reduction<'a, Self::State>> {
+                let (reducer, lend) = (Reducer::$name(outputs.range.start), outputs.lend.clone());
+                (outputs.range.len() == 1).then(|| Reduction::of(reducer, move |piece, words| {
+                    let (mut best, position) = (None, piece.start + f64::from_bits(words[1]) as u64);
+                    lend(f64::from_bits(words[0]), &mut |value| self.add(&mut best, value, position));
+                    Some(best)
+                }))
             }
 
             fn identify(&self, digest: &mut Digest) {

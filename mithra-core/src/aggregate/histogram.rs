@@ -1,14 +1,14 @@
 //! Counts in fixed bins.
 
-use std::ops::{Range, RangeInclusive};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use super::counters::Counters;
+use super::roles::{Digest, Outputs, Reduction};
 use super::{Aggregate, Number};
 use crate::error::{Error, Result};
-use crate::fingerprint::Digest;
 use crate::law::Commutative;
-use crate::program::reducer::{Reduced, Reducer, Sample};
+use crate::program::reducer::Reducer;
 use crate::tree::Leaf;
 
 const MAX_BINS: usize = 1 << 20;
@@ -114,7 +114,6 @@ impl<V: Number> Aggregate<V> for Histogram {
     type State = Counters<u64>;
     type Law = Commutative;
     type Output = Bins;
-    const MAY_BE_ITEMWISE: bool = false;
 
     #[inline]
     fn empty(&self) -> Counters<u64> {
@@ -148,13 +147,9 @@ impl<V: Number> Aggregate<V> for Histogram {
         Leaf::ANY
     }
 
-    fn lower(&self, outputs: Range<usize>, reducers: &mut Vec<Reducer>) -> Option<()> {
-        reducers.push(Reducer::Histogram(outputs.start, self.edges.clone()));
-        Some(())
-    }
-
-    fn raise(&self, _: usize, reduced: &mut Reduced<'_>, _: Sample<'_, V>) -> Option<Self::State> {
-        Some(reduced.list()?.to_vec().into())
+    fn reduction<'a>(&'a self, outputs: &Outputs<'a, V>) -> Option<Reduction<'a, Self::State>> {
+        let reducer = Reducer::Histogram(outputs.range.start, self.edges.clone());
+        Some(Reduction::of(reducer, |_, counts| Some(counts.to_vec().into())))
     }
 
     fn identify(&self, digest: &mut Digest) {

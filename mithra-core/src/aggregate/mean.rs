@@ -1,15 +1,13 @@
 //! The mean alone.
 
-use std::ops::Range;
-
 use serde::{Deserialize, Serialize};
 
+use super::roles::{Digest, Outputs, Reduction};
 use super::{Aggregate, Number};
 use crate::error::Result;
-use crate::fingerprint::Digest;
 use crate::law::Associative;
 use crate::math::canonical;
-use crate::program::reducer::{Reduced, Reducer, Sample};
+use crate::program::reducer::Reducer;
 
 /// The sum in `f64` over the count, or `None` for no values. NaN and infinities propagate.
 ///
@@ -56,13 +54,10 @@ impl<V: Number> Aggregate<V> for Mean {
         Ok((count > 0).then(|| canonical(sum / count as f64 + 0.0)))
     }
 
-    fn lower(&self, outputs: Range<usize>, reducers: &mut Vec<Reducer>) -> Option<()> {
-        reducers.push(Reducer::Sum(outputs.start));
-        Some(())
-    }
-
-    fn raise(&self, _: usize, reduced: &mut Reduced<'_>, _: Sample<'_, V>) -> Option<Total> {
-        Some(Total { sum: reduced.float()?, count: reduced.count() })
+    fn reduction<'a>(&'a self, outputs: &Outputs<'a, V>) -> Option<Reduction<'a, Total>> {
+        Some(Reduction::of(Reducer::Sum(outputs.range.start), |piece, words| {
+            Some(Total { sum: f64::from_bits(words[0]), count: piece.end - piece.start })
+        }))
     }
 
     fn identify(&self, digest: &mut Digest) {

@@ -1,4 +1,4 @@
-//! ⊕: aggregators, which compose into one pass.
+//! Aggregators, which compose into one pass.
 //!
 //! | Aggregator | Values | Output | Law |
 //! |---|---|---|---|
@@ -23,6 +23,7 @@
 //! | `(a, b, …)` | Any | A tuple | The weakest |
 //! | `vec![a, b, …]` | Any | A `Vec` | That of `a` |
 
+mod at;
 mod closures;
 mod collect;
 mod count;
@@ -38,7 +39,9 @@ mod mean;
 mod moments;
 mod number;
 mod project;
-mod quantiles;
+pub(crate) mod quantiles;
+pub mod roles;
+mod rules;
 pub(crate) mod spread;
 mod states;
 mod sum;
@@ -47,13 +50,10 @@ mod traced;
 mod tuple;
 mod vector;
 
-use std::ops::Range;
-
 use crate::error::Result;
-use crate::fingerprint::Digest;
 use crate::law::Law;
-use crate::program::reducer::{Reduced, Reducer, Sample};
 use crate::tree::Leaf;
+pub use at::At;
 pub use closures::{Fold, Reduce};
 pub use collect::Collect;
 pub use count::Count;
@@ -66,19 +66,19 @@ pub use keyed::{ByKey, Pair};
 pub use mean::Mean;
 pub use moments::{Moments, Summary};
 pub use number::Number;
-pub use project::{At, Project};
+pub use project::Project;
 pub use quantiles::{Quantiles, Sketch};
+use roles::keys::Unkeyed;
+use roles::{Digest, Folder, GROUP, Group, Keys, Outputs, Reduction, Tree};
 pub use sum::{PlainSum, Sum, Summand};
 pub use top_k::TopK;
 pub use traced::{Inputs, Traced};
 pub use vector::Vector;
 
-/// How many parts a keyed state splits into.
-pub(crate) const KEY_PARTS: usize = 256;
-
-/// ⊕, which gathers values of type `V` into a state.
+/// An aggregator, which gathers values of type `V` into a state.
 ///
 /// Its [`Law`] is a promise about `merge`. The law checker, `mithra::laws`, tests that promise.
+/// The methods after [`leaf`](Self::leaf) are optional [`roles`].
 ///
 /// ```
 /// use mithra::prelude::*;
@@ -179,108 +179,46 @@ pub trait Aggregate<V>: Sync {
         Leaf::ITEM
     }
 
-    /// False if the leaf is never [`Leaf::ITEM`], so that no code need be compiled for that.
-    #[doc(hidden)]
-    const MAY_BE_ITEMWISE: bool = true;
-
-    /// `add` for the values of consecutive positions.
-    #[doc(hidden)]
-    #[inline]
-    fn add_all(&self, state: &mut Self::State, values: &[V], first: u64) {
-        for (i, value) in values.iter().enumerate() {
-            self.add(state, value, first + i as u64);
-        }
-    }
-
-    /// `add` within a tree. Exact parts skip the tree, and gather a whole node's values in `aside`.
-    #[doc(hidden)]
+    /// Does `add` for each value of a group, within one leaf. Write it if there is a faster way to
+    /// the same bits.
     #[inline(always)]
-    fn add_to_leaf(
-        &self,
-        leaf: &mut Self::State,
-        aside: &mut Self::State,
-        value: &V,
-        position: u64,
-    ) {
-        self.add(if self.leaf() == Leaf::ANY { aside } else { leaf }, value, position);
-    }
-
-    /// Moves what `add_to_leaf` set aside into the node's state.
-    #[doc(hidden)]
-    fn take_aside(&self, node: &mut Self::State, aside: Self::State) {
-        if self.leaf() == Leaf::ANY {
-            *node = aside;
+    fn add_group<'v>(&self, state: &mut Self::State, group: impl Group<'v, V>, first: u64)
+    where
+        V: 'v,
+    {
+        for i in 0..GROUP {
+            self.add(state, group(i), first + i as u64);
         }
     }
 
-    /// Appends the reductions that stand for it, when each value is these outputs of a kernel.
-    #[doc(hidden)]
-    fn lower(&self, outputs: Range<usize>, reducers: &mut Vec<Reducer>) -> Option<()> {
-        let _ = (outputs, reducers);
+    /// What takes its values on one thread of the host. `leaf` is the job's, which may be larger
+    /// than its own.
+    fn folder(&self, leaf: Leaf) -> impl Folder<V, State = Self::State> {
+        Tree::new(self, leaf)
+    }
+
+    /// What stands for it in SIMD and on a GPU, when each value is these outputs of a kernel. It must
+    /// give the bits that `add` and `merge` do.
+    fn reduction<'a>(&'a self, outputs: &Outputs<'a, V>) -> Option<Reduction<'a, Self::State>> {
+        let _ = outputs;
         None
     }
 
-    /// A node's state from the results of those reductions, if they tell all of it.
-    #[doc(hidden)]
-    fn raise(
-        &self,
-        outputs: usize,
-        reduced: &mut Reduced<'_>,
-        sample: Sample<'_, V>,
-    ) -> Option<Self::State> {
-        let _ = (outputs, reduced, sample);
-        None
+    /// How its state splits by key.
+    fn keys(&self) -> impl Keys<V, Self::State> {
+        Unkeyed
     }
 
-    /// Writes its kind and settings to the job's fingerprint.
-    #[doc(hidden)]
+    /// Writes its name and the settings that shape its state to the job's fingerprint, so that no
+    /// other takes up its stored work. Any change to what it writes orphans that work.
     fn identify(&self, digest: &mut Digest) {
         let _ = digest;
     }
 
-    /// A state's digest for a witness, if its type is one that can be hashed.
-    #[doc(hidden)]
+    /// A hash of a state that is the same on every machine, by which a witness notices changed code.
+    /// The default knows numbers, text and the states of the built-in aggregators that have no parts.
     fn digest_state(&self, state: Self::State) -> Option<u64> {
         states::digest(state)
-    }
-
-    /// Deals a state's keys out to `partitions` reducers, alike on every machine.
-    #[doc(hidden)]
-    fn partition(&self, state: Self::State, partitions: u32) -> Vec<(u32, Self::State)> {
-        let _ = partitions;
-        vec![(0, state)]
-    }
-
-    /// Whether its state splits by key into parts that fill independently.
-    #[doc(hidden)]
-    const KEYED: bool = false;
-
-    /// The part that takes `value`.
-    #[doc(hidden)]
-    fn route(&self, value: &V) -> usize {
-        let _ = value;
-        0
-    }
-
-    /// The state's parts.
-    #[doc(hidden)]
-    fn parts<'a>(&self, state: &'a mut Self::State) -> &'a mut [Self::State] {
-        std::slice::from_mut(state)
-    }
-
-    /// The number of keys in a state that is not split, or in one part.
-    #[doc(hidden)]
-    fn keys(&self, state: &Self::State) -> usize {
-        let _ = state;
-        0
-    }
-
-    /// `add` for values with their positions. The state will have about `keys` keys.
-    #[doc(hidden)]
-    #[inline]
-    fn add_batch(&self, state: &mut Self::State, values: &[(u64, V)], keys: usize) {
-        let _ = keys;
-        values.iter().for_each(|(position, value)| self.add(state, value, *position));
     }
 }
 
@@ -288,36 +226,9 @@ impl<V, A: Aggregate<V>> Aggregate<V> for &A {
     type State = A::State;
     type Law = A::Law;
     type Output = A::Output;
-    const KEYED: bool = A::KEYED;
-    const MAY_BE_ITEMWISE: bool = A::MAY_BE_ITEMWISE;
+    crate::forward_aggregate!(V, self => **self);
 
-    inlined! {
-        fn empty(&self) -> A::State { A::empty(self) }
-        fn add(&self, state: &mut A::State, value: &V, position: u64) { A::add(self, state, value, position) }
-        fn merge(&self, left: &mut A::State, right: A::State) { A::merge(self, left, right) }
-        fn output(&self, state: A::State) -> Result<A::Output> { A::output(self, state) }
-        fn leaf(&self) -> Leaf { A::leaf(self) }
-        fn add_all(&self, state: &mut A::State, values: &[V], first: u64) { A::add_all(self, state, values, first) }
-        fn add_to_leaf(&self, leaf: &mut A::State, aside: &mut A::State, value: &V, position: u64) {
-            A::add_to_leaf(self, leaf, aside, value, position)
-        }
-        fn take_aside(&self, node: &mut A::State, aside: A::State) { A::take_aside(self, node, aside) }
-        fn lower(&self, outputs: Range<usize>, reducers: &mut Vec<Reducer>) -> Option<()> {
-            A::lower(self, outputs, reducers)
-        }
-        fn raise(&self, outputs: usize, reduced: &mut Reduced<'_>, sample: Sample<'_, V>) -> Option<A::State> {
-            A::raise(self, outputs, reduced, sample)
-        }
-        fn identify(&self, digest: &mut Digest) { A::identify(self, digest) }
-        fn digest_state(&self, state: A::State) -> Option<u64> { A::digest_state(self, state) }
-        fn partition(&self, state: A::State, partitions: u32) -> Vec<(u32, A::State)> {
-            A::partition(self, state, partitions)
-        }
-        fn route(&self, value: &V) -> usize { A::route(self, value) }
-        fn parts<'a>(&self, state: &'a mut A::State) -> &'a mut [A::State] { A::parts(self, state) }
-        fn keys(&self, state: &A::State) -> usize { A::keys(self, state) }
-        fn add_batch(&self, state: &mut A::State, values: &[(u64, V)], keys: usize) {
-            A::add_batch(self, state, values, keys)
-        }
+    fn output(&self, state: A::State) -> Result<A::Output> {
+        A::output(self, state)
     }
 }

@@ -1,17 +1,16 @@
 //! Count, mean and variance, with the error bar of the mean.
 
 use std::fmt;
-use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 use super::number::NonFinite;
+use super::roles::{Digest, Outputs, Reduction};
 use super::spread::Spread;
 use super::{Aggregate, Number};
 use crate::error::{Error, Result};
-use crate::fingerprint::Digest;
 use crate::law::Associative;
-use crate::program::reducer::{Reduced, Reducer, Sample};
+use crate::program::reducer::Reducer;
 
 /// The count, mean and variance, in `f64`, accurate even for data like 1e12 ± 1.
 ///
@@ -118,20 +117,16 @@ impl<V: Number> Aggregate<V> for Moments {
         Err(Error::Overflow { what: "the values' sum of squares".into(), target: "f64" })
     }
 
-    fn lower(&self, outputs: Range<usize>, reducers: &mut Vec<Reducer>) -> Option<()> {
-        reducers.push(Reducer::Spread(outputs.start));
-        Some(())
-    }
-
-    fn raise(&self, _: usize, reduced: &mut Reduced<'_>, _: Sample<'_, V>) -> Option<Summary> {
-        let (origin, offset, squares) =
-            (reduced.float()?, reduced.float()? + 0.0, reduced.float()?);
-        // Otherwise the bad values must be found and counted.
-        (origin.is_finite() && squares.is_finite()).then_some(Summary {
-            count: reduced.count(),
-            spread: Spread { origin, offset, squares },
-            non_finite: NonFinite::NONE,
-        })
+    fn reduction<'a>(&'a self, outputs: &Outputs<'a, V>) -> Option<Reduction<'a, Summary>> {
+        Some(Reduction::of(Reducer::Spread(outputs.range.start), |piece, words| {
+            let [origin, offset, squares] = [0, 1, 2].map(|i| f64::from_bits(words[i]));
+            // Otherwise the bad values must be found and counted.
+            (origin.is_finite() && squares.is_finite()).then_some(Summary {
+                count: piece.end - piece.start,
+                spread: Spread { origin, offset: offset + 0.0, squares },
+                non_finite: NonFinite::NONE,
+            })
+        }))
     }
 
     fn identify(&self, digest: &mut Digest) {

@@ -13,7 +13,7 @@ use crate::sealed::Sealed;
     note = "for a vector use `Each` or `At`, and for a field use `Project`"
 )]
 pub trait Number: Sealed {
-    #[doc(hidden)]
+    /// The nearest `f64`.
     fn to_f64(&self) -> f64;
 }
 
@@ -53,6 +53,12 @@ impl<T: Number> Number for &T {
 pub(super) struct NonFinite {
     count: u64,
     first: u64,
+}
+
+impl Default for NonFinite {
+    fn default() -> Self {
+        Self::NONE
+    }
 }
 
 impl NonFinite {

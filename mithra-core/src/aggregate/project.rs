@@ -1,109 +1,18 @@
-//! An aggregator on a part of each value.
+//! An aggregator on a function of each value.
 
-use std::ops::Range;
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
 
-use super::vector::{Lengths, entry_of};
-use super::{Aggregate, Vector};
-use crate::error::{Error, Result};
-use crate::fingerprint::Digest;
-use crate::program::reducer::{Reduced, Reducer, Sample};
+use super::Aggregate;
+use super::roles::keys::is_keyed;
+use super::roles::{Digest, Folder, GROUP, Group, Keys, Sorted};
+use crate::error::Result;
 use crate::tree::Leaf;
-
-/// Aggregates one entry of each vector, counted from 0. Unlike [`Project`], it keeps a kernel's
-/// outputs on the fast path.
-///
-/// ```
-/// # use mithra::prelude::*;
-/// let rows = [[1.0, 10.0], [2.0, 20.0]];
-/// let both = Job::over(&rows).aggregate((At(0, Sum), At(1, Mean))).run(&Serial)?;
-/// assert_eq!(both, (3.0, Some(15.0)));
-/// # Ok::<(), mithra::Error>(())
-/// ```
-#[derive(Clone, Copy, Debug)]
-pub struct At<A>(pub usize, pub A);
-
-impl<V: Vector, A: Aggregate<V::Entry>> Aggregate<V> for At<A> {
-    type State = (A::State, Lengths);
-    type Law = A::Law;
-    type Output = A::Output;
-
-    #[inline(always)]
-    fn empty(&self) -> Self::State {
-        (self.1.empty(), Lengths::NONE)
-    }
-
-    #[inline(always)]
-    fn add(&self, (state, lengths): &mut Self::State, value: &V, position: u64) {
-        lengths.merge(Lengths::of(value.entries().len()));
-        if let Some(entry) = value.entries().get(self.0) {
-            self.1.add(state, entry, position);
-        }
-    }
-
-    #[inline(always)]
-    fn merge(&self, left: &mut Self::State, right: Self::State) {
-        self.1.merge(&mut left.0, right.0);
-        left.1.merge(right.1);
-    }
-
-    fn output(&self, (state, lengths): Self::State) -> Result<A::Output> {
-        if self.0 < lengths.shortest {
-            return self.1.output(state);
-        }
-        let rule =
-            format!("it must be below {}, the length of the shortest vector", lengths.shortest);
-        Err(Error::invalid("the index of `At`", self.0, rule))
-    }
-
-    #[inline(always)]
-    fn leaf(&self) -> Leaf {
-        self.1.leaf()
-    }
-
-    #[inline(always)]
-    fn add_to_leaf(
-        &self,
-        leaf: &mut Self::State,
-        aside: &mut Self::State,
-        value: &V,
-        position: u64,
-    ) {
-        leaf.1.merge(Lengths::of(value.entries().len()));
-        if let Some(entry) = value.entries().get(self.0) {
-            self.1.add_to_leaf(&mut leaf.0, &mut aside.0, entry, position);
-        }
-    }
-
-    fn take_aside(&self, node: &mut Self::State, aside: Self::State) {
-        self.1.take_aside(&mut node.0, aside.0);
-    }
-
-    fn lower(&self, mut outputs: Range<usize>, reducers: &mut Vec<Reducer>) -> Option<()> {
-        let output = outputs.nth(self.0)?;
-        self.1.lower(output..output + 1, reducers)
-    }
-
-    fn raise(
-        &self,
-        outputs: usize,
-        reduced: &mut Reduced<'_>,
-        sample: Sample<'_, V>,
-    ) -> Option<Self::State> {
-        Some((self.1.raise(1, reduced, &entry_of(sample))?, Lengths::of(outputs)))
-    }
-
-    fn identify(&self, digest: &mut Digest) {
-        self.1.identify(digest.bytes("At").word(self.0 as u64));
-    }
-
-    fn digest_state(&self, (state, _): Self::State) -> Option<u64> {
-        self.1.digest_state(state)
-    }
-}
 
 /// Aggregates a function of each value, so that the parts of a tuple can see different fields.
 ///
-/// Rust cannot infer the closure's argument here, so write its type: a reference to the value.
+/// Rust cannot infer the closure's argument here, so write its type: a reference to the value. Like
+/// a map, it may be called more than once for a value, and must give the same each time.
 ///
 /// ```
 /// # use mithra::prelude::*;
@@ -131,14 +40,72 @@ impl<V, W, F: Fn(&V) -> W + Sync, A: Aggregate<W>> Aggregate<V> for Project<F, A
         fn merge(&self, left: &mut A::State, right: A::State) { self.1.merge(left, right) }
         fn output(&self, state: A::State) -> Result<A::Output> { self.1.output(state) }
         fn leaf(&self) -> Leaf { self.1.leaf() }
-        fn add_to_leaf(&self, leaf: &mut A::State, aside: &mut A::State, value: &V, position: u64) {
-            self.1.add_to_leaf(leaf, aside, &self.0(value), position)
-        }
-        fn take_aside(&self, node: &mut A::State, aside: A::State) { self.1.take_aside(node, aside) }
+        fn folder(&self, leaf: Leaf) -> impl Folder<V, State = A::State> { Project(&self.0, self.1.folder(leaf)) }
+        fn keys(&self) -> impl Keys<V, A::State> { self }
         fn digest_state(&self, state: A::State) -> Option<u64> { self.1.digest_state(state) }
     }
 
     fn identify(&self, digest: &mut Digest) {
         self.1.identify(digest.bytes("Project"));
+    }
+}
+
+/// It has the function, and the inner folder.
+impl<V, W, F: Fn(&V) -> W, G: Folder<W>> Folder<V> for Project<&F, G> {
+    type State = G::State;
+    type Leaf = G::Leaf;
+
+    inlined! {
+        fn resume(&mut self, state: G::State, position: u64) { self.1.resume(state, position) }
+        fn add(&mut self, value: &V, position: u64) { self.1.keep(self.0(value), position) }
+        fn add_to_leaf(&mut self, leaf: &mut G::Leaf, value: &V, position: u64) {
+            if G::KEEPS { self.add(value, position) } else { self.1.add_to_leaf(leaf, &self.0(value), position) }
+        }
+        fn join_leaves(&mut self, leaves: [G::Leaf; 4], first: u64) { self.1.join_leaves(leaves, first) }
+        fn finish(&mut self) -> G::State { self.1.finish() }
+    }
+
+    #[inline(always)]
+    fn add_group<'v>(&mut self, group: impl Group<'v, V>, first: u64)
+    where
+        V: 'v,
+    {
+        if const { G::KEEPS || size_of::<W>() > 64 } {
+            return (0..GROUP).for_each(|i| self.add(group(i), first + i as u64));
+        }
+        let projected: [W; GROUP] = std::array::from_fn(|i| self.0(group(i)));
+        self.1.add_group(|i| &projected[i], first);
+    }
+}
+
+impl<V, W, F: Fn(&V) -> W + Sync, A: Aggregate<W>> Keys<V, A::State> for &Project<F, A> {
+    const KEYED: bool = is_keyed::<W, A>();
+
+    #[inline(always)]
+    fn route(&self, value: &V) -> usize {
+        self.1.keys().route(&self.0(value))
+    }
+
+    fn add_sorted(&self, state: &mut A::State, values: impl Sorted<V>) {
+        self.1.keys().add_sorted(state, Projected(&self.0, values, PhantomData));
+    }
+
+    fn partition(&self, state: A::State, partitions: u32) -> BTreeMap<u32, A::State> {
+        self.1.keys().partition(state, partitions)
+    }
+}
+
+struct Projected<'a, F, S, V>(&'a F, S, PhantomData<fn(&V)>);
+
+impl<V, W, F: Fn(&V) -> W + Sync, S: Sorted<V>> Sorted<W> for Projected<'_, F, S, V> {
+    fn in_order(&self, mut add: impl FnMut(&W, u64)) {
+        self.1.in_order(|value, position| add(&self.0(value), position));
+    }
+
+    fn by_table<T: Send>(self, tables: &mut [T], add: impl Fn(&mut T, &[(u64, &W)]) + Sync) {
+        self.1.by_table(tables, |table, run| {
+            let projected = Vec::from_iter(run.iter().map(|(_, value)| self.0(value)));
+            add(table, &Vec::from_iter(run.iter().map(|(at, _)| *at).zip(&projected)));
+        });
     }
 }

@@ -1,18 +1,17 @@
 //! Quantiles from counts on a float's top bits, which merge exactly.
 
 use std::collections::hash_map::{Entry, HashMap};
-use std::ops::Range;
 
 use foldhash::fast::FixedState;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::number::NonFinite;
+use super::roles::{Digest, Outputs, Reduction};
 use super::{Aggregate, Number};
 use crate::error::{Error, Result};
-use crate::fingerprint::Digest;
 use crate::law::Commutative;
 use crate::math::cells::{CELLS, MOST_IGNORED, differing_bits, ignored_bits};
-use crate::program::reducer::{Reduced, Reducer, Sample};
+use crate::program::reducer::Reducer;
 use crate::tree::Leaf;
 
 /// Every quantile, with no range given beforehand.
@@ -39,6 +38,16 @@ struct Bucket {
 }
 
 impl Bucket {
+    /// From its count and the bits of its ends, in either order, if those are finite.
+    fn from_words([count, a, b]: [u64; 3]) -> Option<Self> {
+        let (a, b) = (f64::from_bits(a), f64::from_bits(b));
+        (a.is_finite() && b.is_finite()).then(|| Self {
+            count,
+            least: a.min(b),
+            greatest: a.max(b),
+        })
+    }
+
     #[inline]
     fn join(&mut self, other: Self) {
         self.count += other.count;
@@ -47,7 +56,8 @@ impl Bucket {
     }
 }
 
-#[derive(Clone, Debug)]
+/// The state of [`Quantiles`].
+#[derive(Clone, Debug, Default)]
 pub struct Buckets {
     by_cell: HashMap<u64, Bucket, FixedState>,
     /// The low bits that its cells ignore. It may lag behind what the values call for.
@@ -56,8 +66,26 @@ pub struct Buckets {
 }
 
 impl Buckets {
-    fn new(non_finite: NonFinite) -> Self {
-        Self { by_cell: HashMap::default(), ignored: 0, non_finite }
+    /// The low bits that its cells ignore so far.
+    pub fn ignored(&self) -> u32 {
+        self.ignored
+    }
+
+    /// Adds a bucket in the words of [`Reducer::Quantiles`]. It must lie within a cell.
+    pub fn put_words(&mut self, words: [u64; 3]) {
+        match Bucket::from_words(words) {
+            Some(bucket) => self.put(bucket),
+            None => self.non_finite.add(false, 0),
+        }
+    }
+
+    /// Its buckets in those words, with one of NaNs if any value was not finite.
+    pub fn into_words(self) -> Vec<[u64; 3]> {
+        let nans = Bucket { count: 1, least: f64::NAN, greatest: f64::NAN };
+        let all =
+            self.by_cell.into_values().chain(self.non_finite.check().is_err().then_some(nans));
+        all.map(|bucket| [bucket.count, bucket.least.to_bits(), bucket.greatest.to_bits()])
+            .collect()
     }
 
     /// Adds a bucket that lies within a cell.
@@ -118,7 +146,7 @@ impl Serialize for Buckets {
 impl<'de> Deserialize<'de> for Buckets {
     fn deserialize<R: Deserializer<'de>>(reader: R) -> Result<Self, R::Error> {
         let (stored, non_finite) = <(Vec<Bucket>, _)>::deserialize(reader)?;
-        let mut buckets = Self::new(non_finite);
+        let mut buckets = Self { non_finite, ..Self::default() };
         buckets.extend(stored);
         Ok(buckets)
     }
@@ -169,11 +197,10 @@ impl<V: Number> Aggregate<V> for Quantiles {
     type State = Buckets;
     type Law = Commutative;
     type Output = Sketch;
-    const MAY_BE_ITEMWISE: bool = false;
 
     #[inline]
     fn empty(&self) -> Buckets {
-        Buckets::new(NonFinite::NONE)
+        Buckets::default()
     }
 
     #[inline]
@@ -211,23 +238,13 @@ impl<V: Number> Aggregate<V> for Quantiles {
         Leaf::ANY
     }
 
-    fn lower(&self, outputs: Range<usize>, reducers: &mut Vec<Reducer>) -> Option<()> {
-        reducers.push(Reducer::Quantiles(outputs.start));
-        Some(())
-    }
-
-    fn raise(&self, _: usize, reduced: &mut Reduced<'_>, _: Sample<'_, V>) -> Option<Buckets> {
-        let bucket = |&[count, a, b]: &[u64; 3]| {
-            let (a, b) = (f64::from_bits(a), f64::from_bits(b));
-            (a.is_finite() && b.is_finite()).then(|| Bucket {
-                count,
-                least: a.min(b),
-                greatest: a.max(b),
-            })
-        };
-        let mut buckets = Buckets::new(NonFinite::NONE);
-        buckets.extend(reduced.list()?.as_chunks().0.iter().map(bucket).collect::<Option<_>>()?);
-        Some(buckets)
+    fn reduction<'a>(&'a self, outputs: &Outputs<'a, V>) -> Option<Reduction<'a, Buckets>> {
+        Some(Reduction::of(Reducer::Quantiles(outputs.range.start), |_, list| {
+            let mut buckets = Buckets::default();
+            let all = list.as_chunks().0.iter().copied().map(Bucket::from_words);
+            buckets.extend(all.collect::<Option<_>>()?);
+            Some(buckets)
+        }))
     }
 
     fn identify(&self, digest: &mut Digest) {

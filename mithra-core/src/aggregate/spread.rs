@@ -24,6 +24,18 @@ impl<F: Float> Spread<F> {
         Self { origin: value, offset: value.constant(0.0), squares: value.constant(0.0) }
     }
 
+    /// The spread with these fields, in their order.
+    #[inline(always)]
+    pub fn from_fields([origin, offset, squares]: [F; 3]) -> Self {
+        Self { origin, offset, squares }
+    }
+
+    /// Its fields, in their order.
+    #[inline(always)]
+    pub fn fields(self) -> [F; 3] {
+        [self.origin, self.offset, self.squares]
+    }
+
     /// `of(a).join(of(b), 1, 1)` in fewer steps. Only a zero offset's sign may differ.
     #[inline(always)]
     pub fn of_pair(a: F, b: F) -> Self {

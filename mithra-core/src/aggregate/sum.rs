@@ -2,16 +2,15 @@
 
 use std::any::type_name;
 use std::fmt::Debug;
-use std::ops::Range;
 
 use num_traits::Zero;
 
+use super::roles::{Digest, GROUP, Group, Outputs, Reduction};
 use super::{Aggregate, Number};
 use crate::error::{Error, Result};
-use crate::fingerprint::Digest;
 use crate::law::{Associative, Commutative, Law};
 use crate::math::canonical;
-use crate::program::reducer::{Reduced, Reducer, Sample};
+use crate::program::reducer::Reducer;
 use crate::tree::Leaf;
 
 /// Adds up integers or floats, and gives the same type.
@@ -35,33 +34,40 @@ pub struct Sum;
     message = "`Sum` cannot add values of type `{Self}`",
     note = "for vectors use `Each(Sum)`, and for your own type `PlainSum` or `.reduce(…)`"
 )]
-pub trait Summand: Number + Sized {
+pub trait Summand: Number + Widen<Narrow = <Self as Summand>::Total> {
     /// The number's type, without any reference.
     type Total;
     /// [`Commutative`] for integers, and [`Associative`] for floats.
     type Law: Law;
-    #[doc(hidden)]
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Number + Widen> Summand for T {
+    type Total = T::Narrow;
+    type Law = <T::Wide as Accumulator>::Law;
+}
+
+/// The way from a number to its running total, and back.
+pub trait Widen: Sized {
     type Wide: Accumulator;
+    type Narrow;
 
-    #[doc(hidden)]
     fn widen(&self) -> Self::Wide;
-    #[doc(hidden)]
-    fn total(wide: Self::Wide) -> Result<Self::Total>;
+    fn total(wide: Self::Wide) -> Result<Self::Narrow>;
 
-    /// The sum of a few values, where there is a way that vectorises.
-    #[doc(hidden)]
+    /// Adds a few values, in a way that vectorises if there is one.
     #[inline(always)]
-    fn quick_sum<'a>(values: impl Iterator<Item = &'a Self>) -> Option<Self::Wide>
+    fn add_few<'a>(sum: Self::Wide, values: impl Iterator<Item = &'a Self>) -> Self::Wide
     where
         Self: 'a,
     {
-        let _ = values;
-        None
+        values.fold(sum, |sum, value| sum.plus(value.widen()))
     }
 }
 
 /// A running total.
 pub trait Accumulator: Copy + Debug + Send + Sync {
+    type Law: Law;
     const ZERO: Self;
     const LEAF: Leaf = Leaf::ANY;
     fn plus(self, other: Self) -> Self;
@@ -71,6 +77,7 @@ pub trait Accumulator: Copy + Debug + Send + Sync {
 }
 
 impl Accumulator for f64 {
+    type Law = Associative;
     // Unlike +0, this changes nothing that it is added to, so the compiler drops the addition.
     const ZERO: f64 = -0.0;
     const LEAF: Leaf = Leaf::ITEM;
@@ -81,6 +88,7 @@ impl Accumulator for f64 {
 }
 
 impl Accumulator for i128 {
+    type Law = Commutative;
     const ZERO: i128 = 0;
     inlined! {
         fn plus(self, other: i128) -> i128 { self + other }
@@ -89,6 +97,7 @@ impl Accumulator for i128 {
 
 /// 256 bits in two's complement, the high half first.
 impl Accumulator for (i128, u128) {
+    type Law = Commutative;
     const ZERO: Self = (0, 0);
 
     #[inline(always)]
@@ -100,9 +109,8 @@ impl Accumulator for (i128, u128) {
 
 macro_rules! floats {
     ($($float:ty),*) => {$(
-        impl Summand for $float {
-            type Total = $float;
-            type Law = Associative;
+        impl Widen for $float {
+            type Narrow = $float;
             type Wide = f64;
             inlined! {
                 fn widen(&self) -> f64 { self.to_f64() }
@@ -115,9 +123,8 @@ floats!(f32, f64);
 
 macro_rules! integers {
     ($($word:ty: $($integer:ty),*;)*) => {$($(
-        impl Summand for $integer {
-            type Total = $integer;
-            type Law = Commutative;
+        impl Widen for $integer {
+            type Narrow = $integer;
             type Wide = i128;
 
             #[inline(always)]
@@ -130,13 +137,13 @@ macro_rules! integers {
             }
 
             #[inline(always)]
-            fn quick_sum<'a>(values: impl Iterator<Item = &'a Self>) -> Option<i128> {
+            fn add_few<'a>(sum: i128, values: impl Iterator<Item = &'a Self>) -> i128 {
                 // The top halves sum exactly, and tell how often the whole words wrapped.
                 let (wrapped, tops) = values.fold((0_u64, 0 as $word), |(wrapped, tops), &value| {
                     (wrapped.wrapping_add(value as u64), tops + (value as $word >> 32))
                 });
                 let bottoms = wrapped.wrapping_sub((tops as u64) << 32);
-                Some((i128::from(tops) << 32) + i128::from(bottoms))
+                sum + (i128::from(tops) << 32) + i128::from(bottoms)
             }
         }
     )*)*};
@@ -148,9 +155,8 @@ integers! {
 
 macro_rules! long_integers {
     ($($integer:ty => $high:expr),*) => {$(
-        impl Summand for $integer {
-            type Total = $integer;
-            type Law = Commutative;
+        impl Widen for $integer {
+            type Narrow = $integer;
             type Wide = (i128, u128);
 
             #[inline(always)]
@@ -171,15 +177,14 @@ fn overflow<T>(what: String) -> Error {
     Error::Overflow { what, target: type_name::<T>() }
 }
 
-impl<T: Summand> Summand for &T {
-    type Total = T::Total;
-    type Law = T::Law;
+impl<T: Widen> Widen for &T {
+    type Narrow = T::Narrow;
     type Wide = T::Wide;
     inlined! {
         fn widen(&self) -> T::Wide { T::widen(self) }
-        fn total(wide: T::Wide) -> Result<T::Total> { T::total(wide) }
-        fn quick_sum<'a>(values: impl Iterator<Item = &'a Self>) -> Option<T::Wide> where Self: 'a {
-            T::quick_sum(values.copied())
+        fn total(wide: T::Wide) -> Result<T::Narrow> { T::total(wide) }
+        fn add_few<'a>(sum: T::Wide, values: impl Iterator<Item = &'a Self>) -> T::Wide where Self: 'a {
+            T::add_few(sum, values.copied())
         }
     }
 }
@@ -198,20 +203,16 @@ impl<V: Summand> Aggregate<V> for Sum {
     }
 
     #[inline(always)]
-    fn add_all(&self, sum: &mut V::Wide, values: &[V], _: u64) {
-        *sum = match V::quick_sum(values.iter()) {
-            Some(more) => sum.plus(more),
-            None => values.iter().fold(*sum, |sum, value| sum.plus(value.widen())),
-        };
+    fn add_group<'v>(&self, sum: &mut V::Wide, group: impl Group<'v, V>, _: u64)
+    where
+        V: 'v,
+    {
+        *sum = V::add_few(*sum, (0..GROUP).map(group));
     }
 
-    fn lower(&self, outputs: Range<usize>, reducers: &mut Vec<Reducer>) -> Option<()> {
-        reducers.push(Reducer::Sum(outputs.start));
-        Some(())
-    }
-
-    fn raise(&self, _: usize, reduced: &mut Reduced<'_>, _: Sample<'_, V>) -> Option<V::Wide> {
-        V::Wide::from_float(reduced.float()?)
+    fn reduction<'a>(&'a self, outputs: &Outputs<'a, V>) -> Option<Reduction<'a, V::Wide>> {
+        let sum = |_, words: &[u64]| V::Wide::from_float(f64::from_bits(words[0]));
+        Some(Reduction::of(Reducer::Sum(outputs.range.start), sum))
     }
 
     fn identify(&self, digest: &mut Digest) {

@@ -5,9 +5,9 @@ use std::cmp::Ordering;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::extreme::is_unordered;
+use super::roles::Digest;
 use super::{Aggregate, Ranked};
 use crate::error::Result;
-use crate::fingerprint::Digest;
 use crate::law::Associative;
 use crate::tree::Leaf;
 
@@ -76,7 +76,6 @@ impl<V: PartialOrd + Clone + Send> Aggregate<V> for TopK {
     type State = Candidates<V>;
     type Law = Associative;
     type Output = Vec<Ranked<V>>;
-    const MAY_BE_ITEMWISE: bool = false;
 
     #[inline]
     fn empty(&self) -> Candidates<V> {

@@ -2,17 +2,17 @@
 
 use std::borrow::Borrow;
 use std::marker::PhantomData;
-use std::ops::Range;
 use std::sync::Arc;
 
 use super::Aggregate;
+use super::roles::{Digest, Outputs, Reduction};
 use crate::error::Result;
-use crate::fingerprint::{Digest, describe_formula};
+use crate::fingerprint::describe_formula;
 use crate::kernel::Var;
 use crate::law::Law;
 use crate::math::canonical;
 use crate::program::formula::Formula;
-use crate::program::reducer::{Reduced, Reducer, Rules, Sample};
+use crate::program::reducer::{Formulas, Reducer};
 use crate::sealed::Sealed;
 
 /// Your own ⊕ on a state of `N` numbers, traced like a kernel. It reduces a kernel's outputs in
@@ -39,7 +39,7 @@ use crate::sealed::Sealed;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Traced<L, I, const N: usize> {
-    rules: Arc<Rules>,
+    formulas: Arc<Formulas>,
     marker: PhantomData<fn(I) -> L>,
 }
 
@@ -51,11 +51,13 @@ pub struct Traced<L, I, const N: usize> {
 pub trait Inputs: Sealed {
     /// The values that it aggregates: `f64` or `[f64; M]`, or references to them.
     type Value;
-    #[doc(hidden)]
+    /// The numbers in a value.
     const LEN: usize;
-    #[doc(hidden)]
+
+    /// The first [`LEN`](Self::LEN) of `vars`. It panics if there are fewer.
     fn from_vars(vars: &[Var]) -> Self;
-    #[doc(hidden)]
+
+    /// A value's numbers.
     fn numbers(value: &Self::Value) -> &[f64];
 }
 
@@ -92,11 +94,11 @@ impl<L: Law, I: Inputs, const N: usize> Traced<L, I, N> {
         merge: impl FnOnce([Var; N], [Var; N]) -> [Var; N],
     ) -> Result<Self> {
         let (_, state) = (law, <[Var; N]>::from_vars);
-        let rules = Rules {
+        let formulas = Formulas {
             lift: Formula::trace(I::LEN, |value| lift(I::from_vars(value)).into())?,
             merge: Formula::trace(2 * N, |both| merge(state(both), state(&both[N..])).into())?,
         };
-        Ok(Self { rules: Arc::new(rules), marker: PhantomData })
+        Ok(Self { formulas: Arc::new(formulas), marker: PhantomData })
     }
 }
 
@@ -113,14 +115,14 @@ impl<V: Borrow<I::Value>, L: Law, I: Inputs, const N: usize> Aggregate<V> for Tr
     #[inline]
     fn add(&self, state: &mut Self::State, value: &V, _: u64) {
         let mut lifted = [0.0; N];
-        self.rules.lift.evaluate(I::numbers(value.borrow()), &[], &mut lifted);
+        self.formulas.lift.evaluate(I::numbers(value.borrow()), &[], &mut lifted);
         Aggregate::<V>::merge(self, state, Some(lifted));
     }
 
     #[inline]
     fn merge(&self, left: &mut Self::State, right: Self::State) {
         match (left, right) {
-            (Some(left), Some(right)) => self.rules.merge.evaluate(&{ *left }, &right, left),
+            (Some(left), Some(right)) => self.formulas.merge.evaluate(&{ *left }, &right, left),
             (left, right) => *left = left.or(right),
         }
     }
@@ -129,18 +131,15 @@ impl<V: Borrow<I::Value>, L: Law, I: Inputs, const N: usize> Aggregate<V> for Tr
         Ok(state.map(|numbers| numbers.map(canonical)))
     }
 
-    fn lower(&self, outputs: Range<usize>, reducers: &mut Vec<Reducer>) -> Option<()> {
-        (outputs.len() == I::LEN)
-            .then(|| reducers.push(Reducer::Traced(outputs, self.rules.clone())))
-    }
-
-    fn raise(&self, _: usize, reduced: &mut Reduced<'_>, _: Sample<'_, V>) -> Option<Self::State> {
-        let words = reduced.take(N)?;
-        Some(Some(std::array::from_fn(|i| f64::from_bits(words[i]))))
+    fn reduction<'a>(&'a self, outputs: &Outputs<'a, V>) -> Option<Reduction<'a, Self::State>> {
+        let reducer = Reducer::Traced(outputs.range.clone(), self.formulas.clone());
+        let state =
+            |_, words: &[u64]| Some(Some(std::array::from_fn(|i| f64::from_bits(words[i]))));
+        (outputs.range.len() == I::LEN).then(|| Reduction::of(reducer, state))
     }
 
     fn identify(&self, digest: &mut Digest) {
-        describe_formula(&self.rules.lift, digest.bytes("Traced"));
-        describe_formula(&self.rules.merge, digest);
+        describe_formula(&self.formulas.lift, digest.bytes("Traced"));
+        describe_formula(&self.formulas.merge, digest);
     }
 }

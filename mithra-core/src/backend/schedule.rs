@@ -17,11 +17,11 @@ const WAKING_COST: u64 = 1 << 16;
 const CLAIMS: u64 = 4;
 
 /// Threads that work on a task together. Each has its own number, from 0.
-pub trait Crew: Sync {
+pub trait WorkerPool: Sync {
     /// How many there are: at least one.
     fn size(&self) -> usize;
     /// Says in the task's report who they are.
-    fn introduce(&self, task: &Task<'_>);
+    fn describe(&self, task: &Task<'_>);
     /// Runs `work` on up to `most` of them at once, and waits. Only one is sure to run it, so it must
     /// take its share as it goes. A panic reaches the caller.
     fn fork(&self, most: usize, work: &(dyn Fn(usize) + Sync));
@@ -29,16 +29,16 @@ pub trait Crew: Sync {
     fn worker<'a>(&'a self, task: &'a Task<'a>, member: usize) -> Worker<'a>;
 }
 
-/// Has `crew` run `positions`. The first failure of an engine ends the attempt.
-pub fn schedule(task: &Task<'_>, crew: &dyn Crew, positions: Range<u64>) -> Result<()> {
-    crew.introduce(task);
+/// Has `pool` run `positions`. The first failure of an engine ends the attempt.
+pub fn schedule(task: &Task<'_>, pool: &dyn WorkerPool, positions: Range<u64>) -> Result<()> {
+    pool.describe(task);
     let (len, leaf) = (positions.end - positions.start, task.plan.leaf());
-    let (threads, schedule) = (crew.size() as u64, Schedule { task, crew });
+    let (threads, schedule) = (pool.size() as u64, Schedule { task, pool });
     let light = task.launch.is_some_and(|launch| {
         launch.reducers.is_some() && launch.kernel.program.cost().saturating_mul(len) < WAKING_COST
     });
     if threads == 1 || light {
-        crew.worker(task, 0).run(positions)
+        pool.worker(task, 0).run(positions)
     } else if leaf == 1 || len / leaf >= threads {
         schedule.share(positions, leaf, false).map(drop)
     } else {
@@ -46,7 +46,7 @@ pub fn schedule(task: &Task<'_>, crew: &dyn Crew, positions: Range<u64>) -> Resu
     }
 }
 
-/// How fast a crew's devices are, by their strides. Threads of the host are taken to be alike.
+/// How fast a pool's devices are, by their strides. Threads of the host are taken to be alike.
 struct Speeds {
     hosts: AtomicU64,
     devices: AtomicU64,
@@ -57,7 +57,7 @@ impl Speeds {
         Self { hosts: AtomicU64::new(members as u64), devices: AtomicU64::new(0) }
     }
 
-    /// How many such workers would be as fast as the whole crew. A core beside a GPU must claim
+    /// How many such workers would be as fast as the whole pool. A core beside a GPU must claim
     /// little, or the GPU would end up waiting for it. `told` is what this one last gave as its speed.
     fn workers_like(&self, worker: &Worker<'_>, told: &mut u64) -> u64 {
         let own = worker.stride().min(1 << 40);
@@ -73,18 +73,18 @@ impl Speeds {
 
 struct Schedule<'a> {
     task: &'a Task<'a>,
-    crew: &'a dyn Crew,
+    pool: &'a dyn WorkerPool,
 }
 
 impl Schedule<'_> {
     /// Has all threads claim ranges that end at multiples of `unit`. Returns their longest stride.
     fn share(&self, positions: Range<u64>, unit: u64, park: bool) -> Result<u64> {
-        let speeds = Speeds::new(self.crew.size());
+        let speeds = Speeds::new(self.pool.size());
         let (next, stride, failure) =
             (AtomicU64::new(positions.start), AtomicU64::new(1), OnceLock::new());
         let units = (positions.end - positions.start).div_ceil(unit);
-        self.crew.fork(units.try_into().unwrap_or(usize::MAX), &|member| {
-            let (mut worker, mut told) = (self.crew.worker(self.task, member), 0);
+        self.pool.fork(units.try_into().unwrap_or(usize::MAX), &|member| {
+            let (mut worker, mut told) = (self.pool.worker(self.task, member), 0);
             while !self.task.is_stopped() && failure.get().is_none() {
                 let (least, most) = (unit.max(worker.grain), worker.stride());
                 let shares = CLAIMS.saturating_mul(speeds.workers_like(&worker, &mut told));
@@ -110,7 +110,7 @@ impl Schedule<'_> {
     /// Without keys, whichever thread completes the next values in order folds them. With keys,
     /// all threads fold at the end of a round, each key on one.
     fn in_rounds(&self, mut rest: Range<u64>, threads: u64) -> Result<()> {
-        let worker = self.crew.worker(self.task, 0);
+        let worker = self.pool.worker(self.task, 0);
         let (grain, mut stride) = (worker.grain, worker.stride());
         let mut pace = Pace::new(stride, Pace::BRISK * 4);
         while !rest.is_empty() && !self.task.is_stopped() {
@@ -118,7 +118,7 @@ impl Schedule<'_> {
             let end = rest.start.saturating_add(each.saturating_mul(threads)).min(rest.end);
             let started = Instant::now();
             stride = self.share(rest.start..end, 1, self.task.keyed)?;
-            self.task.work.fold_parked(&|work| self.crew.fork(usize::MAX, &|_| work()));
+            self.task.work.fold_parked(&|work| self.pool.fork(usize::MAX, &|_| work()));
             pace.record((end - rest.start).div_ceil(threads), started.elapsed(), 0);
             rest.start = end;
         }

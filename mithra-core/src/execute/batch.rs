@@ -1,71 +1,91 @@
-//! Values held in memory, sorted stably by the part of a keyed state that takes them.
+//! Values held in memory, sorted stably by the table of a keyed state that takes them.
 
 use std::sync::{Mutex, PoisonError};
 
-use crate::aggregate::{Aggregate, KEY_PARTS};
+use crate::aggregate::Aggregate;
+use crate::aggregate::roles::keys::is_keyed;
+use crate::aggregate::roles::{Keys, Sorted, TABLES};
 use crate::backend::Fork;
 
 pub(super) struct Batch<V> {
-    /// For each part, its values with their positions.
-    parts: Vec<Vec<(u64, V)>>,
-    len: usize,
+    /// For each table, its values with their positions. Without keys there is one.
+    runs: Vec<Vec<(u64, V)>>,
+    /// With keys: the table of each value, in the order of the input.
+    order: Vec<u8>,
 }
 
 impl<V: Send> Batch<V> {
-    pub(super) fn new<A: Aggregate<V>>() -> Self {
-        let parts = if A::KEYED { KEY_PARTS } else { 1 };
-        Self { parts: std::iter::repeat_with(Vec::new).take(parts).collect(), len: 0 }
+    /// For the values of so many positions.
+    pub(super) fn new<A: Aggregate<V>>(positions: u64) -> Self {
+        let tables = if is_keyed::<V, A>() { TABLES } else { 1 };
+        // Growing them all from nothing would cost as much as filling them.
+        let share = (positions / TABLES as u64).min(256) as usize;
+        let runs = std::iter::repeat_with(|| Vec::with_capacity(share + share / 2)).take(tables);
+        Self { runs: runs.collect(), order: Vec::new() }
     }
 
-    #[inline(always)]
     pub(super) fn len(&self) -> usize {
-        self.len
+        self.runs.iter().map(Vec::len).sum()
     }
 
     #[inline(always)]
-    pub(super) fn push(&mut self, aggregate: &impl Aggregate<V>, position: u64, value: V) {
-        self.parts[aggregate.route(&value)].push((position, value));
-        self.len += 1;
-    }
-
-    /// Moves the values into `state`, and keeps the memory.
-    pub(super) fn flush<A: Aggregate<V>>(&mut self, aggregate: &A, state: &mut A::State) {
-        if std::mem::take(&mut self.len) > 0 {
-            // Parts have about as many keys as each other.
-            let mut keys = 0;
-            for (values, part) in self.parts.iter_mut().zip(aggregate.parts(state)) {
-                aggregate.add_batch(part, values, keys.min(values.len()));
-                keys = aggregate.keys(part);
-                values.clear();
-            }
+    pub(super) fn push<A: Aggregate<V>>(&mut self, aggregate: &A, position: u64, value: V) {
+        let mut table = 0;
+        if const { is_keyed::<V, A>() } {
+            table = aggregate.keys().route(&value);
+            self.order.push(table as u8);
         }
+        self.runs[table].push((position, value));
     }
 
-    /// Moves the values of consecutive batches into `state`, each part on any thread of `fork`.
+    /// Moves the values of consecutive batches into `state`, each table on any thread of `fork`.
     pub(super) fn fold<A: Aggregate<V>>(
         mut batches: Vec<Self>,
         aggregate: &A,
         state: &mut Option<A::State>,
         fork: Fork<'_>,
     ) {
-        batches.retain(|batch| batch.len > 0);
+        batches.retain(|batch| batch.len() > 0);
         if batches.is_empty() {
             return;
         }
-        let parts = aggregate.parts(state.get_or_insert_with(|| aggregate.empty()));
-        let queue = Mutex::new(parts.iter_mut().enumerate().map(|(i, part)| {
-            (
-                part,
-                batches
-                    .iter_mut()
-                    .map(|batch| std::mem::take(&mut batch.parts[i]))
-                    .collect::<Vec<_>>(),
-            )
+        let state = state.get_or_insert_with(|| aggregate.empty());
+        if const { is_keyed::<V, A>() } {
+            return aggregate.keys().add_sorted(state, Batches { batches, fork });
+        }
+        for batch in batches {
+            batch.runs[0]
+                .iter()
+                .for_each(|(position, value)| aggregate.add(state, value, *position));
+        }
+    }
+}
+
+struct Batches<'a, V> {
+    batches: Vec<Batch<V>>,
+    fork: Fork<'a>,
+}
+
+impl<V: Send> Sorted<V> for Batches<'_, V> {
+    fn in_order(&self, mut add: impl FnMut(&V, u64)) {
+        for Batch { runs, order } in &self.batches {
+            let mut runs: [_; TABLES] = std::array::from_fn(|table| runs[table].iter());
+            let values = order.iter().filter_map(|&table| runs[usize::from(table)].next());
+            values.for_each(|(position, value)| add(value, *position));
+        }
+    }
+
+    fn by_table<T: Send>(mut self, tables: &mut [T], add: impl Fn(&mut T, &[(u64, &V)]) + Sync) {
+        let queue = Mutex::new(tables.iter_mut().enumerate().map(|(i, table)| {
+            let runs = self.batches.iter_mut().map(|batch| std::mem::take(&mut batch.runs[i]));
+            (table, Vec::from_iter(runs))
         }));
         let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
-        fork(&|| {
-            while let Some((part, runs)) = next() {
-                runs.into_iter().for_each(|values| aggregate.add_batch(part, &values, 0));
+        (self.fork)(&|| {
+            while let Some((table, runs)) = next() {
+                let mut lent = Vec::with_capacity(runs.iter().map(Vec::len).sum());
+                runs.iter().for_each(|run| lent.extend(run.iter().map(|(at, value)| (*at, value))));
+                add(table, &lent);
             }
         });
     }

@@ -1,24 +1,26 @@
 //! The typed work behind a [`Task`]: from a range of positions to a piece of the tree.
 
 mod batch;
-mod keyed;
-mod ledger;
 mod node;
+mod results;
 mod values;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use crate::aggregate::Aggregate;
+use crate::aggregate::roles::keys::is_keyed;
+use crate::aggregate::roles::{Folder, Outputs, Reduction};
 use crate::backend::{Backend, Fork, Mode, Monitor, Step, Task, Work};
 use crate::error::{Error, Result};
-use crate::map::Map;
+use crate::law::Law;
+use crate::map::{FirstKernel, Map};
 use crate::program::launch::{Engine, Launch};
-use crate::program::reducer::Reducer;
-use crate::source::Source;
+use crate::source::{KernelInput, Source};
 use crate::tree::{Partial, Piece, Plan, Snapshot};
 use batch::Batch;
-use ledger::Ledger;
 use node::Builder;
+use results::Results;
 use values::{Fault, Values};
 
 /// A job over the part of its source that can be read now.
@@ -29,7 +31,8 @@ pub(crate) struct Execution<'a, S: Source, M: Map<S::Item>, A: Aggregate<M::Valu
     plan: Plan,
     monitor: &'a Monitor<'a>,
     launch: Option<Launch<'a>>,
-    ledger: Ledger<'a, A::State, Batch<M::Value>>,
+    reduction: Option<Reduction<'a, A::State>>,
+    results: Results<'a, A::State, Batch<M::Value>>,
 }
 
 impl<'a, S: Source, M: Map<S::Item>, A: Aggregate<M::Value>> Execution<'a, S, M, A> {
@@ -40,20 +43,25 @@ impl<'a, S: Source, M: Map<S::Item>, A: Aggregate<M::Value>> Execution<'a, S, M,
         partial: &'a mut Partial<A::State>,
         snapshot: Option<Snapshot<'a, A::State>>,
     ) -> Result<Self> {
-        let mut launch = None;
-        if let Some((kernel, feed)) = map.kernel().zip(source.feed()) {
+        let (mut launch, mut reduction) = (None, None);
+        if let Some((FirstKernel(kernel), feed)) = map.kernel().zip(KernelInput::of(source)) {
             kernel.check(feed)?;
-            let (width, mut reducers) = (kernel.program.outputs.len(), Vec::new());
-            let lowered = M::KERNEL_ALONE
-                && plan != Plan::Fold
-                && aggregate.lower(0..width, &mut reducers).is_some();
+            let width = kernel.program.outputs.len();
             let guarded = kernel.guarded(feed.first_path.saturating_add(source.extent()));
-            reducers.extend(guarded.map(|_| Reducer::Sum(width)));
+            if M::KERNEL_ALONE && A::Law::ASSOCIATIVE {
+                let lend = move |x, take: &mut dyn FnMut(&M::Value)| {
+                    let _ = map.after_kernel(&vec![x; width], |value| take(&value));
+                };
+                reduction = aggregate.reduction(&Outputs { range: 0..width, lend: Arc::new(lend) });
+            }
+            if guarded.is_some() {
+                reduction = reduction.map(|reduction| reduction.guarded_by(width));
+            }
             launch = Some(Launch {
                 kernel: guarded.unwrap_or(kernel),
                 guarded: guarded.is_some(),
                 feed,
-                reducers: lowered.then_some(reducers),
+                reducers: reduction.as_ref().map(|reduction| reduction.reducers().to_vec()),
                 leaf: plan.leaf(),
             });
         }
@@ -64,19 +72,20 @@ impl<'a, S: Source, M: Map<S::Item>, A: Aggregate<M::Value>> Execution<'a, S, M,
             plan,
             monitor,
             launch,
-            ledger: Ledger::new(partial, plan, snapshot),
+            reduction,
+            results: Results::new(partial, plan, snapshot),
         })
     }
 
     /// Has `backend` run what is missing of `positions`. Returns false if the run was cancelled.
     pub(crate) fn run(&self, backend: &dyn Backend, positions: Range<u64>) -> Result<bool> {
         let Self { monitor, plan, .. } = *self;
-        let task =
-            Task { work: self, monitor, plan, keyed: A::KEYED, launch: self.launch.as_ref() };
-        let gaps = || self.ledger.gaps(positions.start..positions.end.min(monitor.limit()));
+        let keyed = is_keyed::<M::Value, A>();
+        let task = Task { work: self, monitor, plan, keyed, launch: self.launch.as_ref() };
+        let gaps = || self.results.gaps(positions.start..positions.end.min(monitor.limit()));
         // After a failure, all that comes before it must still run: an earlier item may fail too.
         loop {
-            monitor.restart(self.ledger.restart());
+            monitor.restart(self.results.restart());
             for gap in gaps() {
                 if !task.is_stopped() {
                     backend.execute(&task, gap)?;
@@ -99,7 +108,7 @@ impl<'a, S: Source, M: Map<S::Item>, A: Aggregate<M::Value>> Execution<'a, S, M,
 
     /// Keeps a piece, of which `new` positions were not done before.
     fn keep(&self, piece: Piece<A::State>, new: u64) {
-        self.ledger.store(piece, |left, right| self.aggregate.merge(left, right));
+        self.results.store(piece, |left, right| self.aggregate.merge(left, right));
         self.monitor.advance(new);
     }
 }
@@ -107,16 +116,21 @@ impl<'a, S: Source, M: Map<S::Item>, A: Aggregate<M::Value>> Execution<'a, S, M,
 impl<S: Source, M: Map<S::Item>, A: Aggregate<M::Value>> Work for Execution<'_, S, M, A> {
     fn stepper<'a>(&'a self, engine: Option<Box<dyn Engine + 'a>>) -> Box<dyn Step + 'a> {
         let values = Values::new(self.source, self.map, self.launch.as_ref().zip(engine));
-        Box::new(Stepper { execution: self, builder: Builder::new(values, self.aggregate) })
+        let (aggregate, reduction) = (self.aggregate, self.reduction.as_ref());
+        let folder = A::Law::ASSOCIATIVE.then(|| aggregate.folder(aggregate.leaf()));
+        Box::new(Stepper {
+            execution: self,
+            builder: Builder { values, aggregate, reduction, folder },
+        })
     }
 
     fn missing(&self, positions: Range<u64>) -> Vec<Range<u64>> {
-        self.ledger.restart();
-        self.ledger.gaps(positions)
+        self.results.restart();
+        self.results.gaps(positions)
     }
 
     fn fold_parked(&self, fork: Fork<'_>) {
-        while let Some((mut piece, batches, end)) = self.ledger.take_ready() {
+        while let Some((mut piece, batches, end)) = self.results.take_ready() {
             Batch::fold(batches, self.aggregate, &mut piece.state, fork);
             let from = std::mem::replace(&mut piece.range.end, end);
             self.keep(piece, end - from);
@@ -124,35 +138,40 @@ impl<S: Source, M: Map<S::Item>, A: Aggregate<M::Value>> Work for Execution<'_, 
     }
 }
 
-struct Stepper<'a, 'e, S: Source, M: Map<S::Item>, A: Aggregate<M::Value>> {
+struct Stepper<'a, 'e, S: Source, M: Map<S::Item>, A: Aggregate<M::Value>, F> {
     execution: &'a Execution<'e, S, M, A>,
-    builder: Builder<'a, S, M, A>,
+    builder: Builder<'a, S, M, A, F>,
 }
 
-impl<S: Source, M: Map<S::Item>, A: Aggregate<M::Value>> Stepper<'_, '_, S, M, A> {
+impl<S: Source, M: Map<S::Item>, A: Aggregate<M::Value>, F> Stepper<'_, '_, S, M, A, F>
+where
+    F: Folder<M::Value, State = A::State>,
+{
     fn try_step(&mut self, range: Range<u64>, mode: Mode) -> Result<u64, Fault> {
-        let Execution { aggregate, plan, ledger, .. } = self.execution;
+        let Execution { aggregate, plan, results, .. } = self.execution;
         let len = range.end - range.start;
-        if len >= plan.leaf() {
+        if A::Law::ASSOCIATIVE && len >= plan.leaf() {
             let state = self.builder.node(range.clone())?;
             self.execution.keep(Piece { range, state }, len);
             return Ok(0);
         }
-        // A Φ that fails while its values go straight into a state spoils that state. A tree then
-        // loses part of one leaf, but an ordered fold would lose everything.
-        let direct = mode == Mode::Fold && *plan != Plan::Fold;
         let mut held = 0;
-        if let Some(mut piece) = direct.then(|| ledger.take_before(range.start)).flatten() {
+        // A map that fails while its values go straight into a state spoils that state. A tree then
+        // loses part of one leaf, but an ordered fold would lose everything.
+        if A::Law::ASSOCIATIVE
+            && mode == Mode::Fold
+            && let Some(mut piece) = results.take_before(range.start)
+        {
             piece.range.end = range.end;
             piece.state = self.builder.fold(range, piece.state)?;
             self.execution.keep(piece, len);
         } else {
-            let mut batch = Batch::new::<A>();
+            let mut batch = Batch::new::<A>(len);
             self.builder
                 .values
                 .each(range.clone(), |position, value| batch.push(*aggregate, position, value))?;
             held = batch.len() as u64;
-            ledger.park(range, batch);
+            results.park(range, batch);
         }
         if mode == Mode::Fold {
             self.execution.fold_parked(&|work| work());
@@ -161,7 +180,10 @@ impl<S: Source, M: Map<S::Item>, A: Aggregate<M::Value>> Stepper<'_, '_, S, M, A
     }
 }
 
-impl<S: Source, M: Map<S::Item>, A: Aggregate<M::Value>> Step for Stepper<'_, '_, S, M, A> {
+impl<S: Source, M: Map<S::Item>, A: Aggregate<M::Value>, F> Step for Stepper<'_, '_, S, M, A, F>
+where
+    F: Folder<M::Value, State = A::State>,
+{
     fn step(&mut self, positions: Range<u64>, mode: Mode) -> Result<u64> {
         let (position, error) = match self.try_step(positions, mode) {
             Ok(held) => return Ok(held),

@@ -1,7 +1,9 @@
-//! Σ and Φ together: the values of a range of positions.
+//! The source and the map together: the values of a range of positions.
 
+use std::mem::needs_drop;
 use std::ops::Range;
 
+use crate::aggregate::roles::{Folder, GROUP};
 use crate::error::{BoxError, Error};
 use crate::map::{Code, Map};
 use crate::math::scalar::with_fma;
@@ -11,14 +13,23 @@ use crate::program::reducer::Reducer;
 use crate::source::Source;
 use crate::tree::cut;
 
-/// The values that are made at once where each position gives exactly one, so that the compiler
-/// can unroll and vectorise.
-pub(super) const GROUP: usize = 32;
+/// The values that a one-to-one map makes in one loop, which the compiler can then vectorise.
+const MAPPED: usize = 4 * GROUP;
 
 /// The outputs that an engine is asked for at a time: 64 KB.
 const ENGINE_OUTPUTS: usize = 1 << 13;
 /// A device is asked for enough to fill it, up to this.
 const MOST_OUTPUTS: usize = 1 << 22;
+
+/// The one value that a call gives to `$emit`.
+macro_rules! only {
+    ($emit:ident => $call:expr) => {{
+        let mut made = None;
+        let $emit = |value| made = Some(value);
+        let _ = $call;
+        made.expect("each position gives one value")
+    }};
+}
 
 /// Why a range gave no result.
 pub(super) enum Fault {
@@ -38,6 +49,7 @@ pub(super) struct Values<'a, S, M> {
     map: &'a M,
     engine: Option<(&'a Launch<'a>, Box<dyn Engine + 'a>)>,
     outputs: Vec<f64>,
+    words: Vec<u64>,
 }
 
 impl<'a, S: Source, M: Map<S::Item>> Values<'a, S, M> {
@@ -46,7 +58,7 @@ impl<'a, S: Source, M: Map<S::Item>> Values<'a, S, M> {
         map: &'a M,
         engine: Option<(&'a Launch<'a>, Box<dyn Engine + 'a>)>,
     ) -> Self {
-        Self { source, map, engine, outputs: Vec::new() }
+        Self { source, map, engine, outputs: Vec::new(), words: Vec::new() }
     }
 
     /// Calls `take` with each value and its position, in order.
@@ -60,15 +72,23 @@ impl<'a, S: Source, M: Map<S::Item>> Values<'a, S, M> {
         if M::Code::PORTABLE && self.engine.is_some() {
             return self.blocks(range, |block, outputs, width| {
                 block.zip(outputs.chunks_exact(width)).try_for_each(|(position, row)| {
-                    map.after_kernel(row, |value| take(position, value))
-                        .map_err(|cause| Fault::Map(position, cause))
+                    map.after_kernel(
+                        row,
+                        #[inline(always)]
+                        |value| take(position, value),
+                    )
+                    .map_err(|cause| Fault::Map(position, cause))
                 })
             });
         }
         for (position, item) in self.source.read(range) {
             let item = item.map_err(|error| Fault::Source(position, Box::new(error)))?;
-            map.apply(item, |value| take(position, value))
-                .map_err(|cause| Fault::Map(position, cause))?;
+            map.apply(
+                item,
+                #[inline(always)]
+                |value| take(position, value),
+            )
+            .map_err(|cause| Fault::Map(position, cause))?;
         }
         Ok(())
     }
@@ -93,69 +113,87 @@ impl<'a, S: Source, M: Map<S::Item>> Values<'a, S, M> {
         if M::KERNEL_ALONE {
             return self.blocks(range, |block, outputs, width| {
                 for (first, rows) in block.step_by(GROUP).zip(outputs.chunks_exact(width * GROUP)) {
-                    let value = |i: usize| {
-                        let mut made = None;
-                        let _ = map
-                            .after_kernel(&rows[i * width..][..width], |value| made = Some(value));
-                        made.expect("a kernel gives one value")
-                    };
+                    let value =
+                        |i| only!(emit => map.after_kernel(&rows[i * width..][..width], emit));
                     take(first, &std::array::from_fn(value));
                 }
                 Ok(())
             });
         }
+        let (mut made, len) = (Vec::new(), if needs_drop::<M::Value>() { GROUP } else { MAPPED });
         // Rust never reorders or fuses float operations, so wider instructions change no bits.
         with_fma(
             #[inline(always)]
             || {
-                for first in range.step_by(GROUP) {
-                    let mut items = self.source.read(span(first, GROUP));
-                    let value = |_| {
-                        let mut made = None;
-                        if let Some((_, Ok(item))) = items.next() {
-                            let _ = map.apply(item, |value| made = Some(value));
+                for block in cut(range, len as u64) {
+                    let (items, len) =
+                        (self.source.read(block.clone()), (block.end - block.start) as usize);
+                    let values = items.map(
+                        #[inline(always)]
+                        |(_, item)| only!(emit => item.map(|item| map.apply(item, emit))),
+                    );
+                    if made.len() < len {
+                        made = values.collect();
+                    } else {
+                        // Unlike `extend`, this is sure to be inlined here.
+                        for (place, value) in made.iter_mut().zip(values) {
+                            *place = value;
                         }
-                        made.expect("each position gives one value")
-                    };
-                    take(first, &std::array::from_fn(value));
+                    }
+                    for (first, group) in block.step_by(GROUP).zip(made.as_chunks().0) {
+                        take(first, group);
+                    }
                 }
             },
         );
         Ok(())
     }
 
-    /// Calls `take` with every fourth position, and with what `fill` made of the values of each of
-    /// the four from there. The source is dense, and the range holds whole groups.
+    /// Gives `folder` the leaves of four positions at a time, and says whether any had a value. The
+    /// source is dense, and the range holds whole groups.
     #[inline(always)]
-    pub(super) fn fours<T>(
+    pub(super) fn fours(
         &mut self,
         range: Range<u64>,
-        mut fill: impl FnMut(&mut Option<T>, u64, M::Value),
-        mut take: impl FnMut(u64, [Option<T>; 4]),
-    ) -> Result<(), Fault> {
-        let map = self.map;
+        folder: &mut impl Folder<M::Value>,
+    ) -> Result<bool, Fault> {
+        let (map, mut filled) = (self.map, false);
+        // Unrolled by hand, as the leaves must not be indexed.
+        macro_rules! four {
+            ($first:ident, $emit:ident => $values:expr) => {
+                let leaves = four!($first, $emit => $values; 0 1 2 3);
+                folder.join_leaves(leaves, $first);
+            };
+            ($first:ident, $emit:ident => $values:expr; $($i:literal)*) => {[$({
+                let (position, mut leaf) = ($first + $i, Default::default());
+                let $emit = std::convert::identity(#[inline(always)] |value| {
+                    filled = true;
+                    folder.add_to_leaf(&mut leaf, &value, position);
+                });
+                $values.map_err(|cause| Fault::Map(position, cause))?;
+                leaf
+            }),*]};
+        }
         if M::Code::PORTABLE && self.engine.is_some() {
-            return self.blocks(range, |block, outputs, width| {
-                for (first, rows) in block.step_by(4).zip(outputs.chunks_exact(width * 4)) {
-                    let mut rows = rows.chunks_exact(width);
-                    let made = four(first, |position, made| {
-                        let row = rows.next().unwrap_or_default();
-                        map.after_kernel(row, |value| fill(made, position, value))
-                    });
-                    take(first, made?);
+            self.blocks(range, |block, outputs, width| {
+                let mut rows = outputs.chunks_exact(width);
+                for first in block.step_by(4) {
+                    four!(first, emit => map.after_kernel(rows.next().unwrap_or_default(), emit));
                 }
                 Ok(())
-            });
+            })?;
+            return Ok(filled);
         }
-        for first in range.step_by(4) {
-            let mut items = self.source.read(span(first, 4));
-            let made = four(first, |position, made| match items.next() {
-                Some((_, Ok(item))) => map.apply(item, |value| fill(made, position, value)),
+        let source = self.source;
+        for four in range.start / 4..range.end / 4 {
+            let first = 4 * four;
+            let mut items = source.read(span(first, 4));
+            four!(first, emit => match items.next() {
+                Some((_, Ok(item))) => map.apply(item, emit),
                 _ => unreachable!("each position holds an item"),
             });
-            take(first, made?);
         }
-        Ok(())
+        Ok(filled)
     }
 
     /// Calls `take` with each block of positions, the kernel's outputs there, and their number an item.
@@ -192,39 +230,15 @@ impl<'a, S: Source, M: Map<S::Item>> Values<'a, S, M> {
         Fault::Map(position, cause.expect("the kernel fails where its guard does"))
     }
 
-    /// Has the engine reduce a node, if it can, and gives what it ran.
-    pub(super) fn reduce(
-        &mut self,
-        node: Range<u64>,
-        words: &mut Vec<u64>,
-    ) -> Result<Option<&'a Launch<'a>>, Fault> {
+    /// The engine's words for a node, if it can reduce it.
+    pub(super) fn reduce(&mut self, node: Range<u64>) -> Result<Option<&[u64]>, Fault> {
         let Some((launch, engine)) = &mut self.engine else { return Ok(None) };
         let repays = |reducer: &Reducer| node.end - node.start >= reducer.least_node();
-        if !launch.reducers.as_ref().is_some_and(|reducers| reducers.iter().all(repays)) {
-            return Ok(None);
-        }
-        words.clear();
-        Ok(engine.reduce(node, words)?.then_some(*launch))
+        self.words.clear();
+        let reduced =
+            launch.reducers.iter().flatten().all(repays) && engine.reduce(node, &mut self.words)?;
+        Ok(reduced.then_some(&self.words))
     }
-
-    /// Calls `take` with the value of a kernel whose `width` outputs all equal `number`.
-    pub(super) fn sample(&self, width: usize, number: f64, take: &mut dyn FnMut(&M::Value)) {
-        let _ = self.map.after_kernel(&vec![number; width], |value| take(&value));
-    }
-}
-
-/// What `make` makes at each of the four positions from `first`.
-#[inline(always)]
-fn four<T>(
-    first: u64,
-    mut make: impl FnMut(u64, &mut Option<T>) -> Result<(), BoxError>,
-) -> Result<[Option<T>; 4], Fault> {
-    let mut made = [None, None, None, None];
-    for (i, made) in made.iter_mut().enumerate() {
-        let position = first + i as u64;
-        make(position, made).map_err(|cause| Fault::Map(position, cause))?;
-    }
-    Ok(made)
 }
 
 /// `len` positions, in a form whose length the compiler can see.

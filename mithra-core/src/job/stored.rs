@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::{Control, Job, Report};
 use crate::aggregate::Aggregate;
+use crate::aggregate::roles::Keys;
 use crate::backend::{Backend, Monitor};
 use crate::control::Observer;
 use crate::error::{Error, Result};
@@ -120,7 +121,8 @@ where
     fn partition(&self, partial: Partial<A::State>, partitions: u32) -> Vec<Partial<A::State>> {
         match partitions {
             1 => vec![partial],
-            _ => partial.split(partitions, |state| self.aggregate.partition(state, partitions)),
+            _ => partial
+                .split(partitions, |state| self.aggregate.keys().partition(state, partitions)),
         }
     }
 
@@ -162,7 +164,7 @@ where
             .map
             .kernel()
             .filter(|_| M::KERNEL_ALONE)
-            .map_or(1, |k| FIRST_STEP_COST / k.program.cost());
+            .map_or(1, |k| FIRST_STEP_COST / k.0.program.cost());
         let monitor = Monitor::new(control, self.extent(), stride);
         Run { backend, monitor, wanted, before: partial.done() }
     }

@@ -17,7 +17,7 @@ use std::sync::{Arc, OnceLock};
 #[cfg(doc)]
 use crate::error::Error;
 use crate::error::{BoxError, Result};
-use crate::map::{Map, Portable};
+use crate::map::{FirstKernel, Map, Portable};
 pub use crate::program::Precision;
 use crate::program::ir::Ir;
 use crate::program::launch::{Bound, Feed};
@@ -303,8 +303,8 @@ macro_rules! maps {
                 Ok(())
             }
 
-            fn kernel(&self) -> Option<&Bound> {
-                Some(self.bound())
+            fn kernel(&self) -> Option<FirstKernel<'_>> {
+                Some(FirstKernel(self.bound()))
             }
 
             #[inline]

@@ -31,7 +31,7 @@ impl<I, V: Send, F: Fn(I) -> V + Sync> Map<I> for OneToOne<F> {
     type Code = Native;
     const ONE_TO_ONE: bool = true;
 
-    #[inline]
+    #[inline(always)]
     fn apply(&self, item: I, mut emit: impl FnMut(V)) -> Result<(), BoxError> {
         emit(self.0(item));
         Ok(())
@@ -42,7 +42,7 @@ impl<I, V: Send, E: Into<BoxError>, F: Fn(I) -> Result<V, E> + Sync> Map<I> for 
     type Value = V;
     type Code = Native;
 
-    #[inline]
+    #[inline(always)]
     fn apply(&self, item: I, emit: impl FnMut(V)) -> Result<(), BoxError> {
         self.0(item).map(emit).map_err(Into::into)
     }
@@ -52,7 +52,7 @@ impl<I, R: IntoIterator<Item: Send>, F: Fn(I) -> R + Sync> Map<I> for FlatMap<F>
     type Value = R::Item;
     type Code = Native;
 
-    #[inline]
+    #[inline(always)]
     fn apply(&self, item: I, emit: impl FnMut(R::Item)) -> Result<(), BoxError> {
         self.0(item).into_iter().for_each(emit);
         Ok(())
@@ -63,7 +63,7 @@ impl<I: Send, F: Fn(&I) -> bool + Sync> Map<I> for Filter<F> {
     type Value = I;
     type Code = Native;
 
-    #[inline]
+    #[inline(always)]
     fn apply(&self, item: I, mut emit: impl FnMut(I)) -> Result<(), BoxError> {
         if self.0(&item) {
             emit(item);
@@ -76,7 +76,7 @@ impl<I, V: Send, F: Fn(I, &mut dyn FnMut(V)) + Sync> Map<I> for Expand<F, V> {
     type Value = V;
     type Code = Native;
 
-    #[inline]
+    #[inline(always)]
     fn apply(&self, item: I, mut emit: impl FnMut(V)) -> Result<(), BoxError> {
         self.0(item, &mut emit);
         Ok(())

@@ -7,9 +7,9 @@ use crate::sealed::Sealed;
 pub trait Code: Sealed {
     /// The code of this Φ followed by one in `C`. The first stage decides.
     type Then<C: Code>: Code;
-    #[doc(hidden)]
+    /// Whether it is [`Portable`].
     const PORTABLE: bool = false;
-    #[doc(hidden)]
+    /// Whether it is [`Unmapped`].
     const UNMAPPED: bool = false;
 }
 

@@ -5,7 +5,7 @@ mod code;
 mod then;
 
 use crate::error::BoxError;
-use crate::fingerprint::Kernels;
+pub use crate::fingerprint::Kernels;
 use crate::program::launch::Bound;
 pub use closures::{Expand, Filter, FlatMap, OneToOne, TryMap};
 pub use code::{Code, Native, Portable, RunsOn, Unmapped};
@@ -54,33 +54,35 @@ pub trait Map<I>: Sync {
     /// An error ends the job, which reports the first in the input as [`Error::Item`](crate::Error::Item).
     fn apply(&self, item: I, emit: impl FnMut(Self::Value)) -> Result<(), BoxError>;
 
-    /// Whether `apply` always emits once and succeeds, so that its loop can be vectorised.
-    #[doc(hidden)]
+    /// Whether `apply` always emits once and succeeds, so that its loop can be vectorised. Say so only
+    /// if it is sure.
     const ONE_TO_ONE: bool = false;
 
     /// Whether the values are a kernel's outputs, untouched.
-    #[doc(hidden)]
     const KERNEL_ALONE: bool = false;
 
-    /// The kernel that items meet first.
-    #[doc(hidden)]
-    fn kernel(&self) -> Option<&Bound> {
+    /// The kernel that items meet first, which then runs in SIMD or on a GPU. A map that begins with
+    /// a kernel keeps that speed by passing on the kernel's, writing [`after_kernel`](Self::after_kernel)
+    /// and having [`Portable`] code.
+    fn kernel(&self) -> Option<FirstKernel<'_>> {
         None
     }
 
-    /// Adds each of its kernels to the job's fingerprint.
-    #[doc(hidden)]
+    /// Adds each of its kernels to the job's fingerprint, by calling their own `identify`.
     fn identify(&self, kernels: &mut Kernels) {
-        self.kernel().inspect(|kernel| kernels.add(kernel));
+        self.kernel().inspect(|kernel| kernels.add(kernel.0));
     }
 
     /// The rest of `apply`, given that kernel's outputs.
-    #[doc(hidden)]
     fn after_kernel(&self, outputs: &[f64], emit: impl FnMut(Self::Value)) -> Result<(), BoxError> {
         let _ = (outputs, emit);
         unreachable!("this Φ has no kernel")
     }
 }
+
+/// A kernel as a job runs it. See [`Map::kernel`].
+#[derive(Clone, Copy, Debug)]
+pub struct FirstKernel<'a>(pub(crate) &'a Bound);
 
 impl<I, M: Map<I>> Map<I> for &M {
     type Value = M::Value;
@@ -93,7 +95,7 @@ impl<I, M: Map<I>> Map<I> for &M {
         M::apply(self, item, emit)
     }
 
-    fn kernel(&self) -> Option<&Bound> {
+    fn kernel(&self) -> Option<FirstKernel<'_>> {
         M::kernel(self)
     }
 

@@ -1,9 +1,7 @@
 //! Chains of maps.
 
-use super::{Code, Map, Unmapped};
+use super::{Code, FirstKernel, Kernels, Map, Unmapped};
 use crate::error::BoxError;
-use crate::fingerprint::Kernels;
-use crate::program::launch::Bound;
 
 /// The Φ that emits its item. Every job starts with it.
 #[derive(Clone, Copy, Debug, Default)]
@@ -14,7 +12,7 @@ impl<I: Send> Map<I> for Identity {
     type Code = Unmapped;
     const ONE_TO_ONE: bool = true;
 
-    #[inline]
+    #[inline(always)]
     fn apply(&self, item: I, mut emit: impl FnMut(I)) -> Result<(), BoxError> {
         emit(item);
         Ok(())
@@ -31,14 +29,18 @@ impl<I, A: Map<I>, B: Map<A::Value>> Map<I> for Then<A, B> {
     const ONE_TO_ONE: bool = A::ONE_TO_ONE && B::ONE_TO_ONE;
     const KERNEL_ALONE: bool = A::Code::UNMAPPED && B::KERNEL_ALONE;
 
-    #[inline]
+    #[inline(always)]
     fn apply(&self, item: I, mut emit: impl FnMut(B::Value)) -> Result<(), BoxError> {
         let mut outcome = Ok(());
-        let first = self.0.apply(item, |value| pass(&self.1, value, &mut emit, &mut outcome));
+        let first = self.0.apply(
+            item,
+            #[inline(always)]
+            |value| pass(&self.1, value, &mut emit, &mut outcome),
+        );
         outcome.and(first)
     }
 
-    fn kernel(&self) -> Option<&Bound> {
+    fn kernel(&self) -> Option<FirstKernel<'_>> {
         if A::Code::UNMAPPED { self.1.kernel() } else { self.0.kernel() }
     }
 
@@ -47,7 +49,7 @@ impl<I, A: Map<I>, B: Map<A::Value>> Map<I> for Then<A, B> {
         self.1.identify(kernels);
     }
 
-    #[inline]
+    #[inline(always)]
     fn after_kernel(
         &self,
         outputs: &[f64],
@@ -57,21 +59,29 @@ impl<I, A: Map<I>, B: Map<A::Value>> Map<I> for Then<A, B> {
             return self.1.after_kernel(outputs, emit);
         }
         let mut outcome = Ok(());
-        let first =
-            self.0.after_kernel(outputs, |value| pass(&self.1, value, &mut emit, &mut outcome));
+        let first = self.0.after_kernel(
+            outputs,
+            #[inline(always)]
+            |value| pass(&self.1, value, &mut emit, &mut outcome),
+        );
         outcome.and(first)
     }
 }
 
 /// Gives the second stage a value, unless it has already failed on this item.
 #[inline(always)]
+#[allow(clippy::redundant_closure, reason = "a call through `&mut` is not sure to be inlined")]
 fn pass<V, B: Map<V>>(
     second: &B,
     value: V,
-    emit: impl FnMut(B::Value),
+    emit: &mut impl FnMut(B::Value),
     outcome: &mut Result<(), BoxError>,
 ) {
     if outcome.is_ok() {
-        *outcome = second.apply(value, emit);
+        *outcome = second.apply(
+            value,
+            #[inline(always)]
+            |value| emit(value),
+        );
     }
 }

@@ -108,8 +108,12 @@ pub trait Engine {
     /// Appends the outputs of the items at `positions`, item by item.
     fn outputs(&mut self, positions: Range<u64>, outputs: &mut Vec<f64>) -> Result<()>;
 
-    /// Appends the words of a node of the tree, as `Reduced` reads them, and returns true.
-    /// Returning false leaves the node to the aggregator.
+    /// Appends the words of a node of the tree, and returns true. Returning false leaves the node to
+    /// the aggregator.
+    ///
+    /// It may cut the node into smaller ones, the *pieces*. Each has its number of positions, then
+    /// the words of each reducer. A list starts with its length. Lists merge exactly, so one piece
+    /// may carry those of the others, which are then empty.
     fn reduce(&mut self, node: Range<u64>, words: &mut Vec<u64>) -> Result<bool> {
         let _ = (node, words);
         Ok(false)

@@ -1,4 +1,4 @@
-//! Aggregators in the form that an engine can run by itself, and the words that it gives back.
+//! Aggregators in the form that an engine can run by itself.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -20,7 +20,7 @@ pub enum Reducer {
     /// The first vector, the mean's offset from it, and the lower triangle of the products.
     Covariance(Range<usize>),
     /// The numbers of the state.
-    Traced(Range<usize>, Arc<Rules>),
+    Traced(Range<usize>, Arc<Formulas>),
     /// A list of counts for these edges: each bin's, then below, above and NaN.
     Histogram(usize, Arc<[f64]>),
     /// A list of three words for each bucket: its count and its two ends, in either order. No
@@ -33,6 +33,28 @@ pub enum Reducer {
 }
 
 impl Reducer {
+    /// The outputs that it reads.
+    pub fn outputs(&self) -> Range<usize> {
+        match *self {
+            Self::Sum(at) | Self::Spread(at) | Self::Min(at) | Self::Max(at) => at..at + 1,
+            Self::Histogram(at, _) | Self::Quantiles(at) => at..at + 1,
+            Self::Covariance(ref outputs) | Self::Traced(ref outputs, _) => outputs.clone(),
+            Self::Exact(at, ref grid) => at..at + 1 + grid.width,
+        }
+    }
+
+    /// The words of its state, which are none if it makes a list.
+    pub fn words(&self) -> usize {
+        match self {
+            Self::Sum(_) => 1,
+            Self::Min(_) | Self::Max(_) => 2,
+            Self::Spread(_) => 3,
+            Self::Covariance(outputs) => outputs.len() * (outputs.len() + 5) / 2,
+            Self::Traced(_, formulas) => formulas.merge.outputs.len(),
+            Self::Histogram(..) | Self::Quantiles(_) | Self::Exact(..) => 0,
+        }
+    }
+
     /// The fewest positions that repay making and reading its list.
     pub(crate) fn least_node(&self) -> u64 {
         match self {
@@ -43,52 +65,11 @@ impl Reducer {
     }
 }
 
-/// A traced ⊕.
+/// A traced aggregator.
 #[derive(Debug)]
-pub struct Rules {
+pub struct Formulas {
     /// From a value to a state.
     pub lift: Formula,
     /// From two states to one.
     pub merge: Formula,
-}
-
-/// Calls its second argument with a value of the job's type whose numbers all equal its first.
-pub type Sample<'a, V> = &'a dyn Fn(f64, &mut dyn FnMut(&V));
-/// That second argument.
-pub type Take<'a, V> = &'a mut dyn FnMut(&V);
-
-/// An engine's words for one node, which it may cut into smaller nodes: the *pieces*.
-///
-/// Each piece has its number of positions, then the words of each reducer. A list starts with its
-/// length. Lists merge exactly, so one piece may carry those of the others, which are then empty.
-#[derive(Debug)]
-pub struct Reduced<'a> {
-    /// The positions of the current piece.
-    pub(crate) piece: Range<u64>,
-    pub(crate) words: &'a [u64],
-}
-
-impl<'a> Reduced<'a> {
-    /// Moves on to the next piece, if there is one.
-    pub(crate) fn next_piece(&mut self) -> Option<u64> {
-        self.piece = self.piece.end..self.piece.end + self.take(1)?[0];
-        Some(self.piece.start)
-    }
-
-    pub(crate) fn count(&self) -> u64 {
-        self.piece.end - self.piece.start
-    }
-
-    pub(crate) fn take(&mut self, words: usize) -> Option<&'a [u64]> {
-        self.words.split_off(..words)
-    }
-
-    pub(crate) fn float(&mut self) -> Option<f64> {
-        Some(f64::from_bits(self.take(1)?[0]))
-    }
-
-    pub(crate) fn list(&mut self) -> Option<&'a [u64]> {
-        let len = self.take(1)?[0];
-        self.take(len as usize)
-    }
 }

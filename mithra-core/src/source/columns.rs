@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Source, summed};
+use super::{KernelInput, Source, summed};
 use crate::error::{Error, Result};
 use crate::fingerprint::Digest;
 use crate::fingerprint::value::digest_at;
@@ -102,9 +102,10 @@ impl<'a> Source for &'a Columns<'_> {
         format!("row {position}")
     }
 
-    fn feed(&self) -> Option<Feed<'_>> {
+    fn kernel_input(&self) -> Option<KernelInput<'_>> {
         let (first_row, copies) = (self.rows.start, self.copies.as_deref());
-        Some(Feed { first_path: 0, columns: &self.columns, first_row, copies })
+        let feed = Feed { first_path: 0, columns: &self.columns, first_row, copies };
+        Some(KernelInput { feed, held: self.held() })
     }
 
     fn identify(&self, digest: &mut Digest) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::known::Known;
-use super::{Source, summed};
+use super::{KernelInput, Source, summed};
 use crate::error::Result;
 use crate::fingerprint::Digest;
 use crate::fingerprint::value::mix;
@@ -28,8 +28,9 @@ impl Source for Range<u64> {
         format!("item {}", self.start + position)
     }
 
-    fn feed(&self) -> Option<Feed<'_>> {
-        Some(Feed { first_path: self.start, ..Feed::default() })
+    fn kernel_input(&self) -> Option<KernelInput<'_>> {
+        let feed = Feed { first_path: self.start, ..Feed::default() };
+        Some(KernelInput { feed, held: self.held() })
     }
 
     /// The end is left out, so that stored work can be taken further.

@@ -16,11 +16,12 @@ pub(crate) mod known;
 mod memory;
 mod stream;
 pub(crate) mod text;
+mod windows;
 
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::fingerprint::Digest;
 use crate::law::Ordered;
 pub use crate::program::Column;
@@ -28,6 +29,7 @@ use crate::program::launch::Feed;
 pub use columns::{Columns, Row};
 pub use stream::Stream;
 pub use text::{Line, Lines, Place, Text, Words};
+use windows::Windows;
 
 /// Items that can be read by position, from any thread, in any order and more than once.
 ///
@@ -70,24 +72,22 @@ pub trait Source: Sync {
         format!("item {position}")
     }
 
-    /// Whether every position holds an item, and reading never fails.
-    #[doc(hidden)]
+    /// Whether every position holds an item, and reading never fails, so that a job's loop can be
+    /// vectorised. Say so only if it is sure.
     const DENSE: bool = false;
 
     /// The positions that can be read on this machine.
-    #[doc(hidden)]
     fn held(&self) -> Range<u64> {
         0..self.extent()
     }
 
-    /// The items, in the form in which engines read them.
-    #[doc(hidden)]
-    fn feed(&self) -> Option<Feed<'_>> {
+    /// The items as SIMD and GPUs read them. A source that wraps a range or [`Columns`], and keeps
+    /// its items and positions, passes theirs on.
+    fn kernel_input(&self) -> Option<KernelInput<'_>> {
         None
     }
 
     /// Writes what it knows of its items to the job's fingerprint.
-    #[doc(hidden)]
     fn identify(&self, digest: &mut Digest) -> Result<()> {
         digest.bytes("items").word(self.extent());
         Ok(())
@@ -95,10 +95,24 @@ pub trait Source: Sync {
 
     /// The digest of the items at `positions`, if they are stored data that can be hashed. It is a
     /// wrapping sum over them, so those of adjacent ranges add up.
-    #[doc(hidden)]
     fn digest(&self, positions: Range<u64>) -> Result<Option<u64>> {
         let _ = positions;
         Ok(None)
+    }
+}
+
+/// What a range or [`Columns`] gives a kernel. See [`Source::kernel_input`].
+#[derive(Debug)]
+pub struct KernelInput<'a> {
+    feed: Feed<'a>,
+    held: Range<u64>,
+}
+
+impl<'a> KernelInput<'a> {
+    /// What an engine reads for `source`, if that covers its positions.
+    pub(crate) fn of(source: &'a impl Source) -> Option<Feed<'a>> {
+        let (Self { feed, held }, wanted) = (source.kernel_input()?, source.held());
+        (held.start <= wanted.start && wanted.end <= held.end).then_some(feed)
     }
 }
 
@@ -107,82 +121,17 @@ pub trait Source: Sync {
     message = "a job cannot run over `{Self}`",
     note = "use a `Range<u64>`, a slice, a `Vec`, `&Columns` or `Lines`, or wrap an iterator in `Stream::new`"
 )]
-pub trait Input: sealed::Sealed {
+pub trait Input: Windows<Window: Source<Item = <Self as Input>::Item>> {
     /// What Φ is given.
     type Item;
     /// [`Ordered`] or [`Unordered`](crate::law::Unordered).
     type Order;
-    #[doc(hidden)]
-    type Window: Source<Item = Self::Item>;
-
-    /// The number of positions, if it is known yet.
-    #[doc(hidden)]
-    fn known_extent(&self) -> Option<u64>;
-
-    /// Writes what it knows of its items to the job's fingerprint.
-    #[doc(hidden)]
-    fn identify_input(&self, digest: &mut Digest) -> Result<()> {
-        digest.bytes("stream");
-        Ok(())
-    }
-
-    /// All of it at once, unless it is a stream.
-    #[doc(hidden)]
-    fn whole(&self) -> Option<&Self::Window>;
-
-    /// The positions that can still be read here.
-    #[doc(hidden)]
-    fn readable(&self) -> Range<u64>;
-
-    /// Calls `run` with successive parts of `wanted`, until it returns false or the input ends.
-    #[doc(hidden)]
-    fn windows(
-        &self,
-        wanted: Range<u64>,
-        run: impl FnMut(&Self::Window, Range<u64>) -> Result<bool>,
-    ) -> Result<()>;
 }
-
-mod sealed {
-    pub trait Sealed {}
-}
-
-impl<S: Source> sealed::Sealed for S {}
 
 #[diagnostic::do_not_recommend]
 impl<S: Source> Input for S {
     type Item = S::Item;
     type Order = Ordered;
-    type Window = S;
-
-    fn known_extent(&self) -> Option<u64> {
-        Some(self.extent())
-    }
-
-    fn identify_input(&self, digest: &mut Digest) -> Result<()> {
-        self.identify(digest)
-    }
-
-    fn whole(&self) -> Option<&S> {
-        Some(self)
-    }
-
-    fn readable(&self) -> Range<u64> {
-        self.held()
-    }
-
-    fn windows(
-        &self,
-        wanted: Range<u64>,
-        mut run: impl FnMut(&S, Range<u64>) -> Result<bool>,
-    ) -> Result<()> {
-        let held = self.held();
-        if wanted.start < held.start || held.end < wanted.end {
-            let rule = format!("this part of the source has only {held:?}");
-            return Err(Error::invalid("positions", format_args!("{wanted:?}"), rule));
-        }
-        run(self, wanted).map(drop)
-    }
 }
 
 /// The cores that this process may use.

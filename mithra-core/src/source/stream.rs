@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use super::memory::{digest_of, numbered};
-use super::{Input, Source, sealed};
+use super::{Input, Source, Windows};
 use crate::error::{BoxError, Error, Result};
 use crate::law::{Ordered, Unordered};
 
@@ -151,11 +151,12 @@ impl<T> Reader<'_, T> {
     }
 }
 
-impl<T, O> sealed::Sealed for Stream<'_, T, O> {}
-
 impl<T: Clone + Sync, O> Input for Stream<'_, T, O> {
     type Item = T;
     type Order = O;
+}
+
+impl<T: Clone + Sync, O> Windows for Stream<'_, T, O> {
     type Window = Window<T>;
 
     fn known_extent(&self) -> Option<u64> {

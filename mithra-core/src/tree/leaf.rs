@@ -19,11 +19,13 @@ impl Leaf {
     /// Leaves of `positions`, rounded up to a power of two and capped at 2^32.
     ///
     /// Choose this when a state is costly to make or merge: 256 suits one of 8 KB.
+    #[inline]
     pub const fn of(positions: u32) -> Self {
         Self { log2: Some((positions as u64).next_power_of_two().ilog2()) }
     }
 
     /// The positions in a leaf. For [`Leaf::ANY`] it is 1, as work may be cut anywhere.
+    #[inline]
     pub const fn positions(self) -> u64 {
         match self.log2 {
             Some(log2) => 1 << log2,
@@ -33,6 +35,7 @@ impl Leaf {
 
     /// The leaf of two aggregators that run together: the larger.
     #[must_use]
+    #[inline]
     pub fn and(self, other: Self) -> Self {
         Self { log2: self.log2.max(other.log2) }
     }

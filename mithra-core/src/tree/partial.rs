@@ -165,10 +165,10 @@ impl<S> Partial<S> {
     }
 
     /// One partial for each of `parts`, all over the same positions. `deal` splits a state.
-    pub(crate) fn split(self, parts: u32, deal: impl Fn(S) -> Vec<(u32, S)>) -> Vec<Self> {
+    pub(crate) fn split(self, parts: u32, deal: impl Fn(S) -> BTreeMap<u32, S>) -> Vec<Self> {
         let mut split = Vec::from_iter((0..parts).map(|_| Self { plan: self.plan, ..Self::new() }));
         for Piece { range, state } in self.pieces.into_values() {
-            let mut states = BTreeMap::from_iter(state.into_iter().flat_map(&deal));
+            let mut states = state.map(&deal).unwrap_or_default();
             for (number, part) in (0..).zip(&mut split) {
                 let piece = Piece { range: range.clone(), state: states.remove(&number) };
                 part.pieces.insert(range.start, piece);

@@ -40,13 +40,8 @@ impl<S> Stack<S> {
         self.waiting.push((position, state));
     }
 
-    /// The newest node, if it starts at `position`.
-    #[inline]
-    pub(crate) fn at(&mut self, position: u64) -> Option<&mut S> {
-        self.waiting.last_mut().filter(|(start, _)| *start == position).map(|(_, state)| state)
-    }
-
-    pub(crate) fn finish(mut self, merge: impl Fn(&mut S, S)) -> Option<S> {
+    /// Joins all that wait, and leaves it empty.
+    pub(crate) fn finish(&mut self, merge: impl Fn(&mut S, S)) -> Option<S> {
         while self.waiting.len() > 1 {
             self.merge_last(&merge);
         }

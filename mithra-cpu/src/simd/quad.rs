@@ -55,6 +55,36 @@ pub(crate) trait Quad: Float + 'static {
     }
     /// One row of that.
     fn widen_row(&self, part: usize, row: usize) -> <Self::Level as Simd>::f64s;
+    /// One of its items.
+    #[inline(always)]
+    fn item(&self, item: usize) -> f64 {
+        self.row(item % 4)[item / 4].into()
+    }
+    /// Calls `visit` with each row and lane, and with the [`entry`](mithra_core::plumbing::entry)
+    /// of `len` that the number there names.
+    #[inline(always)]
+    fn each_entry(self, len: usize, mut visit: impl FnMut(usize, usize, usize)) {
+        for part in 0..Self::WIDE {
+            let (index, integers) = (self.widen(part), f64::FORMAT.integers());
+            let (zero, last) = (index.constant(0.0), index.constant((len - 1) as f64));
+            // Adding that leaves an integer in the low bits. A NaN does not raise the zero.
+            let shifted = zero.raised_to(index).lowered_to(last).floor() + index.constant(integers);
+            let entries = shifted.to_bits().minus(index.constant(integers).to_bits());
+            for (row, entries) in entries.0.iter().enumerate() {
+                for (lane, &entry) in entries.as_slice().iter().enumerate() {
+                    visit(row, part * Self::LANES / Self::WIDE + lane, entry as usize);
+                }
+            }
+        }
+    }
+    /// The entries of `table` that its numbers name.
+    #[inline(always)]
+    fn look_up(mut self, table: &[f64]) -> Self {
+        self.each_entry(table.len(), |row, lane, entry| {
+            self.row_mut(row)[lane] = Self::Lane::default().constant(table[entry]);
+        });
+        self
+    }
     /// The two normals in one of Philox's two words, from `WIDE` quads of blocks.
     fn polar(blocks: &[[Longs<Self::Level>; 2]], word: usize) -> Polar<Self>;
     /// Its two uniforms.

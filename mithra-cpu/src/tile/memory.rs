@@ -18,7 +18,7 @@ const REGISTER_BYTES: usize = 1 << 12;
 pub(super) struct Memory<Q: Quad> {
     pub(super) level: Q::Level,
     pub(super) shared: Vec<Q::Lane>,
-    /// The registers, after one group that is unused so that no address is 0.
+    /// The registers, after one group of scratch so that no address is 0.
     quads: Vec<Q>,
     /// The quads in a register: a power of two.
     pub(super) capacity: usize,
@@ -165,43 +165,52 @@ impl<Q: Quad> Memory<Q> {
             to,
             index,
             #[inline(always)]
-            |mut quad| {
-                for row in 0..4 {
-                    for lane in quad.row_mut(row) {
-                        *lane = lane.constant(table[entry((*lane).into(), table.len())]);
-                    }
-                }
-                quad
-            },
+            |quad| quad.look_up(table),
         );
     }
 
     pub(super) fn load(&mut self, to: Place, array: Array, index: Place) {
-        match self.shared_entry(index, array.len) {
-            Some(entry) => self.copy(to, Place::Register(array.first + entry)),
-            None => self.move_lanes(array, index, |entry| (to, entry)),
+        if let Some(entry) = self.shared_entry(index, array.len) {
+            return self.copy(to, Place::Register(array.first + entry));
         }
+        let to = self.start(to);
+        self.move_lanes(array, index, |entry, i| (to + i, entry));
     }
 
     pub(super) fn store(&mut self, array: Array, index: Place, value: Place) {
-        match self.shared_entry(index, array.len) {
-            Some(entry) => self.copy(Place::Register(array.first + entry), value),
-            None => self.move_lanes(array, index, |entry| (entry, value)),
+        if let Some(entry) = self.shared_entry(index, array.len) {
+            return self.copy(Place::Register(array.first + entry), value);
         }
+        let (from, stride) = match value {
+            Place::Shared(number) => {
+                self.quads[0] = Q::splat_lane(self.level, self.shared[number]);
+                (0, 0)
+            }
+            _ => (self.start(value), 1),
+        };
+        self.move_lanes(array, index, |entry, i| (entry, from + stride * i));
     }
 
-    /// Copies one number for each item. `ends` gives where to and from, given the item's entry.
-    fn move_lanes(&mut self, array: Array, index: Place, ends: impl Fn(Place) -> (Place, Place)) {
-        for (i, row) in (0..self.len).flat_map(|i| (0..4).map(move |row| (i, row))) {
-            for lane in 0..Q::LANES {
-                let read = |place| match place {
-                    Place::Shared(number) => self.shared[number],
-                    _ => self.get(place)[i].row(row)[lane],
-                };
-                let (to, from) =
-                    ends(Place::Register(array.first + entry(read(index).into(), array.len)));
-                self.get_mut(to)[i].row_mut(row)[lane] = read(from);
-            }
-        }
+    /// Copies one number for each item. `ends` gives the quads to and from which, given the one that
+    /// has the item's entry and the item's own within a register.
+    fn move_lanes(
+        &mut self,
+        array: Array,
+        index: Place,
+        ends: impl Fn(usize, usize) -> (usize, usize),
+    ) {
+        let (index, first) = (self.start(index), self.start(Place::Register(array.first)));
+        let (len, capacity, quads) = (self.len, self.capacity, &mut self.quads[..]);
+        self.level.vectorize(
+            #[inline(always)]
+            move || {
+                for i in 0..len {
+                    quads[index + i].each_entry(array.len, |row, lane, entry| {
+                        let (to, from) = ends(first + entry * capacity + i, i);
+                        quads[to].row_mut(row)[lane] = quads[from].row(row)[lane];
+                    });
+                }
+            },
+        );
     }
 }

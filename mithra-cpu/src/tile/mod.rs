@@ -6,7 +6,6 @@
 mod chain;
 mod code;
 mod compile;
-mod exact;
 mod exp;
 mod lifetimes;
 mod machine;
@@ -14,7 +13,6 @@ mod memory;
 mod points;
 mod random;
 mod reduce;
-mod traced;
 mod verbs;
 
 use std::ops::Range;
@@ -25,7 +23,7 @@ use mithra_core::{Precision, Result};
 
 use crate::simd::{Doubles, Level, Quad, SimdLevel, Singles};
 use machine::Machine;
-use reduce::{Tally, tally};
+use reduce::{TileReducer, tile_reducer};
 
 /// Quads are drawn and reduced in groups of this many, so a tile holds whole groups.
 const GROUP: usize = 4;
@@ -56,7 +54,7 @@ struct Tiles<'a, Q: Quad> {
     level: Q::Level,
     machine: Machine<'a, Q>,
     /// Absent if the aggregator must see the outputs.
-    tallies: Option<Vec<Box<dyn Tally<Q> + 'a>>>,
+    reducers: Option<Vec<Box<dyn TileReducer<Q> + 'a>>>,
     /// The positions whose outputs the machine holds.
     held: Range<u64>,
     /// One output of those, in order.
@@ -65,12 +63,12 @@ struct Tiles<'a, Q: Quad> {
 
 impl<'a, Q: Quad> Tiles<'a, Q> {
     fn new(level: Q::Level, launch: &'a Launch<'a>) -> Self {
-        let reducers = launch.reducers.as_ref().filter(|_| launch.leaf == 1);
-        let tallies = reducers.and_then(|all| all.iter().map(|one| tally(level, one)).collect());
+        let reducer = |reducer| tile_reducer(level, reducer, launch.leaf);
+        let reducers = launch.reducers.as_ref().map(|all| all.iter().map(reducer).collect());
         Self {
             level,
             machine: Machine::new(level, launch),
-            tallies,
+            reducers,
             held: 0..0,
             column: Vec::new(),
         }
@@ -116,16 +114,17 @@ impl<Q: Quad> Engine for Tiles<'_, Q> {
 
     fn reduce(&mut self, node: Range<u64>, words: &mut Vec<u64>) -> Result<bool> {
         let (len, grain) = (node.end - node.start, self.grain());
-        let Some(tallies) = self.tallies.as_mut().filter(|_| len >= grain) else {
+        let Some(reducers) = &mut self.reducers else { return Ok(false) };
+        if len < reducers.iter().map(|reducer| reducer.least_node()).fold(grain, u64::max) {
             return Ok(false);
-        };
+        }
         self.held = 0..0;
         for tile in cut(node, self.machine.tile_items()) {
             self.machine.run(tile.start, (tile.end - tile.start) as usize / Q::ITEMS);
-            tallies.iter_mut().for_each(|tally| tally.add(&self.machine));
+            reducers.iter_mut().for_each(|reducer| reducer.add(&self.machine));
         }
         words.push(len);
-        tallies.iter_mut().for_each(|tally| tally.finish(words));
+        reducers.iter_mut().for_each(|reducer| reducer.finish(words));
         Ok(true)
     }
 }

@@ -8,9 +8,9 @@ use std::sync::{Arc, OnceLock};
 use mithra_core::plumbing::{Engine, Launch, MOST_IGNORED, first_node, scalar_engine};
 use mithra_core::{Error, Result};
 
+use super::budget::Budget;
 use super::columns::{self, Kept};
 use super::launch::{Layout, Reading};
-use super::post::Post;
 use super::worth;
 use crate::driver::{Failure, Lane};
 use crate::ptx::{Module, WARP};
@@ -31,7 +31,7 @@ impl Modules {
 }
 
 pub(super) struct DeviceEngine<'a> {
-    post: &'a Post,
+    budget: &'a Budget,
     launch: &'a Launch<'a>,
     modules: &'a Modules,
     lane: Option<Lane>,
@@ -40,28 +40,28 @@ pub(super) struct DeviceEngine<'a> {
 }
 
 impl<'a> DeviceEngine<'a> {
-    pub(super) fn new(post: &'a Post, launch: &'a Launch<'a>, modules: &'a Modules) -> Self {
+    pub(super) fn new(budget: &'a Budget, launch: &'a Launch<'a>, modules: &'a Modules) -> Self {
         let ignored = vec![MOST_IGNORED; launch.reducers.as_ref().map_or(0, Vec::len)];
-        Self { post, launch, modules, lane: None, ignored }
+        Self { budget, launch, modules, lane: None, ignored }
     }
 
     fn most_items(&self, module: &Module, kept: bool) -> u64 {
-        self.post.most_items().min(Layout::most_items(self.launch, module, kept))
+        self.budget.most_items().min(Layout::most_items(self.launch, module, kept))
     }
 
     fn failed(&self, items: u64, failure: Failure) -> Error {
         if failure.is_out_of_memory() {
-            columns::evict(self.launch.feed, self.post.gpu);
+            columns::evict(self.launch.feed, self.budget.gpu);
         }
-        self.post.fail(items, failure.clone());
+        self.budget.fail(items, failure.clone());
         Error::backend(super::NAME, failure)
     }
 
     /// A lane, and the device's copy of the columns. The lane is put back if all goes well.
     fn open(&mut self) -> Result<(Lane, Option<Arc<Kept>>)> {
-        let lane = self.lane.take().map_or_else(|| self.post.gpu.lane(), Ok);
+        let lane = self.lane.take().map_or_else(|| self.budget.gpu.lane(), Ok);
         let with_columns = |mut lane| {
-            columns::kept(self.launch.feed, self.post.gpu, &mut lane).map(|kept| (lane, kept))
+            columns::kept(self.launch.feed, self.budget.gpu, &mut lane).map(|kept| (lane, kept))
         };
         // Smaller launches are no cure for a device that will not open, unless another lane's
         // failure is the cause: then that one is recorded too, and counts for more.
@@ -79,7 +79,7 @@ impl<'a> DeviceEngine<'a> {
 
 impl Engine for DeviceEngine<'_> {
     fn grain(&self) -> u64 {
-        self.post.grain()
+        self.budget.grain()
     }
 
     fn on_host(&self) -> bool {
@@ -124,7 +124,8 @@ impl Engine for DeviceEngine<'_> {
                 break;
             }
             let node = rest.start..rest.start + items;
-            let layout = Layout::reducing(self.launch, module, node, self.post.gpu.multiprocessors);
+            let layout =
+                Layout::reducing(self.launch, module, node, self.budget.gpu.multiprocessors);
             let layout = layout.reading(kept.as_deref()).ignoring(self.ignored.clone());
             match layout.read_pieces(self.run(&mut lane, &layout)?, words, &mut self.ignored) {
                 Reading::Whole => rest.start += items,
@@ -139,6 +140,6 @@ impl Engine for DeviceEngine<'_> {
 
 impl Drop for DeviceEngine<'_> {
     fn drop(&mut self) {
-        self.lane.take().into_iter().for_each(|lane| self.post.gpu.keep(lane));
+        self.lane.take().into_iter().for_each(|lane| self.budget.gpu.keep(lane));
     }
 }

@@ -1,20 +1,20 @@
 //! The backend: who runs on which device, and what happens when one fails.
 
+mod budget;
 mod columns;
 mod engine;
 mod launch;
-mod post;
-mod team;
+mod pool;
 mod worth;
 
 use std::ops::Range;
 
 use mithra_core::backend::Task;
-use mithra_core::plumbing::{Crew, Internals, schedule};
+use mithra_core::plumbing::{Internals, WorkerPool, schedule};
 use mithra_core::{Backend, Error, Result, Serial};
 
 use crate::driver::{self, Gpu};
-use team::Team;
+use pool::DevicePool;
 pub use worth::gains_from_gpu;
 
 const NAME: &str = "cuda";
@@ -58,7 +58,7 @@ impl Backend for Cuda {
 /// Runs `positions` on the GPUs and on `helpers`, until it is done or all of them have failed.
 pub fn execute_with(
     cuda: &Cuda,
-    helpers: Option<&dyn Crew>,
+    helpers: Option<&dyn WorkerPool>,
     task: &Task<'_>,
     positions: Range<u64>,
 ) -> Result<()> {
@@ -69,13 +69,13 @@ pub fn execute_with(
             None => Serial.execute(task, positions),
         };
     };
-    let mut team = Team::new(cuda.gpus, launch, helpers);
+    let mut pool = DevicePool::new(cuda.gpus, launch, helpers);
     let mut gaps = vec![positions.clone()];
     loop {
-        team.regroup(task).map_err(|failures| Error::backend(NAME, failures))?;
-        let attempt = gaps.into_iter().try_for_each(|gap| schedule(task, &team, gap));
+        pool.recover(task).map_err(|failures| Error::backend(NAME, failures))?;
+        let attempt = gaps.into_iter().try_for_each(|gap| schedule(task, &pool, gap));
         if attempt.is_ok() || task.is_stopped() {
-            if team.modules.were_wanted() {
+            if pool.modules.were_wanted() {
                 worth::compiled(launch);
             }
             return Ok(());

@@ -133,7 +133,7 @@ impl Module {
     /// Whether the job's ⊕ runs on a device.
     pub fn can_reduce(launch: &Launch<'_>) -> bool {
         launch.reducers.as_ref().is_some_and(|reducers| {
-            reducers.iter().map(rules::words).sum::<usize>() <= STATE_WORDS
+            reducers.iter().map(|reducer| reducer.words()).sum::<usize>() <= STATE_WORDS
                 && (launch.leaf == 1 || launch.kernel.program.cost() <= LEAF_COST)
         })
     }

@@ -6,7 +6,7 @@ use super::code::Code;
 use super::item::Items;
 use super::lists::Lists;
 use super::private::{Private, STACK_BYTES};
-use super::rules::{Double, Mapped, Rules, State, words};
+use super::rules::{Double, Mapped, Rules, State};
 use super::value::{F64, U32, U64, Value};
 use super::{BLOCK, Header, LONGEST_RUN, Part, WARP};
 
@@ -31,7 +31,7 @@ pub(super) fn emit<'a>(
         rules: Rules::new(code, reducers),
         lists: Lists::new(code, reducers),
         first_row: code.special("%ctaid.x").times(code.special("%ntid.x")).times(each),
-        state: (0..reducers.iter().map(words).sum()).map(|_| code.register()).collect(),
+        state: (0..reducers.iter().map(Reducer::words).sum()).map(|_| code.register()).collect(),
         count: code.register(),
     };
     let first = code.special("%tid.x").times(each);
@@ -46,7 +46,7 @@ pub(super) fn emit<'a>(
     block.join_threads();
     block.lists.finish();
     let mut lists = block.lists.parts();
-    let part = |reducer| match words(reducer) {
+    let part = |reducer: &Reducer| match reducer.words() {
         0 => lists.next(),
         words => Some(Part::State(words)),
     };

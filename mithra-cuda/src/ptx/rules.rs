@@ -1,8 +1,6 @@
-//! ⊕ for the reducers that follow the tree, on states of doubles.
-//!
-//! Each rule makes the very operations of its aggregator's `add` and `merge`.
+//! The reducers that follow the tree, on states of doubles.
 
-use mithra_core::plumbing::{Float, Formula, Mask, Reducer, Spread};
+use mithra_core::plumbing::{Float, Formula, Reducer, Spread};
 
 use super::code::{Code, Slot};
 use super::value::{F64, Value};
@@ -10,23 +8,11 @@ use super::value::{F64, Value};
 pub(super) type Double<'a> = Value<'a, F64>;
 pub(super) type State<'a> = Vec<Double<'a>>;
 
-/// What Φ gave for an item, and the item's offset in its block.
+/// What the kernel gave for an item, and the item's offset in its block.
 #[derive(Clone, Copy)]
 pub(super) struct Mapped<'a, 'b> {
     pub(super) outputs: &'b [Double<'a>],
     pub(super) offset: Double<'a>,
-}
-
-/// The words of a reducer's state, which are none if it makes a list.
-pub(super) fn words(reducer: &Reducer) -> usize {
-    match reducer {
-        Reducer::Sum(_) => 1,
-        Reducer::Min(_) | Reducer::Max(_) => 2,
-        Reducer::Spread(_) => 3,
-        Reducer::Covariance(outputs) => outputs.len() * (outputs.len() + 5) / 2,
-        Reducer::Traced(_, rules) => rules.merge.outputs.len(),
-        Reducer::Histogram(..) | Reducer::Quantiles(..) | Reducer::Exact(..) => 0,
-    }
 }
 
 struct Rule<'a> {
@@ -46,23 +32,20 @@ impl<'a> Rule<'a> {
     }
 
     fn first(&self, Mapped { outputs, offset }: Mapped<'a, '_>) -> State<'a> {
-        let mut state = match self.reducer {
-            &(Reducer::Sum(output) | Reducer::Spread(output)) => vec![outputs[output]],
-            &(Reducer::Min(output) | Reducer::Max(output)) => vec![outputs[output], offset],
-            Reducer::Covariance(range) => outputs[range.clone()].to_vec(),
-            Reducer::Traced(range, rules) => {
-                self.formula(&rules.lift, 0, &[&outputs[range.clone()]])
-            }
-            Reducer::Histogram(..) | Reducer::Quantiles(..) | Reducer::Exact(..) => Vec::new(),
-        };
-        state.resize(words(self.reducer), self.code.float(0.0));
+        let (outputs, mut state) =
+            (&outputs[self.reducer.outputs()], vec![offset; self.reducer.words()]);
+        match self.reducer {
+            Reducer::Traced(_, formulas) => return self.formula(&formulas.lift, 0, &[outputs]),
+            _ if state.is_empty() => {}
+            reducer => reducer.start(outputs, offset, &mut state),
+        }
         state
     }
 
     fn pair(&self, a: Mapped<'a, '_>, b: Mapped<'a, '_>) -> State<'a> {
         match *self.reducer {
             Reducer::Spread(output) => {
-                fields(Spread::of_pair(a.outputs[output], b.outputs[output]))
+                Spread::of_pair(a.outputs[output], b.outputs[output]).fields().into()
             }
             _ => self.join(
                 &self.first(a),
@@ -81,49 +64,13 @@ impl<'a> Rule<'a> {
         share: Double<'a>,
         count: Double<'a>,
     ) -> State<'a> {
-        let keeping = |no_better: Value<'a, _>| {
-            let keeps = Mask::or(no_better, left[0].equal(left[0]).not());
-            left.iter().zip(right).map(|(&left, &right)| keeps.pick(left, right)).collect()
-        };
-        match self.reducer {
-            Reducer::Sum(_) => vec![left[0] + right[0]],
-            Reducer::Spread(_) => fields(spread(left).join_weighted(spread(right), share, count)),
-            Reducer::Min(_) => keeping(left[0].at_most(right[0])),
-            Reducer::Max(_) => keeping(right[0].at_most(left[0])),
-            Reducer::Covariance(range) => covariance(range.len(), left, right, share, count),
-            Reducer::Traced(_, rules) => self.formula(&rules.merge, 1, &[left, right]),
-            Reducer::Histogram(..) | Reducer::Quantiles(..) | Reducer::Exact(..) => Vec::new(),
+        if let Reducer::Traced(_, formulas) = self.reducer {
+            return self.formula(&formulas.merge, 1, &[left, right]);
         }
+        let mut state = left.to_vec();
+        self.reducer.join(&mut state, &mut right.to_vec(), share, count);
+        state
     }
-}
-
-fn fields(spread: Spread<Double<'_>>) -> State<'_> {
-    vec![spread.origin, spread.offset, spread.squares]
-}
-
-fn spread<'a>(state: &[Double<'a>]) -> Spread<Double<'a>> {
-    Spread { origin: state[0], offset: state[1], squares: state[2] }
-}
-
-fn covariance<'a>(
-    len: usize,
-    left: &[Double<'a>],
-    right: &[Double<'a>],
-    share: Double<'a>,
-    count: Double<'a>,
-) -> State<'a> {
-    let gap = |i: usize| (right[i] - left[i]) + (right[len + i] - left[len + i]);
-    let (gaps, mut state) = (Vec::from_iter((0..len).map(gap)), left.to_vec());
-    let mut products = 2 * len..;
-    for i in 0..len {
-        let step = gaps[i] * share;
-        state[len + i] = left[len + i] + step;
-        let weight = step * count;
-        for (&gap, at) in gaps[..=i].iter().zip(&mut products) {
-            state[at] = (left[at] + right[at]) + weight * gap;
-        }
-    }
-    state
 }
 
 /// All of a job's rules, on their states laid end to end.
@@ -135,7 +82,7 @@ impl<'a> Rules<'a> {
             |formula: &Formula| formula.constants.iter().map(|x| code.slot(x.to_bits())).collect();
         let rule = |reducer: &'a Reducer| {
             let constants = match reducer {
-                Reducer::Traced(_, rules) => [&rules.lift, &rules.merge].map(slots),
+                Reducer::Traced(_, formulas) => [&formulas.lift, &formulas.merge].map(slots),
                 _ => Default::default(),
             };
             Rule { code, reducer, constants }
@@ -181,7 +128,7 @@ impl<'a> Rules<'a> {
     ) -> State<'a> {
         let mut state = Vec::new();
         for rule in &self.0 {
-            let own = state.len()..state.len() + words(rule.reducer);
+            let own = state.len()..state.len() + rule.reducer.words();
             state.extend(rule.join(&left[own.clone()], &right[own], share, count));
         }
         state

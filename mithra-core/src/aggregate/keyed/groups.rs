@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, Hash};
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
-use crate::aggregate::KEY_PARTS;
+use crate::aggregate::roles::TABLES;
 use crate::prefetch::prefetch;
 
 /// The keys that are looked for together.
@@ -14,7 +14,7 @@ pub(super) const BURST: usize = 32;
 /// What a table may count on keeping in the level-2 cache.
 const CACHED_BYTES: usize = 1 << 18;
 
-/// Either one table, or `KEY_PARTS` of them.
+/// Either one table, or `TABLES` of them.
 #[derive(Clone, Debug)]
 pub struct Groups<K, S> {
     /// In order of arrival, so that growing moves no state twice and merging reads in sequence.
@@ -32,8 +32,8 @@ pub(super) fn hash_of<K: Hash>(key: &K) -> u64 {
 
 /// Takes bits that the table does not, which reads the lowest and the top seven.
 #[inline(always)]
-pub(super) fn part_at(hash: u64) -> usize {
-    (hash >> 40) as usize % KEY_PARTS
+pub(super) fn table_at(hash: u64) -> usize {
+    (hash >> 40) as usize % TABLES
 }
 
 impl<K: Ord + Hash + Clone, S> Groups<K, S> {
@@ -72,9 +72,26 @@ impl<K: Ord + Hash + Clone, S> Groups<K, S> {
     /// The state of `key`, which starts as `empty()`.
     #[inline(always)]
     pub(super) fn state(&mut self, hash: u64, key: &K, empty: impl FnOnce() -> S) -> &mut S {
-        let home = if self.parts.is_empty() { self } else { &mut self.parts[part_at(hash)] };
-        let index = home.find(hash, key).unwrap_or_else(|| home.push(hash, key.clone(), empty()));
-        &mut home.entries[index].1
+        let home = self.home(hash);
+        let index = home.index(hash, key, empty);
+        home.at(index)
+    }
+
+    /// The table for a key with this hash.
+    #[inline(always)]
+    pub(super) fn home(&mut self, hash: u64) -> &mut Self {
+        if self.parts.is_empty() { self } else { &mut self.parts[table_at(hash)] }
+    }
+
+    /// Where one table has the state of `key`, which starts as `empty()`.
+    #[inline(always)]
+    pub(super) fn index(&mut self, hash: u64, key: &K, empty: impl FnOnce() -> S) -> usize {
+        self.find(hash, key).unwrap_or_else(|| self.push(hash, key.clone(), empty()))
+    }
+
+    #[inline(always)]
+    pub(super) fn at(&mut self, index: usize) -> &mut S {
+        &mut self.entries[index].1
     }
 
     #[inline(always)]
@@ -98,10 +115,10 @@ impl<K: Ord + Hash + Clone, S> Groups<K, S> {
     pub(super) fn split(&mut self) -> &mut [Self] {
         if self.parts.is_empty() {
             let whole = std::mem::replace(self, Self::new());
-            self.parts.resize_with(KEY_PARTS, Self::new);
+            self.parts.resize_with(TABLES, Self::new);
             for (key, state) in whole.entries {
                 let hash = hash_of(&key);
-                self.parts[part_at(hash)].push(hash, key, state);
+                self.parts[table_at(hash)].push(hash, key, state);
             }
         }
         &mut self.parts

@@ -1,17 +1,21 @@
 //! One aggregate for each key.
 
+mod folder;
 mod groups;
 mod stored;
 
+use std::borrow::Borrow;
+use std::collections::BTreeMap;
 use std::fmt::Debug;
 use std::hash::{Hash, Hasher};
 
 use super::Aggregate;
+use super::roles::{Digest, Folder, Keys, Sorted};
 use crate::error::{Error, Result};
-use crate::fingerprint::Digest;
 use crate::prefetch::prefetch;
 use crate::sealed::Sealed;
 use crate::tree::Leaf;
+use folder::KeyedFolder;
 use groups::{BURST, Groups, hash_of};
 
 /// Aggregates the values under each key apart, and gives them sorted by key.
@@ -36,7 +40,8 @@ pub trait Pair: Sealed {
     type Key;
     /// The value's type.
     type Value;
-    #[doc(hidden)]
+
+    /// The key and the value.
     fn pair(&self) -> &(Self::Key, Self::Value);
 }
 
@@ -56,6 +61,9 @@ impl<P: Pair> Pair for &P {
     }
 }
 
+trait Key: Ord + Hash + Clone + Debug + Send {}
+impl<K: Ord + Hash + Clone + Debug + Send> Key for K {}
+
 impl<P, A> Aggregate<P> for ByKey<A>
 where
     P: Pair<Key: Ord + Hash + Clone + Debug + Send>,
@@ -64,8 +72,6 @@ where
     type State = Groups<P::Key, A::State>;
     type Law = A::Law;
     type Output = Vec<(P::Key, A::Output)>;
-    const MAY_BE_ITEMWISE: bool = false;
-    const KEYED: bool = true;
 
     #[inline]
     fn empty(&self) -> Self::State {
@@ -96,42 +102,12 @@ where
         if self.0.leaf() == Leaf::ANY { Leaf::ANY } else { self.0.leaf().and(Leaf::of(1 << 21)) }
     }
 
-    fn partition(&self, groups: Self::State, partitions: u32) -> Vec<(u32, Self::State)> {
-        groups.partition(partitions)
+    fn folder(&self, leaf: Leaf) -> impl Folder<P, State = Self::State> {
+        KeyedFolder::new(self, leaf)
     }
 
-    #[inline(always)]
-    fn route(&self, pair: &P) -> usize {
-        groups::part_at(hash_of(&pair.pair().0))
-    }
-
-    fn parts<'a>(&self, groups: &'a mut Self::State) -> &'a mut [Self::State] {
-        groups.split()
-    }
-
-    #[inline(always)]
-    fn keys(&self, groups: &Self::State) -> usize {
-        groups.len()
-    }
-
-    /// Each stage runs over a few values before the next, so that their cache misses overlap.
-    fn add_batch(&self, groups: &mut Self::State, pairs: &[(u64, P)], keys: usize) {
-        groups.make_room(keys);
-        let mut ahead = pairs.iter().skip(BURST);
-        for pairs in pairs.chunks(BURST) {
-            let mut hashes = [0; BURST];
-            for (hash, (_, pair)) in hashes.iter_mut().zip(pairs) {
-                ahead.next().inspect(|(_, pair)| prefetch(pair.pair()));
-                *hash = hash_of(&pair.pair().0);
-            }
-            if groups.is_large() {
-                groups.expect(&hashes[..pairs.len()]);
-            }
-            for (hash, (position, pair)) in hashes.into_iter().zip(pairs) {
-                let (key, value) = pair.pair();
-                self.0.add(groups.state(hash, key, || self.0.empty()), value, *position);
-            }
-        }
+    fn keys(&self) -> impl Keys<P, Self::State> {
+        self
     }
 
     fn identify(&self, digest: &mut Digest) {
@@ -144,5 +120,58 @@ where
             key.hash(digest.word(self.0.digest_state(state)?));
         }
         Some(digest.finish())
+    }
+}
+
+impl<P: Pair<Key: Key>, A: Aggregate<P::Value>> Keys<P, Groups<P::Key, A::State>> for &ByKey<A> {
+    const KEYED: bool = true;
+    const OUTERMOST: bool = true;
+
+    #[inline(always)]
+    fn route(&self, pair: &P) -> usize {
+        groups::table_at(hash_of(&pair.pair().0))
+    }
+
+    fn add_sorted(&self, groups: &mut Groups<P::Key, A::State>, pairs: impl Sorted<P>) {
+        pairs.by_table(groups.split(), |table, run| self.add_run::<P>(table, run));
+    }
+
+    fn partition(
+        &self,
+        groups: Groups<P::Key, A::State>,
+        partitions: u32,
+    ) -> BTreeMap<u32, Groups<P::Key, A::State>> {
+        groups.partition(partitions)
+    }
+}
+
+impl<A> ByKey<A> {
+    /// Each stage runs over a few values before the next, so that their cache misses overlap.
+    #[inline(never)]
+    fn add_run<P: Pair<Key: Key>>(
+        &self,
+        groups: &mut Groups<P::Key, A::State>,
+        pairs: &[(u64, impl Borrow<P>)],
+    ) where
+        A: Aggregate<P::Value>,
+    {
+        let (mut hashes, mut indices) = ([0; BURST], [0; BURST]);
+        let mut bursts = pairs.chunks(BURST);
+        while let Some(pairs) = bursts.next() {
+            let ahead = bursts.clone().next().unwrap_or_default();
+            ahead.iter().for_each(|(_, pair)| prefetch(pair.borrow().pair()));
+            for (hash, (_, pair)) in hashes.iter_mut().zip(pairs) {
+                *hash = hash_of(&pair.borrow().pair().0);
+            }
+            if groups.is_large() {
+                groups.expect(&hashes[..pairs.len()]);
+            }
+            for ((index, &hash), (_, pair)) in indices.iter_mut().zip(&hashes).zip(pairs) {
+                *index = groups.home(hash).index(hash, &pair.borrow().pair().0, || self.0.empty());
+            }
+            for ((&index, &hash), (position, pair)) in indices.iter().zip(&hashes).zip(pairs) {
+                self.0.add(groups.home(hash).at(index), &pair.borrow().pair().1, *position);
+            }
+        }
     }
 }

@@ -12,7 +12,7 @@ use crate::fingerprint::Digest;
 impl<K: Ord + Hash + Clone, S> Groups<K, S> {
     /// The partitions that have a key, each with its keys. The tables' own hash would not do, as it
     /// varies with the machine.
-    pub(super) fn partition(self, partitions: u32) -> Vec<(u32, Self)> {
+    pub(super) fn partition(self, partitions: u32) -> BTreeMap<u32, Self> {
         let mut dealt = BTreeMap::new();
         for (key, state) in self.into_entries() {
             let mut digest = Digest::default();
@@ -20,7 +20,7 @@ impl<K: Ord + Hash + Clone, S> Groups<K, S> {
             let partition = (digest.finish() % u64::from(partitions)) as u32;
             dealt.entry(partition).or_insert_with(Self::new).insert(key, state);
         }
-        dealt.into_iter().collect()
+        dealt
     }
 }
 

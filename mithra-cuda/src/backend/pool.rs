@@ -3,10 +3,10 @@
 use std::sync::LazyLock;
 
 use mithra_core::backend::{Task, Worker};
-use mithra_core::plumbing::{Crew, Internals, Launch};
+use mithra_core::plumbing::{Internals, Launch, WorkerPool};
 
+use super::budget::Budget;
 use super::engine::{DeviceEngine, Modules};
-use super::post::Post;
 use super::worth;
 use crate::driver::Gpu;
 use crate::ptx::Module;
@@ -14,29 +14,29 @@ use crate::ptx::Module;
 static CORES: LazyLock<usize> =
     LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 
-pub(super) struct Team<'a> {
-    posts: Vec<Post>,
-    helpers: Option<&'a dyn Crew>,
+pub(super) struct DevicePool<'a> {
+    budgets: Vec<Budget>,
+    helpers: Option<&'a dyn WorkerPool>,
     pub(super) modules: Modules,
     reduces: bool,
     /// Why each of the other GPUs has left.
     failures: Vec<String>,
 }
 
-impl<'a> Team<'a> {
+impl<'a> DevicePool<'a> {
     pub(super) fn new(
         gpus: &'static [Gpu],
         launch: &Launch<'_>,
-        helpers: Option<&'a dyn Crew>,
+        helpers: Option<&'a dyn WorkerPool>,
     ) -> Self {
         let (program, reduces) = (&launch.kernel.program, Module::can_reduce(launch));
         // Two keep a device busy. More share the host's work of staging columns or aggregating.
         let lanes =
             if reduces && program.columns == 0 { 2 } else { (*CORES / gpus.len()).clamp(2, 8) };
         let streams = !reduces || program.columns > 0 && launch.feed.copies.is_none();
-        let post = |gpu| Post::new(gpu, lanes, worth::cost(launch).operations, streams);
+        let budget = |gpu| Budget::new(gpu, lanes, worth::cost(launch).operations, streams);
         Self {
-            posts: gpus.iter().map(post).collect(),
+            budgets: gpus.iter().map(budget).collect(),
             helpers,
             modules: Modules::default(),
             reduces,
@@ -45,10 +45,10 @@ impl<'a> Team<'a> {
     }
 
     /// Has each GPU that failed recover or leave. It is an error if no one is left.
-    pub(super) fn regroup(&mut self, task: &Task<'_>) -> Result<(), String> {
-        self.posts.retain_mut(|post| {
-            let outcome = post.recover();
-            let name = &post.gpu.name;
+    pub(super) fn recover(&mut self, task: &Task<'_>) -> Result<(), String> {
+        self.budgets.retain_mut(|budget| {
+            let outcome = budget.recover();
+            let name = &budget.gpu.name;
             match &outcome {
                 Ok(remedy) => {
                     remedy.iter().for_each(|remedy| task.note(format!("{name} {remedy}")))
@@ -65,34 +65,34 @@ impl<'a> Team<'a> {
 
     /// The members that feed GPUs. They come first.
     fn feeders(&self) -> usize {
-        self.posts.iter().map(|post| post.lanes).sum()
+        self.budgets.iter().map(|budget| budget.lanes).sum()
     }
 
     /// The members that help. They leave the feeders their cores, as a GPU idles while its feeder waits.
     fn helping(&self) -> usize {
         let room =
-            if self.posts.is_empty() { usize::MAX } else { CORES.saturating_sub(self.feeders()) };
+            if self.budgets.is_empty() { usize::MAX } else { CORES.saturating_sub(self.feeders()) };
         self.helpers.map_or(0, |helpers| helpers.size().min(room.max(1)))
     }
 
-    /// A member's post. Every GPU gets one member before any gets a second.
-    fn post(&self, member: usize) -> Option<&Post> {
-        let round = |lane| self.posts.iter().filter(move |post| lane < post.lanes);
+    /// A member's budget. Every GPU gets one member before any gets a second.
+    fn budget(&self, member: usize) -> Option<&Budget> {
+        let round = |lane| self.budgets.iter().filter(move |budget| lane < budget.lanes);
         (0..self.feeders()).flat_map(round).nth(member)
     }
 }
 
-impl Crew for Team<'_> {
+impl WorkerPool for DevicePool<'_> {
     fn size(&self) -> usize {
         self.feeders() + self.helping()
     }
 
-    fn introduce(&self, task: &Task<'_>) {
-        self.posts.iter().for_each(|post| task.note(&post.gpu.name));
-        if !self.reduces && !self.posts.is_empty() {
+    fn describe(&self, task: &Task<'_>) {
+        self.budgets.iter().for_each(|budget| task.note(&budget.gpu.name));
+        if !self.reduces && !self.budgets.is_empty() {
             task.note("aggregated on the host");
         }
-        self.helpers.inspect(|helpers| helpers.introduce(task));
+        self.helpers.inspect(|helpers| helpers.describe(task));
     }
 
     fn fork(&self, most: usize, work: &(dyn Fn(usize) + Sync)) {
@@ -113,10 +113,9 @@ impl Crew for Team<'_> {
     }
 
     fn worker<'a>(&'a self, task: &'a Task<'a>, member: usize) -> Worker<'a> {
-        match (self.post(member), self.helpers) {
-            (Some(post), _) => {
-                task.worker_with(|launch| Box::new(DeviceEngine::new(post, launch, &self.modules)))
-            }
+        match (self.budget(member), self.helpers) {
+            (Some(budget), _) => task
+                .worker_with(|launch| Box::new(DeviceEngine::new(budget, launch, &self.modules))),
             (None, Some(helpers)) => helpers.worker(task, member - self.feeders()),
             (None, None) => unreachable!("there is no member {member}"),
         }

@@ -16,7 +16,7 @@ const LEAST_WORK: u64 = 1 << 22;
 /// A row's number is 32 bits.
 const MOST_ITEMS: u64 = 1 << 31;
 
-pub(super) struct Post {
+pub(super) struct Budget {
     pub(super) gpu: &'static Gpu,
     /// The host threads that feed it.
     pub(super) lanes: usize,
@@ -30,7 +30,7 @@ pub(super) struct Post {
     failure: Mutex<Option<(u64, Failure)>>,
 }
 
-impl Post {
+impl Budget {
     pub(super) fn new(gpu: &'static Gpu, lanes: usize, cost: u64, streams: bool) -> Self {
         let refused = (gpu.watchdog && cost > ITEM_WORK).then_some((1, Failure::ItemTooLong(cost)));
         Self { gpu, lanes, cost, streams, room: MOST_ITEMS, failure: Mutex::new(refused) }

@@ -1,61 +1,21 @@
-//! Sums and moments in the job's tree, a quad of subtrees at a time.
-//!
-//! A quad of states holds neighbouring subtrees of one size, row after row. Two such quads join
-//! into one of twice the size by pairing each even subtree with the odd one after it.
+//! Sums and moments over leaves of one item, whose tree is unrolled.
 
 use std::marker::PhantomData;
 
 use fearless_simd::Simd;
-use mithra_core::plumbing::{Float, Reducer, Spread};
+use mithra_core::plumbing::{Float, Spread};
 
-use super::GROUP;
-use super::exact::ExactTally;
-use super::machine::Machine;
-use super::traced::TracedTally;
+use super::{GROUP, Machine, TileReducer, neighbours};
 use crate::simd::{Doubles, Level, Quad};
 
-/// One reducer's progress through a node.
-pub(super) trait Tally<Q: Quad> {
-    /// Adds the whole groups that the machine has just run.
-    fn add(&mut self, machine: &Machine<'_, Q>);
-    /// Appends the words of the node, and starts afresh.
-    fn finish(&mut self, words: &mut Vec<u64>);
-}
-
-/// The tally for a reducer, if it gains from SIMD.
-pub(super) fn tally<'a, Q: Quad>(
-    level: Q::Level,
-    reducer: &'a Reducer,
-) -> Option<Box<dyn Tally<Q> + 'a>> {
-    Some(match reducer {
-        &Reducer::Sum(output) => Box::new(Fixed::<_, SumRule, 1>::new(level, output)),
-        &Reducer::Spread(output) => Box::new(Fixed::<_, SpreadRule, 3>::new(level, output)),
-        Reducer::Traced(outputs, rules) => {
-            Box::new(TracedTally::new(level, outputs.clone(), rules))
-        }
-        Reducer::Exact(output, grid) => Box::new(ExactTally::new(level, *output, grid)),
-        _ => return None,
-    })
-}
-
-/// The items of one group as doubles, placed so that each lane has four neighbours, one in each.
-#[inline(always)]
-pub(super) fn neighbours<Q: Quad>(quads: &[Q]) -> [Doubles<Q::Level>; GROUP] {
-    let mut doubles = [quads[0].widen(0); GROUP];
-    for i in 1..GROUP {
-        doubles[i] = quads[i / Q::WIDE].widen(i % Q::WIDE);
-    }
-    Doubles::transpose(doubles)
-}
-
 /// A reducer's state as `N` numbers, on any lanes.
-trait Rule<const N: usize> {
+pub(super) trait Rule<const N: usize> {
     fn of_pair<F: Float>(a: F, b: F) -> [F; N];
     /// Joins two sides of `count` items each.
     fn join<F: Float>(left: [F; N], right: [F; N], count: F) -> [F; N];
 }
 
-struct SumRule;
+pub(super) struct SumRule;
 
 impl Rule<1> for SumRule {
     inlined! {
@@ -64,24 +24,19 @@ impl Rule<1> for SumRule {
     }
 }
 
-struct SpreadRule;
+pub(super) struct SpreadRule;
 
 impl Rule<3> for SpreadRule {
     inlined! {
-        fn of_pair<F: Float>(a: F, b: F) -> [F; 3] { fields(Spread::of_pair(a, b)) }
+        fn of_pair<F: Float>(a: F, b: F) -> [F; 3] { Spread::of_pair(a, b).fields() }
         fn join<F: Float>(left: [F; 3], right: [F; 3], count: F) -> [F; 3] {
-            fields(spread(left).join_halves(spread(right), count))
+            Spread::from_fields(left).join_halves(Spread::from_fields(right), count).fields()
         }
     }
 }
 
-inlined! {
-    fn fields<F>(spread: Spread<F>) -> [F; 3] { [spread.origin, spread.offset, spread.squares] }
-    fn spread<F>([origin, offset, squares]: [F; 3]) -> Spread<F> { Spread { origin, offset, squares } }
-}
-
-/// The tally of a rule that is compiled in.
-struct Fixed<S: Level, R, const N: usize> {
+/// The reducer of a rule that is compiled in.
+pub(super) struct Unrolled<S: Level, R, const N: usize> {
     level: S,
     output: usize,
     /// The groups of doubles added so far. Each set bit marks a height whose states are waiting.
@@ -91,13 +46,13 @@ struct Fixed<S: Level, R, const N: usize> {
     rule: PhantomData<R>,
 }
 
-impl<S: Level, R, const N: usize> Fixed<S, R, N> {
-    fn new(level: S, output: usize) -> Self {
+impl<S: Level, R, const N: usize> Unrolled<S, R, N> {
+    pub(super) fn new(level: S, output: usize) -> Self {
         Self { level, output, groups: 0, waiting: Vec::new(), rule: PhantomData }
     }
 }
 
-impl<Q: Quad, R: Rule<N>, const N: usize> Tally<Q> for Fixed<Q::Level, R, N> {
+impl<Q: Quad, R: Rule<N>, const N: usize> TileReducer<Q> for Unrolled<Q::Level, R, N> {
     fn add(&mut self, machine: &Machine<'_, Q>) {
         let (level, quads) = (self.level, machine.output(self.output));
         let mut groups = self.groups;

@@ -3,14 +3,13 @@
 use fearless_simd::prelude::*;
 use mithra_core::plumbing::{Float, Grid};
 
-use super::machine::Machine;
-use super::reduce::Tally;
+use super::{Machine, TileReducer};
 use crate::simd::{Doubles, Level, Quad};
 
 /// The most lanes of doubles at any level.
 const MOST_LANES: usize = 8;
 
-pub(super) struct ExactTally<'a, S: Level> {
+pub(super) struct ExactSums<'a, S: Level> {
     level: S,
     /// The output that names the group. The entries follow it.
     output: usize,
@@ -24,7 +23,7 @@ pub(super) struct ExactTally<'a, S: Level> {
     rows: Vec<S::f64s>,
 }
 
-impl<'a, S: Level> ExactTally<'a, S> {
+impl<'a, S: Level> ExactSums<'a, S> {
     pub(super) fn new(level: S, output: usize, grid: &'a Grid) -> Self {
         let (counts, sums, refused, groups, rows) = Default::default();
         Self { level, output, grid, counts, sums, refused, groups, rows }
@@ -77,7 +76,7 @@ impl<'a, S: Level> ExactTally<'a, S> {
     }
 }
 
-impl<Q: Quad> Tally<Q> for ExactTally<'_, Q::Level> {
+impl<Q: Quad> TileReducer<Q> for ExactSums<'_, Q::Level> {
     fn add(&mut self, machine: &Machine<'_, Q>) {
         let (lanes, Grid { groups, width, shifts, .. }) = (Doubles::<Q::Level>::LANES, self.grid);
         // Not before now, since a small job with many groups never comes here.

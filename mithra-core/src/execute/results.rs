@@ -6,13 +6,13 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use crate::tree::{Ordered, Partial, Piece, Plan, Snapshot};
 
 /// No Φ or ⊕ runs under its lock, so no worker ever waits for another's.
-pub(super) struct Ledger<'a, S, B> {
+pub(super) struct Results<'a, S, B> {
     plan: Plan,
     snapshot: Option<Snapshot<'a, S>>,
-    books: Mutex<Books<'a, S, B>>,
+    locked: Mutex<Locked<'a, S, B>>,
 }
 
-struct Books<'a, S, B> {
+struct Locked<'a, S, B> {
     partial: &'a mut Partial<S>,
     /// Batches of values, by first position, each with its positions.
     parked: Ordered<(Range<u64>, B)>,
@@ -20,7 +20,7 @@ struct Books<'a, S, B> {
     joining: usize,
 }
 
-impl<'a, S, B> Ledger<'a, S, B> {
+impl<'a, S, B> Results<'a, S, B> {
     pub(super) fn new(
         partial: &'a mut Partial<S>,
         plan: Plan,
@@ -29,19 +29,19 @@ impl<'a, S, B> Ledger<'a, S, B> {
         Self {
             plan,
             snapshot,
-            books: Mutex::new(Books { partial, parked: Ordered::new(), joining: 0 }),
+            locked: Mutex::new(Locked { partial, parked: Ordered::new(), joining: 0 }),
         }
     }
 
-    fn lock(&self) -> MutexGuard<'_, Books<'a, S, B>> {
-        self.books.lock().unwrap_or_else(PoisonError::into_inner)
+    fn lock(&self) -> MutexGuard<'_, Locked<'a, S, B>> {
+        self.locked.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Drops the batches that an interrupted pass left, and returns the positions done.
     pub(super) fn restart(&self) -> u64 {
-        let mut books = self.lock();
-        books.parked = Ordered::new();
-        books.partial.done()
+        let mut locked = self.lock();
+        locked.parked = Ordered::new();
+        locked.partial.done()
     }
 
     pub(super) fn gaps(&self, positions: Range<u64>) -> Vec<Range<u64>> {
@@ -49,16 +49,16 @@ impl<'a, S, B> Ledger<'a, S, B> {
     }
 
     pub(super) fn store(&self, mut piece: Piece<S>, merge: impl Fn(&mut S, S)) {
-        let mut books = self.lock();
-        while let Some((one, other)) = books.partial.offer(piece) {
-            books.joining += 1;
-            drop(books);
+        let mut locked = self.lock();
+        while let Some((one, other)) = locked.partial.offer(piece) {
+            locked.joining += 1;
+            drop(locked);
             piece = one.join(other, &merge);
-            books = self.lock();
-            books.joining -= 1;
+            locked = self.lock();
+            locked.joining -= 1;
         }
-        if let Some(snapshot) = self.snapshot.filter(|_| books.joining == 0) {
-            snapshot(books.partial);
+        if let Some(snapshot) = self.snapshot.filter(|_| locked.joining == 0) {
+            snapshot(locked.partial);
         }
     }
 
@@ -73,7 +73,7 @@ impl<'a, S, B> Ledger<'a, S, B> {
 
     /// Removes an open leaf and the batches that carry it on, and says where they end.
     pub(super) fn take_ready(&self) -> Option<(Piece<S>, Vec<B>, u64)> {
-        let Books { partial, parked, .. } = &mut *self.lock();
+        let Locked { partial, parked, .. } = &mut *self.lock();
         let piece = parked
             .range(..)
             .find_map(|(range, _)| take_open(partial, self.plan.before(range.start)))?;

@@ -1,0 +1,99 @@
+//! Fills a keyed state in the way that suits its size. All ways give the same bits.
+
+use std::mem::{needs_drop, take};
+
+use super::groups::Groups;
+use super::{ByKey, Key, Pair};
+use crate::aggregate::Aggregate;
+use crate::aggregate::roles::{Folder, Keys, TABLES, Tree};
+use crate::tree::Leaf;
+
+/// Values are added a run at a time, so that their searches overlap.
+const RUN: usize = 256;
+/// Those that own memory are added at once below this many keys, as it is then soon used again.
+const MANY_KEYS: usize = 1 << 12;
+/// From this many, they are first sorted among tables that fit the cache.
+const SORTED_KEYS: usize = 1 << 17;
+const SORTED_BYTES: usize = 1 << 25;
+
+pub(super) struct KeyedFolder<'a, P: Pair, A: Aggregate<P::Value>> {
+    by_key: &'a ByKey<A>,
+    tree: Tree<'a, ByKey<A>, Groups<P::Key, A::State>>,
+    /// The values that wait, with their positions.
+    run: Vec<(u64, P)>,
+    /// The same for each table, and how many. Once it sorts it goes on so, as a job's next range is
+    /// likely to be like its last.
+    sorted: Vec<Vec<(u64, P)>>,
+    len: usize,
+}
+
+impl<'a, P: Pair<Key: Key>, A: Aggregate<P::Value>> KeyedFolder<'a, P, A> {
+    pub(super) fn new(by_key: &'a ByKey<A>, leaf: Leaf) -> Self {
+        let tree = Tree::new::<P>(by_key, leaf);
+        Self { by_key, tree, run: Vec::new(), sorted: Vec::new(), len: 0 }
+    }
+
+    /// Moves any waiting values into the open leaf.
+    #[cold]
+    fn flush(&mut self) {
+        let groups = &mut self.tree.state;
+        self.by_key.add_run::<P>(groups, &self.run);
+        self.run.clear();
+        if take(&mut self.len) > 0 {
+            // Tables have about as many keys as each other.
+            let mut keys = 0;
+            for (run, table) in self.sorted.iter_mut().zip(groups.split()) {
+                table.make_room(keys.min(run.len()));
+                self.by_key.add_run::<P>(table, run);
+                keys = table.len();
+                run.clear();
+            }
+        } else if groups.len() >= SORTED_KEYS {
+            self.sorted.resize_with(TABLES, Vec::new);
+        }
+    }
+}
+
+impl<P: Pair<Key: Key>, A: Aggregate<P::Value>> Folder<P> for KeyedFolder<'_, P, A> {
+    type State = Groups<P::Key, A::State>;
+    type Leaf = ();
+    const KEEPS: bool = true;
+
+    fn resume(&mut self, groups: Self::State, position: u64) {
+        Folder::<P>::resume(&mut self.tree, groups, position);
+    }
+
+    #[inline]
+    fn add(&mut self, pair: &P, position: u64) {
+        if self.run.len() + self.len > 0 {
+            self.flush();
+        }
+        self.tree.add(pair, position);
+    }
+
+    #[inline(always)]
+    fn keep(&mut self, pair: P, position: u64) {
+        if position >= self.tree.open.end {
+            self.flush();
+            self.tree.state_at::<P>(position);
+        }
+        let full = if let Some(sorted) = self.sorted.first_chunk_mut::<TABLES>() {
+            sorted[self.by_key.route(&pair)].push((position, pair));
+            self.len += 1;
+            self.len >= SORTED_BYTES / size_of::<(u64, P)>()
+        } else if needs_drop::<P>() && self.tree.state.len() < MANY_KEYS {
+            return self.by_key.add(&mut self.tree.state, &pair, position);
+        } else {
+            self.run.push((position, pair));
+            self.run.len() >= RUN
+        };
+        if full {
+            self.flush();
+        }
+    }
+
+    fn finish(&mut self) -> Self::State {
+        self.flush();
+        Folder::<P>::finish(&mut self.tree)
+    }
+}
