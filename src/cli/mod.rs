@@ -46,7 +46,7 @@ mod shell;
 mod status;
 #[cfg(feature = "data")]
 mod table;
-mod verbs;
+mod subcommands;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -72,7 +72,7 @@ pub use progress::{progress, watch};
 pub use shell::{count, print_json, run, run_on_ranks, tell};
 #[cfg(feature = "data")]
 pub use table::TableFlags;
-use verbs::Verb;
+use subcommands::ShardCommand;
 
 /// Runs `program` as the command line says: here if there is no verb, or as `plan`, `map`,
 /// `combine`, `reduce` or `spark`.
@@ -110,7 +110,7 @@ where
     // The command is described by its parameters' doc comment, and not by that of any other flags.
     let about = P::augment_args(Command::new("")).get_about().cloned().unwrap_or_default();
     let command = L::augment_args(S::augment_args(P::augment_args(Command::new("program"))));
-    let matches = Verb::<P, S>::augment_subcommands(command)
+    let matches = ShardCommand::<P, S>::augment_subcommands(command)
         .about(about)
         .long_about(None)
         .subcommand_value_name("VERB")
@@ -124,7 +124,7 @@ where
         let Some((_, flags)) = matches.subcommand() else {
             return local(parsed(&matches), parsed(&matches), parsed(&matches), out);
         };
-        if let Some((reduced, show)) = parsed::<Verb<P, S>>(&matches).run(program, flags, out)? {
+        if let Some((reduced, show)) = parsed::<ShardCommand<P, S>>(&matches).run(program, flags, out)? {
             print(reduced, show, out)?;
         }
         Ok(ExitCode::SUCCESS)

@@ -1,10 +1,10 @@
 //! Whether a matrix fits, asked before it is allocated.
 
-use sysinfo::{MemoryRefreshKind, System};
+use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::{Error, Result};
 
-/// Refuses `bytes` more than this machine has free, or than its container may use. `what` needs
+/// Refuses `bytes` more than this machine has free, or than its container or batch job may use. `what` needs
 /// them, and `remedy` needs fewer.
 pub(super) fn check_room(what: impl Into<String>, bytes: u128, remedy: &str) -> Result<()> {
     let mut system = System::new();
@@ -13,7 +13,9 @@ pub(super) fn check_room(what: impl Into<String>, bytes: u128, remedy: &str) -> 
     if system.total_memory() == 0 {
         return Ok(());
     }
-    let limit = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
+    let own = sysinfo::get_current_pid().ok();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(own.as_slice()), false, ProcessRefreshKind::nothing().without_tasks());
+    let limit = own.and_then(|own| system.process(own)?.cgroup_limits()).map_or(u64::MAX, |limits| limits.total_memory);
     let free = u128::from(system.available_memory().min(limit));
     if bytes <= free {
         return Ok(());

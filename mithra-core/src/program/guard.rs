@@ -46,7 +46,7 @@ enum Report {
     /// 1, which is all that a run needs to know.
     Any,
     /// One more than the check's place in [`Guard::targets`].
-    Code,
+    Check,
     Index,
 }
 
@@ -70,7 +70,7 @@ impl Bound {
                 .expect("only a guarded kernel has faults");
             evaluate::item(&guarded, feed, position).map(|all| (all[all.len() - 1], targets))
         };
-        let ((code, targets), (index, _)) = (run(Report::Code)?, run(Report::Index)?);
+        let ((code, targets), (index, _)) = (run(Report::Check)?, run(Report::Index)?);
         let (target, origin) = targets[code as usize - 1];
         Ok((target, origin, index))
     }
@@ -238,7 +238,7 @@ impl Guard<'_> {
         let inside = self.node(Op::Binary(Binary::And, [above, below]));
         let report = match self.report {
             Report::Any => self.literal(1.0),
-            Report::Code => self.literal(self.targets.len() as f64),
+            Report::Check => self.literal(self.targets.len() as f64),
             Report::Index => index,
         };
         self.select(inside, None, Some(report))

@@ -12,7 +12,7 @@ use crate::simd::{Level, Quad};
 
 /// What a link makes of the held value a, and of its operands x and y.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Verb {
+pub(super) enum Opcode {
     Keep,
     Neg,
     Abs,
@@ -56,8 +56,8 @@ pub(super) enum Verb {
 pub(super) struct Link<P> {
     /// What replaces the held value first.
     pub(super) load: Option<P>,
-    pub(super) verb: Verb,
-    /// x and y. Any that the verb lacks repeats another.
+    pub(super) opcode: Opcode,
+    /// x and y. Any that the opcode lacks repeats another.
     pub(super) operands: [P; 2],
     /// Where the result goes, as well as being held.
     pub(super) store: Option<P>,
@@ -181,7 +181,7 @@ fn block<Q: Quad, const LEN: usize>(
                 let [x, y] = $link.operands;
                 each!(|$a, $x = x, $y = y| $result);
                 match links.as_slice() {
-                    [next, rest @ ..] if next.verb == $link.verb && next.load.is_none() && $link.store.is_none() => {
+                    [next, rest @ ..] if next.opcode == $link.opcode && next.load.is_none() && $link.store.is_none() => {
                         ($link, links) = (next, rest.iter());
                     }
                     _ => break,
@@ -191,42 +191,42 @@ fn block<Q: Quad, const LEN: usize>(
     }
 
     while let Some(mut link) = links.next() {
-        let &Link { load, verb, operands: [x, y], .. } = link;
+        let &Link { load, opcode, operands: [x, y], .. } = link;
         if let Some(address) = load {
             each!(|_, value = address| value);
         }
-        match verb {
-            Verb::Keep => {}
-            Verb::Neg => each!(|a| -a),
-            Verb::Abs => each!(|a| a.abs()),
-            Verb::Sqrt => each!(|a| a.sqrt()),
-            Verb::Floor => each!(|a| a.floor()),
-            Verb::Not => each!(|a| a.constant(1.0) - a),
-            Verb::Square => each!(|a| a * a),
-            Verb::Add => each!(|a, x = x| a + x),
-            Verb::Sub => each!(|a, x = x| a - x),
-            Verb::Mul => each!(|a, x = x| a * x),
-            Verb::Div => each!(|a, x = x| a / x),
-            Verb::Max => extreme!(x, Max, raised_to),
-            Verb::Min => extreme!(x, Min, lowered_to),
-            Verb::Or => each!(|a, x = x| Binary::Or.apply(a, x)),
-            Verb::Less => each!(|a, x = x| Binary::Less.apply(a, x)),
-            Verb::AtMost => each!(|a, x = x| Binary::AtMost.apply(a, x)),
-            Verb::Equal => each!(|a, x = x| Binary::Equal.apply(a, x)),
-            Verb::SubFrom => each!(|a, x = x| x - a),
-            Verb::DivInto => each!(|a, x = x| x / a),
-            Verb::Greater => each!(|a, x = x| Binary::Less.apply(x, a)),
-            Verb::AtLeast => each!(|a, x = x| Binary::AtMost.apply(x, a)),
-            Verb::MulAdd => each!(|a, x = x, y = y| Ternary::MulAdd.apply(a, x, y)),
-            Verb::MulSub => each!(|a, x = x, y = y| Ternary::MulSub.apply(a, x, y)),
-            Verb::NegMulAdd => each!(|a, x = x, y = y| Ternary::NegMulAdd.apply(a, x, y)),
-            Verb::Select => each!(|a, x = x, y = y| Ternary::Select.apply(a, x, y)),
-            Verb::AddProduct => terms!(link, |a, x, y| x.mul_add(y, a)),
-            Verb::SubFromProduct => each!(|a, x = x, y = y| Ternary::MulSub.apply(x, y, a)),
-            Verb::SubProduct => each!(|a, x = x, y = y| Ternary::NegMulAdd.apply(x, y, a)),
-            Verb::SquareAdd => each!(|a, x = x| a.mul_add(a, x)),
+        match opcode {
+            Opcode::Keep => {}
+            Opcode::Neg => each!(|a| -a),
+            Opcode::Abs => each!(|a| a.abs()),
+            Opcode::Sqrt => each!(|a| a.sqrt()),
+            Opcode::Floor => each!(|a| a.floor()),
+            Opcode::Not => each!(|a| a.constant(1.0) - a),
+            Opcode::Square => each!(|a| a * a),
+            Opcode::Add => each!(|a, x = x| a + x),
+            Opcode::Sub => each!(|a, x = x| a - x),
+            Opcode::Mul => each!(|a, x = x| a * x),
+            Opcode::Div => each!(|a, x = x| a / x),
+            Opcode::Max => extreme!(x, Max, raised_to),
+            Opcode::Min => extreme!(x, Min, lowered_to),
+            Opcode::Or => each!(|a, x = x| Binary::Or.apply(a, x)),
+            Opcode::Less => each!(|a, x = x| Binary::Less.apply(a, x)),
+            Opcode::AtMost => each!(|a, x = x| Binary::AtMost.apply(a, x)),
+            Opcode::Equal => each!(|a, x = x| Binary::Equal.apply(a, x)),
+            Opcode::SubFrom => each!(|a, x = x| x - a),
+            Opcode::DivInto => each!(|a, x = x| x / a),
+            Opcode::Greater => each!(|a, x = x| Binary::Less.apply(x, a)),
+            Opcode::AtLeast => each!(|a, x = x| Binary::AtMost.apply(x, a)),
+            Opcode::MulAdd => each!(|a, x = x, y = y| Ternary::MulAdd.apply(a, x, y)),
+            Opcode::MulSub => each!(|a, x = x, y = y| Ternary::MulSub.apply(a, x, y)),
+            Opcode::NegMulAdd => each!(|a, x = x, y = y| Ternary::NegMulAdd.apply(a, x, y)),
+            Opcode::Select => each!(|a, x = x, y = y| Ternary::Select.apply(a, x, y)),
+            Opcode::AddProduct => terms!(link, |a, x, y| x.mul_add(y, a)),
+            Opcode::SubFromProduct => each!(|a, x = x, y = y| Ternary::MulSub.apply(x, y, a)),
+            Opcode::SubProduct => each!(|a, x = x, y = y| Ternary::NegMulAdd.apply(x, y, a)),
+            Opcode::SquareAdd => each!(|a, x = x| a.mul_add(a, x)),
             // Either difference will do. Mostly y is shared, and x can then come straight from memory.
-            Verb::AddSquaredGap => terms!(link, |a, x, y| (y - x).mul_add(y - x, a)),
+            Opcode::AddSquaredGap => terms!(link, |a, x, y| (y - x).mul_add(y - x, a)),
         }
         if let Some(Address(block)) = link.store {
             let register = &mut blocks[block.get() as usize];

@@ -7,12 +7,12 @@ use mithra_core::plumbing::{
     Binary, Bound, Id, Loop, Op, Sharing, Statement, Store, Ternary, Unary, Varies,
 };
 
-use super::chain::{Link, Verb};
-use super::code::{Array, Code, Instruction, Place, Steps, Value};
+use super::chain::{Link, Opcode};
+use super::compiled::{Array, Compiled, Instruction, Place, Steps, Value};
 use super::lifetimes::Lifetimes;
-use super::verbs::{Choice, choose};
+use super::opcodes::{Choice, choose};
 
-pub(super) fn compile(kernel: &Bound) -> Code {
+pub(super) fn compile(kernel: &Bound) -> Compiled {
     let program = &kernel.program;
     let mut compiler = Compiler {
         kernel,
@@ -23,7 +23,7 @@ pub(super) fn compile(kernel: &Bound) -> Code {
         free: Vec::new(),
         now: 0,
         held: None,
-        code: Code::default(),
+        code: Compiled::default(),
     };
     let mut instructions = compiler.block(&program.body);
     for &id in &program.outputs {
@@ -34,7 +34,7 @@ pub(super) fn compile(kernel: &Bound) -> Code {
         }
         compiler.code.outputs.push(place);
     }
-    Code { instructions, ..compiler.code }
+    Compiled { instructions, ..compiler.code }
 }
 
 /// One step that does the work of two statements, in the place of the second.
@@ -55,7 +55,7 @@ struct Compiler<'a> {
     now: usize,
     /// The value that the last link holds, if the chain can go on from it.
     held: Option<Id>,
-    code: Code,
+    code: Compiled,
 }
 
 impl Compiler<'_> {
@@ -136,7 +136,7 @@ impl Compiler<'_> {
                 if a == id && b == id && sum != id =>
             {
                 Some(Fused::Link(Choice {
-                    verb: Verb::AddSquaredGap,
+                    opcode: Opcode::AddSquaredGap,
                     subject: sum,
                     operands: [Some(x), Some(y)],
                 }))
@@ -169,7 +169,7 @@ impl Compiler<'_> {
     fn link(
         &mut self,
         id: Id,
-        Choice { verb, subject, operands }: Choice,
+        Choice { opcode, subject, operands }: Choice,
         instructions: &mut Vec<Instruction>,
     ) {
         let is_held = self.held == Some(subject);
@@ -182,13 +182,13 @@ impl Compiler<'_> {
         let (from, operands) =
             (self.place(subject), operands.map(|x| self.place(x.unwrap_or(subject))));
         let store = Some(self.destination(id));
-        self.push(Link { load: (!is_held).then_some(from), verb, operands, store }, instructions);
+        self.push(Link { load: (!is_held).then_some(from), opcode, operands, store }, instructions);
         self.held = Some(id);
     }
 
     fn copy(&mut self, to: Place, from: Place, instructions: &mut Vec<Instruction>) {
         self.push(
-            Link { load: Some(from), verb: Verb::Keep, operands: [from; 2], store: Some(to) },
+            Link { load: Some(from), opcode: Opcode::Keep, operands: [from; 2], store: Some(to) },
             instructions,
         );
     }

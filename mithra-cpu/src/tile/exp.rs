@@ -3,7 +3,7 @@
 use fearless_simd::Simd;
 use mithra_core::plumbing::{Mask, Unary, exp_of_moderate, is_moderate};
 
-use super::code::Place;
+use super::compiled::Place;
 use super::memory::Memory;
 use crate::simd::{Level, Quad};
 

@@ -4,7 +4,7 @@ use fearless_simd::Simd;
 use mithra_core::plumbing::{Float, Launch, Scalar, Unary, compute, prefetch, scramble_keys};
 use mithra_core::source::Column;
 
-use super::code::{Array, Code, Instruction, Place, Steps, Value};
+use super::compiled::{Array, Compiled, Instruction, Place, Steps, Value};
 use super::compile::compile;
 use super::exp::exponentiate;
 use super::memory::Memory;
@@ -18,7 +18,7 @@ const LONGEST_QUAD: usize = 64;
 const MOST_KNOWN: usize = 1 << 18;
 
 pub(super) struct Machine<'a, Q: Quad> {
-    code: Code,
+    code: Compiled,
     tile: Tile<'a, Q>,
 }
 
@@ -78,7 +78,7 @@ impl<Q: Quad> Tile<'_, Q> {
     }
 
     /// `step` counts the steps of all the loops around.
-    fn execute(&mut self, code: &Code, instructions: &[Instruction], step: u32) {
+    fn execute(&mut self, code: &Compiled, instructions: &[Instruction], step: u32) {
         for instruction in instructions {
             match *instruction {
                 Instruction::Chain(ref links) => self.memory.run_chain(links.clone()),

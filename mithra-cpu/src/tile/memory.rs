@@ -7,7 +7,7 @@ use mithra_core::plumbing::{Float, entry};
 
 use super::GROUP;
 use super::chain::{self, Address, Link};
-use super::code::{Array, Code, Place};
+use super::compiled::{Array, Compiled, Place};
 use crate::simd::Quad;
 
 /// What the registers may take of the level-1 cache.
@@ -31,7 +31,7 @@ pub(super) struct Memory<Q: Quad> {
 }
 
 impl<Q: Quad> Memory<Q> {
-    pub(super) fn new(level: Q::Level, code: &Code) -> Self {
+    pub(super) fn new(level: Q::Level, code: &Compiled) -> Self {
         // A loop that draws has enough arithmetic to hide the wait for the level-2 cache.
         let budget = if code.drawn.is_empty() { CACHE_BYTES } else { 2 * CACHE_BYTES };
         let bytes = (budget / (code.registers + 1)).min(REGISTER_BYTES);
@@ -65,18 +65,18 @@ impl<Q: Quad> Memory<Q> {
         }
     }
 
-    fn resolve(&self, &Link { load, verb, operands, store }: &Link<Place>) -> Link<Address> {
+    fn resolve(&self, &Link { load, opcode, operands, store }: &Link<Place>) -> Link<Address> {
         let address = |place| self.address(place);
         Link {
             load: load.map(address),
-            verb,
+            opcode,
             operands: operands.map(address),
             store: store.map(address),
         }
     }
 
     /// Makes a drawn place mean another register.
-    pub(super) fn turn(&mut self, code: &Code, drawn: usize, register: usize) {
+    pub(super) fn turn(&mut self, code: &Compiled, drawn: usize, register: usize) {
         self.drawn[drawn].0 = register;
         for i in 0..self.drawn[drawn].1.len() {
             let number = self.drawn[drawn].1[i];

@@ -4,7 +4,7 @@
 //! cost of interpreting is shared by the whole tile. A run of light arithmetic is one instruction.
 
 mod chain;
-mod code;
+mod compiled;
 mod compile;
 mod exp;
 mod lifetimes;
@@ -13,7 +13,7 @@ mod memory;
 mod points;
 mod random;
 mod reduce;
-mod verbs;
+mod opcodes;
 
 use std::ops::Range;
 

@@ -2,7 +2,7 @@
 
 use mithra_core::plumbing::{Bits, Distribution, RoundKeys, Site, philox, uniform};
 
-use super::code::{Code, Slot};
+use super::emitter::{Emitter, Slot};
 use super::lanes::{Integer, Real};
 use super::value::{U32, U64, Value};
 
@@ -10,7 +10,7 @@ use super::value::{U32, U64, Value};
 pub(super) struct Generator([Slot; 10]);
 
 impl Generator {
-    pub(super) fn new(code: &Code, seed: u64) -> Self {
+    pub(super) fn new(code: &Emitter, seed: u64) -> Self {
         Self(RoundKeys::new(seed).0.map(|[first, second]| code.slot(second << 32 | first)))
     }
 

@@ -10,7 +10,7 @@ use mithra_core::plumbing::{
 };
 use mithra_core::source::Column;
 
-use super::code::{Code, Slot};
+use super::emitter::{Emitter, Slot};
 use super::draws::Generator;
 use super::lanes::Real;
 use super::points::Net;
@@ -20,7 +20,7 @@ use super::{Cost, Header, LIGHT};
 
 /// What all the items of a kernel share.
 pub(super) struct Items<'a> {
-    code: &'a Code,
+    code: &'a Emitter,
     launch: &'a Launch<'a>,
     generator: Generator,
     /// The slots of the constants and tables, and the columns, that have been used so far.
@@ -31,7 +31,7 @@ pub(super) struct Items<'a> {
 }
 
 impl<'a> Items<'a> {
-    pub(super) fn new(code: &'a Code, launch: &'a Launch<'a>) -> Self {
+    pub(super) fn new(code: &'a Emitter, launch: &'a Launch<'a>) -> Self {
         let generator = Generator::new(code, launch.kernel.seed);
         let (constants, tables, nets, columns) = Default::default();
         Self { code, launch, generator, constants, tables, nets, columns }

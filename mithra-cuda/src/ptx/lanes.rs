@@ -6,7 +6,7 @@ use mithra_core::plumbing::{
     Bits, Float, Format, Mask, Polar, Table, Words, fine_uniform, uniform,
 };
 
-use super::code::Code;
+use super::emitter::Emitter;
 use super::value::{F32, F64, Kind, Pred, U32, U64, Value};
 
 /// `U32` or `U64`.
@@ -85,7 +85,7 @@ impl Real for F32 {
     }
 }
 
-impl Code {
+impl Emitter {
     pub(super) fn float<R: Real>(&self, value: f64) -> Value<'_, R> {
         Value::immediate(self, R::bits(value))
     }

@@ -2,7 +2,7 @@
 
 use mithra_core::plumbing::{Bits, Float, Grid, Mask, Reducer};
 
-use super::code::{Code, Slot};
+use super::emitter::{Emitter, Slot};
 use super::counters::{Counters, SHARED_BYTES, atomic, count_once};
 use super::rules::Double;
 use super::value::{F64, Pred, U32, U64, Value};
@@ -38,7 +38,7 @@ struct Histogram {
 }
 
 impl<'a> Lists<'a> {
-    pub(super) fn new(code: &'a Code, reducers: &[Reducer]) -> Self {
+    pub(super) fn new(code: &'a Emitter, reducers: &[Reducer]) -> Self {
         let (mut lists, mut room) = (Vec::new(), SHARED_BYTES);
         let mut address = code.address(Header::Lists);
         for reducer in reducers {
@@ -94,7 +94,7 @@ impl<'a> Lists<'a> {
 }
 
 impl Histogram {
-    fn new(code: &Code, edges: &[f64]) -> Self {
+    fn new(code: &Emitter, edges: &[f64]) -> Self {
         let bins = edges.len() - 1;
         let range = [edges[0], edges[bins], bins as f64 / (edges[bins] - edges[0])];
         Self {
@@ -124,7 +124,7 @@ impl Histogram {
 }
 
 impl Exact {
-    fn new(code: &Code, grid: &Grid) -> Self {
+    fn new(code: &Emitter, grid: &Grid) -> Self {
         let limits =
             [(grid.groups as f64).to_bits(), grid.largest.to_bits(), grid.words() as u64 - 1];
         let shifts = grid.shifts.iter().map(|shift| code.slot(shift.to_bits())).collect();

@@ -3,7 +3,7 @@
 //! The text depends only on the job's shape. Parameters, seeds and tables travel beside it, so
 //! changing them compiles nothing.
 
-mod code;
+mod emitter;
 mod cost;
 mod counters;
 mod draws;
@@ -18,7 +18,7 @@ mod value;
 
 use mithra_core::plumbing::{Bits, Launch, Statement};
 
-use code::Code;
+use emitter::Emitter;
 pub use cost::Cost;
 use item::Items;
 use value::{F64, U32};
@@ -116,7 +116,7 @@ const LIGHT: u64 = 128;
 impl Module {
     /// A kernel that writes each item's outputs, one item to a thread.
     pub fn mapping(launch: &Launch<'_>) -> Self {
-        let code = Code::new();
+        let code = Emitter::new();
         let items = Items::new(&code, launch);
         let row =
             code.special("%ctaid.x").times(code.special("%ntid.x")).plus(code.special("%tid.x"));
@@ -141,7 +141,7 @@ impl Module {
     /// A kernel in which each block reduces one node of the tree, if [`can_reduce`](Self::can_reduce).
     pub fn reducing(launch: &Launch<'_>) -> Option<Self> {
         let reducers = launch.reducers.as_ref().filter(|_| Self::can_reduce(launch))?;
-        let code = Code::new();
+        let code = Emitter::new();
         let items = Items::new(&code, launch);
         let unit = Self::unit(launch);
         let (longest_run, parts) = reduce::emit(&code, &items, reducers, unit, launch.leaf);

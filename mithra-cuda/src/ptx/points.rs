@@ -3,7 +3,7 @@
 use mithra_core::plumbing::{Bits, directions, fraction, scramble_keys};
 use mithra_core::random::DigitalNet;
 
-use super::code::{Code, Slot};
+use super::emitter::{Emitter, Slot};
 use super::lanes::Real;
 use super::value::{U64, Value};
 
@@ -19,7 +19,7 @@ pub(super) struct Net {
 }
 
 impl Net {
-    pub(super) fn new(code: &Code, net: &DigitalNet, scrambled: bool, seed: u64) -> Self {
+    pub(super) fn new(code: &Emitter, net: &DigitalNet, scrambled: bool, seed: u64) -> Self {
         let words = |dimension| {
             let sums = directions(net, dimension).chunks(4).flat_map(|four| {
                 (0..16).map(|bits| {

@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 
 use mithra_core::plumbing::Bits;
 
-use super::code::Code;
+use super::emitter::Emitter;
 use super::value::{Kind, U32, U64, Value};
 use super::{Header, WARP};
 
@@ -30,7 +30,7 @@ impl<'a, K: Kind> Private<'a, K> {
     const BYTES: usize = 4 * K::CLASS;
 
     /// The first of `len` new entries.
-    pub(super) fn new(code: &'a Code, len: usize) -> Self {
+    pub(super) fn new(code: &'a Emitter, len: usize) -> Self {
         let (bytes, warp) = ((len.max(1) * Self::BYTES).next_multiple_of(8), WARP as usize);
         if code.stack.get() + bytes <= STACK_BYTES {
             code.stack.set(code.stack.get() + bytes);

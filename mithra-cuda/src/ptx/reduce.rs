@@ -2,7 +2,7 @@
 
 use mithra_core::plumbing::{Bits, Float, Reducer};
 
-use super::code::Code;
+use super::emitter::Emitter;
 use super::item::Items;
 use super::lists::Lists;
 use super::private::{Private, STACK_BYTES};
@@ -17,7 +17,7 @@ const FEWEST_LEVELS: usize = 5;
 ///
 /// Returns the most units in a thread's run, and where each reducer leaves its words.
 pub(super) fn emit<'a>(
-    code: &'a Code,
+    code: &'a Emitter,
     items: &Items<'a>,
     reducers: &'a [Reducer],
     unit: u64,
@@ -54,7 +54,7 @@ pub(super) fn emit<'a>(
 }
 
 struct Block<'a, 'b> {
-    code: &'a Code,
+    code: &'a Emitter,
     items: &'b Items<'a>,
     rules: Rules<'a>,
     lists: Lists<'a>,

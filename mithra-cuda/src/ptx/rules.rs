@@ -2,7 +2,7 @@
 
 use mithra_core::plumbing::{Float, Formula, Reducer, Spread};
 
-use super::code::{Code, Slot};
+use super::emitter::{Emitter, Slot};
 use super::value::{F64, Value};
 
 pub(super) type Double<'a> = Value<'a, F64>;
@@ -16,7 +16,7 @@ pub(super) struct Mapped<'a, 'b> {
 }
 
 struct Rule<'a> {
-    code: &'a Code,
+    code: &'a Emitter,
     reducer: &'a Reducer,
     /// The constants of a traced `lift` and `merge`.
     constants: [Vec<Slot>; 2],
@@ -77,7 +77,7 @@ impl<'a> Rule<'a> {
 pub(super) struct Rules<'a>(Vec<Rule<'a>>);
 
 impl<'a> Rules<'a> {
-    pub(super) fn new(code: &'a Code, reducers: &'a [Reducer]) -> Self {
+    pub(super) fn new(code: &'a Emitter, reducers: &'a [Reducer]) -> Self {
         let slots =
             |formula: &Formula| formula.constants.iter().map(|x| code.slot(x.to_bits())).collect();
         let rule = |reducer: &'a Reducer| {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use super::code::Code;
+use super::emitter::Emitter;
 
 /// A PTX type.
 pub(super) trait Kind: Copy + 'static {
@@ -46,7 +46,7 @@ enum Operand {
 
 #[derive(Clone, Copy)]
 pub(super) struct Value<'a, K> {
-    pub(super) code: &'a Code,
+    pub(super) code: &'a Emitter,
     operand: Operand,
     kind: PhantomData<K>,
 }
@@ -64,11 +64,11 @@ impl<K: Kind> fmt::Display for Value<'_, K> {
 }
 
 impl<'a, K: Kind> Value<'a, K> {
-    pub(super) fn register(code: &'a Code, number: u32) -> Self {
+    pub(super) fn register(code: &'a Emitter, number: u32) -> Self {
         Self { code, operand: Operand::Register(number), kind: PhantomData }
     }
 
-    pub(super) fn immediate(code: &'a Code, bits: u64) -> Self {
+    pub(super) fn immediate(code: &'a Emitter, bits: u64) -> Self {
         Self { code, operand: Operand::Immediate(bits), kind: PhantomData }
     }
 

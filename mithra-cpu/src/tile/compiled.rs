@@ -68,7 +68,7 @@ pub(super) struct Steps {
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Code {
+pub(super) struct Compiled {
     pub(super) instructions: Vec<Instruction>,
     pub(super) links: Vec<Link<Place>>,
     pub(super) loops: Vec<Steps>,

@@ -17,7 +17,7 @@ const MOST_ARGUMENTS: usize = 480;
 pub(super) struct Slot(pub(super) usize);
 
 #[derive(Default)]
-pub(super) struct Code {
+pub(super) struct Emitter {
     body: RefCell<String>,
     declarations: RefCell<String>,
     /// By class: predicates, 32 bits and 64 bits.
@@ -34,7 +34,7 @@ pub(super) struct Code {
     pub(super) scratch: Cell<usize>,
 }
 
-impl Code {
+impl Emitter {
     pub(super) fn new() -> Self {
         let code = Self { slots: vec![0; Header::LEN].into(), ..Self::default() };
         code.register::<U32>();

@@ -24,7 +24,7 @@ const PARTITIONS: u32 = 16;
 type Printable<P, T, S> = Option<(Reduced<P, T>, S)>;
 
 #[derive(Subcommand)]
-pub(super) enum Verb<P: Args, S: Args> {
+pub(super) enum ShardCommand<P: Args, S: Args> {
     /// Write a line for each shard of the job
     #[command(long_about = None)]
     Plan(Planning<P>),
@@ -92,7 +92,7 @@ impl<P: Args + Serialize + DeserializeOwned> Planning<P> {
     }
 }
 
-impl<P: Args + Serialize + DeserializeOwned, S: Args> Verb<P, S> {
+impl<P: Args + Serialize + DeserializeOwned, S: Args> ShardCommand<P, S> {
     /// Does the verb, whose flags are `matches`, and returns any result that is to be printed.
     pub(super) fn run<W: Shardable<Code: RunsOn<dyn NativeBackend>>>(
         self,
