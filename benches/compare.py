@@ -51,25 +51,21 @@ def monte_carlo(programs: dict[str, str]) -> Iterator[Pair]:
         ("Asian, 252 dates", steps, ("asian", "f64", 2_000_000), partial(once, "asian/price")),
     ):
         rand = timer(PEERS / "bin" / "rayon_rand", *peer, CORES)
-        yield Pair(work, items, ours(), "MKL baseline", mkl_baseline(*peer), 1)
-        yield Pair(
-            f"{work}, AVX2 only", items, ours(MITHRA_SIMD="avx2"), "rayon with rand", rand, 3
-        )
+        yield Pair(work, items, ours(), "MKL baseline", mkl_baseline(*peer))
+        yield Pair(f"{work}, AVX2 only", items, ours(MITHRA_SIMD="avx2"), "rayon with rand", rand)
     two, one = european("--threads", 2), european("--threads", 1)
-    yield Pair("European f64, two threads", PATHS, two, "one thread", one, 1.8)
+    yield Pair("European f64, two threads", PATHS, two, "one thread", one)
     mkl = (PEERS / "bin" / "mkl", "european", "f64", PATHS, CORES)
     sobol = timer(*mkl, OMP_PROC_BIND="true", BRNG="sobol", EXP="la")
-    yield Pair(
-        "European on Sobol", PATHS, european("--sequence", "sobol"), "MKL's Sobol", sobol, 0.8
-    )
+    yield Pair("European on Sobol", PATHS, european("--sequence", "sobol"), "MKL's Sobol", sobol)
     for work, name, dates, paths in (
         ("Heston, 32 steps", "heston", 32, 1 << 22),
         ("Autocallable, 12 dates", "autocallable", 12, 1 << 25),
     ):
-        yield Pair(work, dates * paths, once(name), "Dr.Jit", python("paths.py", name, paths), 1.5)
-    yield Pair("Asian with five Greeks", steps, once("asian/greeks"), "its price", price, 1 / 4)
+        yield Pair(work, dates * paths, once(name), "Dr.Jit", python("paths.py", name, paths))
+    yield Pair("Asian with five Greeks", steps, once("asian/greeks"), "its price", price)
     many, one = once("trades/10000"), once("trades/one")
-    yield Pair("10,000 trades of 10,000 paths", 10**8, many, "one trade", one, 1 / 3)
+    yield Pair("10,000 trades of 10,000 paths", 10**8, many, "one trade", one)
 
 
 def plain_rust(once: Callable[[str], Timer]) -> Iterator[Pair]:
@@ -79,28 +75,24 @@ def plain_rust(once: Callable[[str], Timer]) -> Iterator[Pair]:
         ("sum-hashes", "Sum of integer hashes", 200_000_000),
         ("sum-slice", "Sum of squares of a slice", 20_000_000),
     ):
-        target = 1 / (1.1 if name == "sum-filtered" else 1.2)
-        yield Pair(work, items, once(f"{name}/mithra"), "rayon", once(f"{name}/rayon"), target)
+        yield Pair(work, items, once(f"{name}/mithra"), "rayon", once(f"{name}/rayon"))
     for keys in 100, 1_000_000:
         work = f"Sum and mean by key, {keys:,} keys"
-        yield Pair(
-            work, 20_000_000, once(f"by-key/{keys}"), "Polars", python("group_by.py", keys), 1
-        )
+        yield Pair(work, 20_000_000, once(f"by-key/{keys}"), "Polars", python("group_by.py", keys))
 
 
 def composition(once: Callable[[str], Timer]) -> Iterator[Pair]:
     paths, rows = 1 << 27, 20_000_000
-    for work, items, ours, peer_name, peer, most in (
-        ("vec![(Sum, Histogram)]", paths, "roots/vec", "the tuple", "roots/tuple", 1.3),
-        ("The same on a kernel", paths, "payoffs/vec", "the tuple", "payoffs/tuple", 1.3),
-        ("(Moments, Max)", paths, "payoffs/moments-and-max", "Moments", "european/f64", 1.3),
+    for work, items, ours, peer_name, peer in (
+        ("vec![(Sum, Histogram)]", paths, "roots/vec", "the tuple", "roots/tuple"),
+        ("The same on a kernel", paths, "payoffs/vec", "the tuple", "payoffs/tuple"),
+        ("(Moments, Max)", paths, "payoffs/moments-and-max", "Moments", "european/f64"),
         (
             "(ByKey(Sum), Count), 4,000,000 keys",
             rows,
             "keys-4000000/with-count",
             "ByKey(Sum)",
             "keys-4000000/alone",
-            1.3,
         ),
         (
             "ByKey(Sum), 10,000 keys",
@@ -108,7 +100,6 @@ def composition(once: Callable[[str], Timer]) -> Iterator[Pair]:
             "keys-10000/alone",
             "(ByKey(Sum), Count)",
             "keys-10000/with-count",
-            1,
         ),
         (
             "An array at a run-time index",
@@ -116,21 +107,20 @@ def composition(once: Callable[[str], Timer]) -> Iterator[Pair]:
             "array/run-time-index",
             "a fixed index",
             "array/fixed-index",
-            3,
         ),
     ):
-        yield Pair(work, items, once(ours), peer_name, once(peer), 1 / most)
+        yield Pair(work, items, once(ours), peer_name, once(peer))
 
 
 def mining(once: Callable[[str], Timer]) -> Iterator[Pair]:
-    for work, items, ours, peer_name, peer, target in (
-        ("k-means f64", 20_000_000, "kmeans/f64", "scikit-learn", "float64", 1.5),
-        ("k-means f32", 20_000_000, "kmeans/f32", "scikit-learn", "float32", 1.5),
-        ("SMACOF", 50 * 2000**2, "smacof", "scikit-learn", "smacof", 5),
-        ("Alignment, 2,016 pairs of 500", 2016 * 500**2, "align/short", "parasail", "short", 1),
-        ("Alignment, one pair of 20,000", 20_000**2, "align/long", "parasail", "long", 1),
+    for work, items, ours, peer_name, peer in (
+        ("k-means f64", 20_000_000, "kmeans/f64", "scikit-learn", "float64"),
+        ("k-means f32", 20_000_000, "kmeans/f32", "scikit-learn", "float32"),
+        ("SMACOF", 50 * 2000**2, "smacof", "scikit-learn", "smacof"),
+        ("Alignment, 2,016 pairs of 500", 2016 * 500**2, "align/short", "parasail", "short"),
+        ("Alignment, one pair of 20,000", 20_000**2, "align/long", "parasail", "long"),
     ):
-        yield Pair(work, items, once(ours), peer_name, python("mining.py", peer), target)
+        yield Pair(work, items, once(ours), peer_name, python("mining.py", peer))
     for work, items, whole, tenth in (
         ("k-means", 20_000_000, "kmeans/f64", "kmeans/tenth"),
         ("GTM", 1_000_000, "gtm/whole", "gtm/tenth"),
@@ -142,7 +132,6 @@ def mining(once: Callable[[str], Timer]) -> Iterator[Pair]:
             once(whole),
             "a tenth, ten times",
             scaled(once(tenth), 10),
-            10 / 12,
         )
 
 
@@ -151,18 +140,17 @@ def scaled(seconds: Timer, factor: float) -> Timer:
 
 
 def latency(programs: dict[str, str], rounds: int) -> Iterator[str]:
-    yield "\n| Work | Time | Target |\n|---|---|---|"
+    yield "\n| Work | Time |\n|---|---|"
     ranks = ("mpirun", "--allow-run-as-root", "--oversubscribe", "-n", 2, programs["rounds"])
-    for work, seconds, target in (
+    for work, seconds in (
         (
             "A job of 1,000 paths, traced and run",
             scaled(timer(programs["once"], "small-job"), 1 / 20_000),
-            50,
         ),
-        ("An empty round", timer(programs["rounds"]), 100),
-        ("An empty round on two MPI ranks", timer(*ranks), 100),
+        ("An empty round", timer(programs["rounds"])),
+        ("An empty round on two MPI ranks", timer(*ranks)),
     ):
-        yield f"| {work} | {1e6 * statistics.median(seconds() for _ in range(rounds)):.1f} µs | {target} µs |"
+        yield f"| {work} | {1e6 * statistics.median(seconds() for _ in range(rounds)):.1f} µs |"
 
 
 def cost(*command: object) -> str:
@@ -216,9 +204,7 @@ def main() -> None:
     subprocess.run([ROOT / "benches" / "peers" / "setup.sh", PEERS], check=True)
     programs = build("--examples", "--bench=once", "--bench=rounds", "--features=mpi")
     print(f"{processor()}, {CORES} cores. Speeds are millions of items a second.\n")
-    print(
-        "| Work | mithra | Peer | Its speed | Ratio: median (range) | Target |\n" + "|---" * 6 + "|"
-    )
+    print("| Work | mithra | Peer | Its speed | Ratio: median (range) |\n" + "|---" * 5 + "|")
     once = partial(timer, programs["once"])
     for pair in (*monte_carlo(programs), *plain_rust(once), *composition(once), *mining(once)):
         if flags.filter in pair.work:

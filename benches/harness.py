@@ -26,7 +26,6 @@ class Pair:
     ours: Timer
     peer_name: str
     peer: Timer
-    target: float | None
 
 
 def timer(*command: object, **env: str) -> Timer:
@@ -70,11 +69,9 @@ def compare(pair: Pair, rounds: int) -> str:
     times = [(pair.ours(), pair.peer()) for _ in range(rounds)]
     ratios = sorted(peer / ours for ours, peer in times)
     ours, peer = (pair.items / statistics.median(side) / 1e6 for side in zip(*times, strict=True))
-    target = f"{pair.target:.2g}" if pair.target else "none"
     return (
         f"| {pair.work} | {rounded(ours)} | {pair.peer_name} | {rounded(peer)} "
-        f"| {statistics.median(ratios):.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f}) "
-        f"| {target} |"
+        f"| {statistics.median(ratios):.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f}) |"
     )
 
 

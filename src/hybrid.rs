@@ -9,7 +9,7 @@ use crate::{Backend, Cpu, Cuda, NativeBackend, Result};
 
 /// Every GPU and the CPU, each taking work as it comes free. It needs the feature `cuda`.
 ///
-/// If all the GPUs fail, the CPU finishes the job, and the report says so. A plain Rust Φ runs on
+/// If all the GPUs fail, the CPU finishes the job, and the report says so. A plain Rust map runs on
 /// the CPU alone.
 ///
 /// ```no_run

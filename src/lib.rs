@@ -1,6 +1,6 @@
 //! Write a job once, and get the same bits on one thread, on all cores, on GPUs and on a cluster.
 //!
-//! A [`Job`] is a [source], a map Φ, an [aggregator](aggregate) ⊕ and a finish η. Φ is plain Rust,
+//! A [`Job`] is a [source], a map, an [aggregator](aggregate) and a finish. The map is plain Rust,
 //! or a [`Kernel`], which is traced once and runs in SIMD or on a GPU. The aggregator's [`Law`] says whether a
 //! [`Backend`] may reduce as a tree or must fold in order. The tree belongs to the job, so no
 //! backend can change a result.

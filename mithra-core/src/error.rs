@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::panic::Location;
 use std::path::PathBuf;
 
-/// Any error that a user's Φ or iterator returns.
+/// Any error that a user's map or iterator returns.
 pub type BoxError = Box<dyn std::error::Error + Send + Sync + 'static>;
 
 /// A result whose error is [`Error`].
@@ -31,7 +31,7 @@ pub enum Error {
         at: Option<&'static Location<'static>>,
     },
 
-    /// Φ or a source's iterator failed. Of several failures, this is the first in the input.
+    /// The map or a source's iterator failed. Of several failures, this is the first in the input.
     #[error("{place}: {cause}")]
     #[non_exhaustive]
     Item {

@@ -1,9 +1,9 @@
-//! η: from the aggregate to the job's result.
+//! The finish: from the aggregate to the job's result.
 
-/// η, the last step of a job. It runs once, on the calling thread.
+/// The finish: the last step of a job. It runs once, on the calling thread.
 ///
 /// Most jobs need none, or pass a closure to [`Job::finish`](crate::Job::finish). Implement this
-/// for an η with a name, and pass it to [`Job::finish_with`](crate::Job::finish_with).
+/// for a finish with a name, and pass it to [`Job::finish_with`](crate::Job::finish_with).
 ///
 /// ```
 /// use mithra::prelude::*;

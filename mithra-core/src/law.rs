@@ -1,4 +1,4 @@
-//! The markers that say what a backend may do with ⊕.
+//! The markers that say what a backend may do with the aggregator.
 
 use std::fmt::Debug;
 
@@ -29,11 +29,12 @@ pub trait Law: Copy + Debug + Default + Send + Sync + Sealed + 'static {
     type InOrder: Law;
 }
 
-/// No promise. Φ runs in parallel, and ⊕ folds left in input order, with keys in parallel.
+/// No promise. The map runs in parallel, and the aggregator folds left in input order, with keys in
+/// parallel.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct NoLaw;
 
-/// Adjacent states may be merged, so ⊕ runs as a tree that keeps the order.
+/// Adjacent states may be merged, so the aggregator runs as a tree that keeps the order.
 ///
 /// Float addition belongs here: the tree is fixed, so its rounding is repeatable.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

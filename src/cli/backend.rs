@@ -29,7 +29,7 @@ pub struct BackendFlags {
 }
 
 impl BackendFlags {
-    /// The backend for a job whose Φ is a kernel.
+    /// The backend for a job whose map is a kernel.
     ///
     /// # Errors
     ///
@@ -42,7 +42,7 @@ impl BackendFlags {
         }
     }
 
-    /// The backend for a job whose Φ is plain Rust.
+    /// The backend for a job whose map is plain Rust.
     ///
     /// # Errors
     ///
@@ -74,7 +74,7 @@ impl BackendFlags {
         matches!(self.backend, Choice::Auto | Choice::Cpu).then(|| self.cpu()).transpose()
     }
 
-    /// The backend for a Φ written in `C`, under the one type that every Φ accepts.
+    /// The backend for a map written in `C`, under the one type that every map accepts.
     pub(super) fn suiting<C: Code>(&self) -> Result<Box<dyn NativeBackend>> {
         if C::PORTABLE { Ok(Box::new(ForKernels(self.backend()?))) } else { self.native() }
     }

@@ -44,9 +44,9 @@ mod output;
 mod progress;
 mod shell;
 mod status;
+mod subcommands;
 #[cfg(feature = "data")]
 mod table;
-mod subcommands;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -70,9 +70,9 @@ pub use interrupt::Interrupt;
 pub use output::output;
 pub use progress::{progress, watch};
 pub use shell::{count, print_json, run, run_on_ranks, tell};
+use subcommands::ShardCommand;
 #[cfg(feature = "data")]
 pub use table::TableFlags;
-use subcommands::ShardCommand;
 
 /// Runs `program` as the command line says: here if there is no verb, or as `plan`, `map`,
 /// `combine`, `reduce` or `spark`.
@@ -124,7 +124,9 @@ where
         let Some((_, flags)) = matches.subcommand() else {
             return local(parsed(&matches), parsed(&matches), parsed(&matches), out);
         };
-        if let Some((reduced, show)) = parsed::<ShardCommand<P, S>>(&matches).run(program, flags, out)? {
+        if let Some((reduced, show)) =
+            parsed::<ShardCommand<P, S>>(&matches).run(program, flags, out)?
+        {
             print(reduced, show, out)?;
         }
         Ok(ExitCode::SUCCESS)

@@ -1,4 +1,4 @@
-//! ⊕ within a key and across keys.
+//! The aggregator within a key and across keys.
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::{Condvar, Mutex};

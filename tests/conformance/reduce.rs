@@ -1,4 +1,4 @@
-//! Sums, order and the shape of the tree, for a plain Rust Φ.
+//! Sums, order and the shape of the tree, for a plain Rust map.
 
 use mithra::Plan;
 use mithra::prelude::*;

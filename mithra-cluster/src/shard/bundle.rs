@@ -107,7 +107,7 @@ impl<S: Serialize + DeserializeOwned> Bundle<S> {
                 Entry::Occupied(known) if known.get().conflicts_with(mark) => {
                     let reason = format!(
                         "it is a duplicate of shard {shard} (positions {}..{}) whose result differs; \
-                         the job's Φ or ⊕ is not repeatable, its input has changed, or a machine is faulty",
+                         the job's map or aggregator is not repeatable, its input has changed, or a machine is faulty",
                         mark.start, mark.end
                     );
                     return Err(Refusal::new(Defect::Conflict, reason).at_line(number));

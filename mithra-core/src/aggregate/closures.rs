@@ -1,4 +1,4 @@
-//! Closures as ⊕.
+//! Closures as aggregators.
 
 use super::Aggregate;
 use super::roles::Digest;

@@ -1,4 +1,4 @@
-//! A user's own ⊕ that runs wherever kernels do.
+//! A user's own aggregator that runs wherever kernels do.
 
 use std::borrow::Borrow;
 use std::marker::PhantomData;
@@ -15,8 +15,8 @@ use crate::program::formula::Formula;
 use crate::program::reducer::{Formulas, Reducer};
 use crate::sealed::Sealed;
 
-/// Your own ⊕ on a state of `N` numbers, traced like a kernel. It reduces a kernel's outputs in
-/// SIMD and on a GPU, where a plain Rust ⊕ needs every value on the host.
+/// Your own aggregator on a state of `N` numbers, traced like a kernel. It reduces a kernel's
+/// outputs in SIMD and on a GPU, where a plain Rust aggregator needs every value on the host.
 ///
 /// Its arithmetic is `f64`. It gives the last state, or `None` for no values.
 ///
@@ -46,7 +46,7 @@ pub struct Traced<L, I, const N: usize> {
 /// What a [`Traced`] aggregator takes for each value: a [`Var`], or an array of them. The trait is
 /// sealed.
 #[diagnostic::on_unimplemented(
-    message = "a traced ⊕ takes a `Var` or an array of them, not `{Self}`"
+    message = "a traced aggregator takes a `Var` or an array of them, not `{Self}`"
 )]
 pub trait Inputs: Sealed {
     /// The values that it aggregates: `f64` or `[f64; M]`, or references to them.

@@ -17,7 +17,7 @@ pub use task::{Task, Worker};
 
 /// Something that runs jobs.
 ///
-/// A function that takes any backend takes `&dyn Backend`, or `&dyn NativeBackend` if its Φ is
+/// A function that takes any backend takes `&dyn Backend`, or `&dyn NativeBackend` if its map is
 /// plain Rust.
 ///
 /// ```
@@ -60,13 +60,13 @@ pub trait Backend {
     ///
     /// # Errors
     ///
-    /// Only for the backend's own failures. The task keeps those of Φ and the source.
+    /// Only for the backend's own failures. The task keeps those of the map and the source.
     fn execute(&self, task: &Task<'_>, positions: Range<u64>) -> Result<()>;
 }
 
 /// A [`Backend`] that runs plain Rust as well as kernels.
 ///
-/// Any other refuses a plain Rust Φ at compile time:
+/// Any other refuses a plain Rust map at compile time:
 ///
 /// ```compile_fail,E0277
 /// # use mithra::prelude::*;
@@ -83,8 +83,8 @@ pub trait Backend {
 /// assert_eq!(total(&Serial).unwrap(), 45.0);
 /// ```
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot run a Φ written in plain Rust",
-    note = "write Φ with `Kernel::trace`, or use a `NativeBackend` such as `mithra::auto()`"
+    message = "`{Self}` cannot run a map written in plain Rust",
+    note = "write the map with `Kernel::trace`, or use a `NativeBackend` such as `mithra::auto()`"
 )]
 pub trait NativeBackend: Backend {}
 

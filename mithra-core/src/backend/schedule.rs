@@ -104,8 +104,9 @@ impl Schedule<'_> {
         failure.into_inner().map_or(Ok(stride.into_inner()), Err)
     }
 
-    /// For an ordered fold, or fewer leaves than threads: Φ runs in parallel, and its values wait
-    /// for ⊕. Rounds bound how many wait, and no thread ever blocks on another's Φ.
+    /// For an ordered fold, or fewer leaves than threads: the map runs in parallel, and its values
+    /// wait for the aggregator. Rounds bound how many wait, and no thread ever blocks on another's
+    /// map.
     ///
     /// Without keys, whichever thread completes the next values in order folds them. With keys,
     /// all threads fold at the end of a round, each key on one.

@@ -128,8 +128,9 @@ pub struct Worker<'a> {
 }
 
 impl Worker<'_> {
-    /// Runs Φ and ⊕ over `positions`, which must lie within those given to the backend, and keeps
-    /// the result in the job's [`Partial`](crate::Partial). It returns early if the run stops.
+    /// Runs the map and the aggregator over `positions`, which must lie within those given to the
+    /// backend, and keeps the result in the job's [`Partial`](crate::Partial). It returns early if
+    /// the run stops.
     ///
     /// Ranges may come in any order, and work done twice counts once. Those cut at multiples of
     /// the plan's [leaf](Plan::leaf) are fastest. The values of a range that starts within a leaf
@@ -137,7 +138,8 @@ impl Worker<'_> {
     ///
     /// # Errors
     ///
-    /// If a device fails. A failure of Φ or the source [stops](Task::is_stopped) the task instead.
+    /// If a device fails. A failure of the map or the source [stops](Task::is_stopped) the task
+    /// instead.
     pub fn run(&mut self, positions: Range<u64>) -> Result<()> {
         self.walk(positions, Mode::Fold)
     }

@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::tree::{Ordered, Partial, Piece, Plan, Snapshot};
 
-/// No Φ or ⊕ runs under its lock, so no worker ever waits for another's.
+/// No map or aggregator runs under its lock, so no worker ever waits for another's.
 pub(super) struct Results<'a, S, B> {
     plan: Plan,
     snapshot: Option<Snapshot<'a, S>>,

@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Fingerprint;
 
-/// What Φ and ⊕ gave for a few positions. A closure cannot be hashed, but it can be asked again.
+/// What the map and the aggregator gave for a few positions. A closure cannot be hashed, but it can
+/// be asked again.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Witness {
     /// Those that were run.

@@ -133,7 +133,8 @@ where
             };
             let outcome = catch_unwind(AssertUnwindSafe(|| match keeper {
                 Some(keeper) if audit.is_done() => std::thread::scope(|scope| {
-                    // Φ may not run while the workers wait, so another thread takes the witnesses.
+                    // The map may not run while the workers wait, so another thread takes the
+                    // witnesses.
                     let (drafts, due) = mpsc::channel::<(Draft<'_>, _)>();
                     let (recorder, examiner) = (&mut recorder, &examiner);
                     scope.spawn(move || {

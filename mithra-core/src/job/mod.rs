@@ -1,4 +1,4 @@
-//! Jobs: a source Σ, a map Φ, an aggregator ⊕ and a finish η.
+//! Jobs: a source, a map, an aggregator and a finish.
 
 pub(crate) mod attested;
 pub(crate) mod audit;
@@ -28,10 +28,10 @@ pub use report::Report;
 /// ```
 /// use mithra::prelude::*;
 ///
-/// let job = Job::over(1..1_000_000)                // Σ
-///     .map(|n| 1.0 / (n * n) as f64)               // Φ
-///     .aggregate(Sum)                              // ⊕
-///     .finish(|sum| (6.0 * sum).sqrt());           // η
+/// let job = Job::over(1..1_000_000)                // the source
+///     .map(|n| 1.0 / (n * n) as f64)               // the map
+///     .aggregate(Sum)                              // the aggregator
+///     .finish(|sum| (6.0 * sum).sqrt());           // the finish
 ///
 /// let pi = job.run(&mithra::auto())?;
 /// assert_eq!(pi, job.run(&Serial)?);
@@ -57,7 +57,7 @@ impl<S: Input> Job<S> {
 }
 
 impl<S: Input, M: Map<S::Item>> Job<S, M> {
-    /// Adds a [`Kernel`](crate::Kernel), or any other [`Map`], to Φ.
+    /// Adds a [`Kernel`](crate::Kernel), or any other [`Map`], to the map.
     ///
     /// A kernel runs at full speed as the first stage over a range or
     /// [`Columns`](crate::source::Columns). Elsewhere it runs an item at a time.
@@ -146,7 +146,7 @@ impl<S: Input, M: Map<S::Item>> Job<S, M> {
         self.apply(Filter(test))
     }
 
-    /// Sets ⊕ to an [aggregator](crate::aggregate).
+    /// Sets the [aggregator](crate::aggregate).
     pub fn aggregate<A: Aggregate<M::Value>>(self, aggregate: A) -> Job<S, M, A> {
         Job {
             source: self.source,
@@ -157,7 +157,7 @@ impl<S: Input, M: Map<S::Item>> Job<S, M> {
         }
     }
 
-    /// Sets ⊕ to a left fold in input order. Φ still runs in parallel.
+    /// Sets the aggregator to a left fold in input order. The map still runs in parallel.
     ///
     /// ```
     /// # use mithra::prelude::*;
@@ -173,7 +173,7 @@ impl<S: Input, M: Map<S::Item>> Job<S, M> {
         self.aggregate(Fold::new(initial, step))
     }
 
-    /// Sets ⊕ to a binary operation that obeys `law`. No values give `None`.
+    /// Sets the aggregator to a binary operation that obeys `law`. No values give `None`.
     ///
     /// ```
     /// # use mithra::prelude::*;
@@ -192,12 +192,12 @@ impl<S: Input, M: Map<S::Item>> Job<S, M> {
 }
 
 impl<S: Input, M: Map<S::Item>, A: Aggregate<M::Value>> Job<S, M, A> {
-    /// Sets η to a closure of the aggregator's output.
+    /// Sets the finish to a closure of the aggregator's output.
     pub fn finish<R, G: Fn(A::Output) -> R>(self, finish: G) -> Job<S, M, A, OneToOne<G>> {
         self.finish_with(OneToOne(finish))
     }
 
-    /// Sets η to a [`Finish`].
+    /// Sets the finish to a [`Finish`].
     pub fn finish_with<F: Finish<A::Output>>(self, finish: F) -> Job<S, M, A, F> {
         Job {
             source: self.source,

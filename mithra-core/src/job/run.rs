@@ -25,11 +25,11 @@ where
     ///
     /// # Errors
     ///
-    /// The first failure in the input, of the source or Φ; the backend's; or the aggregator's.
+    /// The first failure in the input, of the source or the map; the backend's; or the aggregator's.
     ///
     /// # Panics
     ///
-    /// A panic in Φ, ⊕ or η reaches the caller. The backend stays usable.
+    /// A panic in the map, the aggregator or the finish reaches the caller. The backend stays usable.
     pub fn run<B: Backend + ?Sized>(&self, backend: &B) -> Result<F::Output>
     where
         M::Code: RunsOn<B>,
@@ -63,7 +63,7 @@ where
 
     /// Runs whatever `partial` lacks, until the end or until it is cancelled.
     ///
-    /// The finished work stays in `partial`, after an error or a panic in Φ too. Start from
+    /// The finished work stays in `partial`, after an error or a panic in the map too. Start from
     /// [`Partial::new`].
     ///
     /// So that no other job takes that work up, its items are hashed, and a few are run again as

@@ -36,7 +36,7 @@ pub trait Stored {
     fn check_part(&self, positions: &Range<u64>, partial: &Partial<Self::State>) -> Result<()>;
 
     /// Runs what `partial` lacks of `wanted`, as far as the source goes and under any law, on a
-    /// backend that is known to run its Φ. It neither checks evidence nor adds any.
+    /// backend that is known to run its map. It neither checks evidence nor adds any.
     fn advance(
         &self,
         backend: &dyn Backend,

@@ -70,7 +70,7 @@ impl<S> Replay<S> {
     }
 }
 
-/// A job's Φ and ⊕, run on the calling thread in one fixed way.
+/// A job's map and aggregator, run on the calling thread in one fixed way.
 pub(super) struct Examiner<'a, M, A, S> {
     pub(super) map: &'a M,
     pub(super) aggregate: &'a A,

@@ -1,4 +1,4 @@
-//! Traces the parts of a traced ⊕.
+//! Traces the parts of a traced aggregator.
 
 use super::{Kernel, Var};
 use crate::error::{Error, Result};

@@ -1,4 +1,4 @@
-//! Closures as Φ. Each has its own type, since a blanket impl over `Fn` would break inference.
+//! Closures as maps. Each has its own type, since a blanket impl over `Fn` would break inference.
 
 use super::{Map, Native};
 use crate::error::BoxError;

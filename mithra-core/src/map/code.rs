@@ -1,11 +1,11 @@
-//! The markers that say where a Φ can run.
+//! The markers that say where a map can run.
 
 use crate::backend::{Backend, NativeBackend};
 use crate::sealed::Sealed;
 
-/// How a Φ is written: [`Native`] or [`Portable`]. The trait is sealed.
+/// How a map is written: [`Native`] or [`Portable`]. The trait is sealed.
 pub trait Code: Sealed {
-    /// The code of this Φ followed by one in `C`. The first stage decides.
+    /// The code of this map followed by one in `C`. The first stage decides.
     type Then<C: Code>: Code;
     /// Whether it is [`Portable`].
     const PORTABLE: bool = false;
@@ -21,7 +21,7 @@ pub struct Native;
 #[derive(Clone, Copy, Debug)]
 pub struct Portable;
 
-/// No Φ yet: the items themselves. It needs a [`NativeBackend`].
+/// No map yet: the items themselves. It needs a [`NativeBackend`].
 #[derive(Clone, Copy, Debug)]
 pub struct Unmapped;
 

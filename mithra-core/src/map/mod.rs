@@ -1,4 +1,4 @@
-//! Φ: from an item to any number of values.
+//! The map: from an item to any number of values.
 
 mod closures;
 mod code;
@@ -11,10 +11,10 @@ pub use closures::{Expand, Filter, FlatMap, OneToOne, TryMap};
 pub use code::{Code, Native, Portable, RunsOn, Unmapped};
 pub use then::{Identity, Then};
 
-/// Φ, the map from an item to no value, one or many.
+/// A map from an item to no value, one or many.
 ///
 /// Most jobs use a closure, through [`Job::map`](crate::Job::map) and its kin, or a
-/// [`Kernel`](crate::Kernel). Implement this for a Φ with a name, and pass it to
+/// [`Kernel`](crate::Kernel). Implement this for a map with a name, and pass it to
 /// [`Job::apply`](crate::Job::apply). It may be called on any thread, in any order, and for one
 /// item more than once: after a failure, or as a witness of work that is kept.
 ///
@@ -38,13 +38,13 @@ pub use then::{Identity, Then};
 /// # Ok::<(), mithra::Error>(())
 /// ```
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a Φ over items of type `{I}`",
+    message = "`{Self}` is not a map over items of type `{I}`",
     note = "pass a closure to `.map`, `.flat_map` or `.try_map`; a kernel needs a range or `Columns`"
 )]
 pub trait Map<I>: Sync {
     /// What it emits.
     type Value: Send;
-    /// [`Native`] for any Φ written in plain Rust.
+    /// [`Native`] for any map written in plain Rust.
     type Code: Code;
 
     /// Calls `emit` with each value of `item`.
@@ -76,7 +76,7 @@ pub trait Map<I>: Sync {
     /// The rest of `apply`, given that kernel's outputs.
     fn after_kernel(&self, outputs: &[f64], emit: impl FnMut(Self::Value)) -> Result<(), BoxError> {
         let _ = (outputs, emit);
-        unreachable!("this Φ has no kernel")
+        unreachable!("this map has no kernel")
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{Code, FirstKernel, Kernels, Map, Unmapped};
 use crate::error::BoxError;
 
-/// The Φ that emits its item. Every job starts with it.
+/// The map that emits its item. Every job starts with it.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Identity;
 
@@ -19,7 +19,7 @@ impl<I: Send> Map<I> for Identity {
     }
 }
 
-/// One Φ after another. See [`Job::apply`](crate::Job::apply).
+/// One map after another. See [`Job::apply`](crate::Job::apply).
 #[derive(Clone, Copy, Debug)]
 pub struct Then<A, B>(pub(crate) A, pub(crate) B);
 

@@ -2,8 +2,8 @@
 //!
 //! The standard library's `exp`, `ln`, `sin` and `cos` call the platform's C library, and their
 //! last bits differ between systems. These are the functions that kernels use. Call them in a
-//! plain Rust Φ, and to compute parameters, to keep a job repeatable. Those four are within 2 ulps of the
-//! true value for every argument.
+//! plain Rust map, and to compute parameters, to keep a job repeatable. Those four are within 2
+//! ulps of the true value for every argument.
 //!
 //! ```
 //! use mithra::math;

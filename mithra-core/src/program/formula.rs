@@ -1,4 +1,4 @@
-//! Straight-line arithmetic from some numbers to others: the parts of a traced ⊕.
+//! Straight-line arithmetic from some numbers to others: the parts of a traced aggregator.
 
 use super::ir::Op;
 use crate::math::lanes::Float;

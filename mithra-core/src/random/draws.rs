@@ -1,8 +1,8 @@
-//! The random stream for a plain Rust Φ.
+//! The random stream for a plain Rust map.
 
 use super::site::{Distribution, Scalar, Sharing, Site};
 
-/// The random draws of one path, for a plain Rust Φ.
+/// The random draws of one path, for a plain Rust map.
 ///
 /// The n-th call of [`normal`](Self::normal) gives what a kernel's first `normal()` inside
 /// [`repeat`](crate::Tracer::repeat) gives at step n, and likewise for uniforms. A path's draws

@@ -11,7 +11,7 @@ use crate::program::Column;
 use crate::program::launch::{Copies, Feed};
 
 /// Columns of equal length. A kernel reads them with [`Tracer::column`](crate::Tracer::column),
-/// and a plain Rust Φ gets a [`Row`].
+/// and a plain Rust map gets a [`Row`].
 ///
 /// ```
 /// use mithra::prelude::*;

@@ -58,7 +58,7 @@ use windows::Windows;
 /// # Ok::<(), mithra::Error>(())
 /// ```
 pub trait Source: Sync {
-    /// What Φ is given.
+    /// What the map is given.
     type Item;
 
     /// The number of positions. A position holds one item or none.
@@ -122,7 +122,7 @@ impl<'a> KernelInput<'a> {
     note = "use a `Range<u64>`, a slice, a `Vec`, `&Columns` or `Lines`, or wrap an iterator in `Stream::new`"
 )]
 pub trait Input: Windows<Window: Source<Item = <Self as Input>::Item>> {
-    /// What Φ is given.
+    /// What the map is given.
     type Item;
     /// [`Ordered`] or [`Unordered`](crate::law::Unordered).
     type Order;

@@ -20,8 +20,8 @@ const WINDOW_TIME: Duration = Duration::from_millis(20);
 /// Any iterator as a job's input, in bounded memory.
 ///
 /// The calling thread reads up to 65,536 items at a time, and the backend runs those. The result
-/// has the bits of the same items in a `Vec`. Φ gets a clone of each item, so that a cancelled or
-/// failed run can be resumed; a finished one cannot be run again.
+/// has the bits of the same items in a `Vec`. The map gets a clone of each item, so that a
+/// cancelled or failed run can be resumed; a finished one cannot be run again.
 ///
 /// ```
 /// use mithra::prelude::*;

@@ -46,8 +46,8 @@ impl SimdLevel {
             .collect()
     }
 
-    /// Inside a Φ or ⊕, the level of the [`Cpu`](crate::Cpu) that is running it. Anywhere else, the
-    /// one that `Cpu::new` would take.
+    /// Inside a map or aggregator, the level of the [`Cpu`](crate::Cpu) that is running it.
+    /// Anywhere else, the one that `Cpu::new` would take.
     pub fn current() -> Self {
         static DEFAULT: LazyLock<SimdLevel> =
             LazyLock::new(|| SimdLevel::from_environment().unwrap_or(SimdLevel::Scalar));

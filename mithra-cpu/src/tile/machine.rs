@@ -4,8 +4,8 @@ use fearless_simd::Simd;
 use mithra_core::plumbing::{Float, Launch, Scalar, Unary, compute, prefetch, scramble_keys};
 use mithra_core::source::Column;
 
-use super::compiled::{Array, Compiled, Instruction, Place, Steps, Value};
 use super::compile::compile;
+use super::compiled::{Array, Compiled, Instruction, Place, Steps, Value};
 use super::exp::exponentiate;
 use super::memory::Memory;
 use super::points;

@@ -4,16 +4,16 @@
 //! cost of interpreting is shared by the whole tile. A run of light arithmetic is one instruction.
 
 mod chain;
-mod compiled;
 mod compile;
+mod compiled;
 mod exp;
 mod lifetimes;
 mod machine;
 mod memory;
+mod opcodes;
 mod points;
 mod random;
 mod reduce;
-mod opcodes;
 
 use std::ops::Range;
 

@@ -21,7 +21,7 @@ const NAME: &str = "cuda";
 
 /// Every visible NVIDIA GPU. It needs the driver, and no toolkit.
 ///
-/// Φ must be a [`Kernel`](mithra_core::Kernel). `CUDA_VISIBLE_DEVICES` chooses the devices. All
+/// The map must be a [`Kernel`](mithra_core::Kernel). `CUDA_VISIBLE_DEVICES` chooses the devices. All
 /// values of this type share their contexts and compiled modules.
 #[derive(Clone, Debug)]
 pub struct Cuda {

@@ -1,4 +1,4 @@
-//! Φ: the kernel's program, for one thread's items.
+//! The map: the kernel's program, for one thread's items.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
@@ -10,8 +10,8 @@ use mithra_core::plumbing::{
 };
 use mithra_core::source::Column;
 
-use super::emitter::{Emitter, Slot};
 use super::draws::Generator;
+use super::emitter::{Emitter, Slot};
 use super::lanes::Real;
 use super::points::Net;
 use super::private::Private;

@@ -2,8 +2,8 @@
 
 use mithra_core::plumbing::{Bits, Float, Grid, Mask, Reducer};
 
-use super::emitter::{Emitter, Slot};
 use super::counters::{Counters, SHARED_BYTES, atomic, count_once};
+use super::emitter::{Emitter, Slot};
 use super::rules::Double;
 use super::value::{F64, Pred, U32, U64, Value};
 use super::{Header, Part};

@@ -3,10 +3,10 @@
 //! The text depends only on the job's shape. Parameters, seeds and tables travel beside it, so
 //! changing them compiles nothing.
 
-mod emitter;
 mod cost;
 mod counters;
 mod draws;
+mod emitter;
 mod item;
 mod lanes;
 mod lists;
@@ -18,8 +18,8 @@ mod value;
 
 use mithra_core::plumbing::{Bits, Launch, Statement};
 
-use emitter::Emitter;
 pub use cost::Cost;
+use emitter::Emitter;
 use item::Items;
 use value::{F64, U32};
 
@@ -130,7 +130,7 @@ impl Module {
         Self { columns: items.columns(), ..code.finish() }
     }
 
-    /// Whether the job's ⊕ runs on a device.
+    /// Whether the job's aggregator runs on a device.
     pub fn can_reduce(launch: &Launch<'_>) -> bool {
         launch.reducers.as_ref().is_some_and(|reducers| {
             reducers.iter().map(|reducer| reducer.words()).sum::<usize>() <= STATE_WORDS

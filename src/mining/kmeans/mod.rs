@@ -148,7 +148,7 @@ impl<'a> Data<'a> {
         Ok(Self { points, columns: points.columns()?, backend, precision: points.precision() })
     }
 
-    /// Φ: the number of the centre nearest to the item, and the squared distance to it.
+    /// The map: the number of the centre nearest to the item, and the squared distance to it.
     fn nearest(&self, k: &Tracer, centres: &[Vec<f64>]) -> (Var, Var) {
         let table =
             |(i, column): (usize, Vec<f64>)| (k.column(i), k.table(&i.to_string(), &column));

@@ -1,4 +1,4 @@
-//! A line and its words. They own their text, so a Φ can return them with no lifetime.
+//! A line and its words. They own their text, so a map can return them with no lifetime.
 
 use std::borrow::Borrow;
 use std::fmt;
