@@ -13,7 +13,7 @@ use crate::assert_refused;
 use crate::jobs::*;
 
 fn golden(name: &str) -> PathBuf {
-    [env!("CARGO_MANIFEST_DIR"), "tests", "golden", name].iter().collect()
+    [env!("CARGO_MANIFEST_DIR"), "golden", name].iter().collect()
 }
 
 fn copy(name: &str) -> NamedTempFile {

@@ -12,7 +12,8 @@ pub fn emulated(settings: &str, test: impl FnOnce()) {
         return test();
     }
     let (log, thread) = (tempfile::NamedTempFile::new().unwrap(), std::thread::current());
-    let mut command = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/with-emulator"));
+    let mut command =
+        Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/with-emulator"));
     command.arg(std::env::current_exe().unwrap()).args([
         "--exact",
         "--nocapture",

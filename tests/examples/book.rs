@@ -16,7 +16,7 @@ fn objects(text: &str) -> Vec<Value> {
 fn check_table(name: &str, column: &str, bias: f64, flags: &str) {
     let product = name.replace("_rebate", "").replace('_', "-");
     let mut command = example("book");
-    command.arg(format!("{}/tests/reference/{name}.csv", env!("CARGO_MANIFEST_DIR")));
+    command.arg(format!("{}/reference/{name}.csv", env!("CARGO_MANIFEST_DIR")));
     command.args(["--json", "--product", &product]).args(flags.split_whitespace());
     let (results, rows) = (objects(&stdout(&mut command)), reference::rows(name));
     assert_eq!(results.len(), rows.len());

@@ -21,7 +21,9 @@ mod text;
 #[test]
 fn first_command_of_the_readme_builds_few_crates() {
     let mut cargo = std::process::Command::new(env!("CARGO"));
-    cargo.args(["tree", "--prefix", "none"]).current_dir(env!("CARGO_MANIFEST_DIR"));
+    cargo
+        .args(["tree", "--prefix", "none"])
+        .current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."));
     let trees = program::stdout(&mut cargo);
     let own = trees.split("\n\n").find(|tree| tree.starts_with("mithra v")).unwrap();
     let crates = std::collections::BTreeSet::from_iter(

@@ -45,7 +45,7 @@ pub fn script(folder: &tempfile::TempDir, text: &str) -> Command {
     let mut bash = Command::new("bash");
     bash.args(["-euo", "pipefail", "-c", text]).current_dir(folder);
     bash.env("PATH", format!("{}:{}", examples.display(), std::env::var("PATH").unwrap()));
-    bash.env("LC_ALL", "C").env("GOLDEN", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/golden"));
+    bash.env("LC_ALL", "C").env("GOLDEN", concat!(env!("CARGO_MANIFEST_DIR"), "/golden"));
     bash
 }
 

@@ -181,7 +181,7 @@ fn part_of_a_table_keeps_its_rows_numbers_and_runs_no_others() {
 
 #[test]
 fn version_1_checkpoint_of_rounds_is_resumed() {
-    let golden = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/golden/v1/newton.ckpt");
+    let golden = concat!(env!("CARGO_MANIFEST_DIR"), "/golden/v1/newton.ckpt");
     let copy = tempfile::NamedTempFile::new().unwrap();
     std::fs::copy(golden, &copy).unwrap();
     let mut checkpoint = Checkpoint::open(&copy, "newton").unwrap();

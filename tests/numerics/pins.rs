@@ -13,7 +13,7 @@ use mithra::{Result, math};
 /// Each line is a name and some numbers, in the shortest form that gives back their bits.
 #[track_caller]
 fn assert_pinned(file: &str, lines: &str) {
-    let path = format!("{}/tests/golden/v1/{file}", env!("CARGO_MANIFEST_DIR"));
+    let path = format!("{}/golden/v1/{file}", env!("CARGO_MANIFEST_DIR"));
     let pinned = std::fs::read_to_string(path).unwrap();
     lines.lines().zip(pinned.lines()).for_each(|(now, then)| assert_eq!(now, then));
     assert_eq!(lines.lines().count(), pinned.lines().count());

@@ -22,7 +22,7 @@ impl Row {
 }
 
 pub fn rows(name: &str) -> Vec<Row> {
-    let path = format!("{}/tests/reference/{name}.csv", env!("CARGO_MANIFEST_DIR"));
+    let path = format!("{}/reference/{name}.csv", env!("CARGO_MANIFEST_DIR"));
     let mut reader = csv::Reader::from_path(path).unwrap();
     let rows: Vec<Row> = reader.deserialize().map(|row| Row(row.unwrap())).collect();
     assert!(!rows.is_empty());

@@ -10,7 +10,8 @@ use foldhash::HashMap;
 
 use super::flow::needed;
 use super::ir::{
-    ArrayId, Carried, Id, Ir, Loop, NetId, Op, Origin, ParamId, Statement, Store, TableId, Varies,
+    ArrayId, Binary, Carried, Id, Ir, Loop, NetId, Op, Origin, ParamId, Statement, Store, TableId,
+    Varies,
 };
 use super::parameters::Parameters;
 use super::passes::{form_multiply_adds, remove_dead_code};
@@ -57,7 +58,7 @@ pub(crate) struct Builder {
     scopes: Vec<Scope>,
     array_scopes: Vec<Scope>,
     known: HashMap<(Op, bool), Id>,
-    /// The values that came from a finished program.
+    /// The sums that came from a finished program.
     settled: Vec<Id>,
     /// The entries of all the arrays.
     entries: usize,
@@ -67,12 +68,13 @@ pub(crate) struct Builder {
 impl Builder {
     pub(crate) fn new() -> Self {
         // A small kernel would otherwise spend much of its tracing on growing these.
-        const VALUES: usize = 56;
+        const VALUES: usize = 112;
         let mut builder = Self::default();
         builder.program.nodes.reserve(VALUES);
         builder.scopes.reserve(VALUES);
         builder.known.reserve(VALUES);
         builder.open(1, None);
+        builder.innermost().statements.reserve(VALUES / 4);
         builder
     }
 
@@ -166,7 +168,7 @@ impl Builder {
     /// product is part of its meaning, and is not decided again.
     pub(crate) fn copy(&mut self, op: Op, checked: bool) -> Id {
         let id = self.read(op, checked);
-        self.settled.push(id);
+        self.settled.extend(matches!(op, Op::Binary(Binary::Add | Binary::Sub, _)).then_some(id));
         id
     }
 
@@ -174,6 +176,16 @@ impl Builder {
         let (param, declared) = self.parameters.declare(name, value);
         declared.unwrap_or_else(|error| self.refuse(error));
         param
+    }
+
+    /// Declares each parameter of another program.
+    pub(crate) fn params(&mut self, other: &Parameters) -> Vec<ParamId> {
+        if self.parameters.numbers.values.is_empty() {
+            // A transform starts so, and need not look each name up.
+            self.parameters.numbers = other.numbers.clone();
+            return (0..other.numbers.values.len()).map(ParamId::new).collect();
+        }
+        other.numbers.iter().map(|(name, &value)| self.param(name, value)).collect()
     }
 
     pub(crate) fn table(&mut self, name: &str, values: Arc<[f64]>) -> TableId {
@@ -275,7 +287,7 @@ impl Builder {
         last
     }
 
-    /// The program just as it was built, and the values that came from finished ones.
+    /// The program just as it was built, and the sums that came from finished ones.
     pub(super) fn into_parts(mut self, outputs: Vec<Id>) -> Result<(Ir, Parameters, Vec<Id>)> {
         if outputs.is_empty() {
             self.refuse(Error::invalid("the number of outputs", 0, "it must be at least 1"));

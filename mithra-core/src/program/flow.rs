@@ -120,7 +120,8 @@ impl<'a> Flow<'a> {
         open: impl Fn(Op) -> bool,
     ) -> Marks {
         let mut reached = Marks::new(self.program, false);
-        let mut found = Vec::from_iter(seeds.into_iter().map(|part| self.number(part)));
+        let mut found = Vec::with_capacity(64);
+        found.extend(seeds.into_iter().map(|part| self.number(part)));
         while let Some(part) = found.pop() {
             let value = part.checked_sub(reached.arrays).map(|id| self.program.nodes[id].op);
             if value.is_none_or(&open) && !std::mem::replace(&mut reached.marks[part], true) {

@@ -1,6 +1,5 @@
 //! A kernel's named numbers and tables.
 
-use std::collections::hash_map::Entry;
 use std::fmt;
 use std::sync::Arc;
 
@@ -11,6 +10,7 @@ use crate::error::{Error, Result};
 
 /// A message lists no more names than this.
 const LISTED: usize = 20;
+const FEW: usize = 14;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Parameters {
@@ -100,18 +100,26 @@ impl<T: PartialEq> Named<T> {
         value: T,
         check: impl FnOnce(&T) -> Result<()>,
     ) -> (usize, Result<()>) {
-        match self.numbers.entry(name.into()) {
-            Entry::Occupied(known) if self.values[*known.get()] == value => (*known.get(), Ok(())),
-            Entry::Occupied(known) => {
+        match self.numbers.get(name) {
+            Some(&known) if self.values[known] == value => (known, Ok(())),
+            Some(&known) => {
                 let twice =
                     Error::invalid(name, "declared with two values", "each name must have one");
-                (*known.get(), check(&value).and(Err(twice)))
+                (known, check(&value).and(Err(twice)))
             }
-            Entry::Vacant(new) => {
-                let checked = check(&value);
-                self.names.push(new.key().clone());
+            None => {
+                let (number, checked, name) =
+                    (self.values.len(), check(&value), Arc::<str>::from(name));
+                if number == 0 {
+                    // Most kernels have a few, and growing would cost more than the rest.
+                    self.values.reserve(FEW);
+                    self.names.reserve(FEW);
+                    self.numbers.reserve(FEW);
+                }
+                self.names.push(name.clone());
                 self.values.push(value);
-                (*new.insert(self.values.len() - 1), checked)
+                self.numbers.insert(name, number);
+                (number, checked)
             }
         }
     }

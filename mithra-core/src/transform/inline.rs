@@ -113,11 +113,7 @@ pub(super) fn inline<V: Variants>(
         arrays: vec![None; program.arrays.len()],
     });
     let mut inliner = Inliner {
-        params: parameters
-            .numbers
-            .iter()
-            .map(|(name, &value)| builder.param(name, value))
-            .collect(),
+        params: builder.params(parameters),
         tables: vec![None; parameters.tables.values.len()],
         nets: vec![None; program.nets.len()],
         versions: versions.collect(),
