@@ -4,10 +4,10 @@ use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::pace::Pace;
-use super::{Task, Worker};
+use super::{Mode, Task, Worker};
 use crate::error::Result;
 
 /// A kernel's operations that take about as long as waking a thread.
@@ -15,6 +15,9 @@ const WAKING_COST: u64 = 1 << 16;
 
 /// The claims that each thread should still get of what is left, so that all finish together.
 const CLAIMS: u64 = 4;
+
+/// A shorter round is mostly overhead, and tells nothing of its speed.
+const TELLING: Duration = Duration::from_millis(1);
 
 /// Threads that work on a task together. Each has its own number, from 0.
 pub trait WorkerPool: Sync {
@@ -40,7 +43,7 @@ pub fn schedule(task: &Task<'_>, pool: &dyn WorkerPool, positions: Range<u64>) -
     if threads == 1 || light {
         pool.worker(task, 0).run(positions)
     } else if leaf == 1 || len / leaf >= threads {
-        schedule.share(positions, leaf, false).map(drop)
+        schedule.share(positions, leaf, Mode::Fold).map(drop)
     } else {
         schedule.in_rounds(positions, threads)
     }
@@ -78,7 +81,7 @@ struct Schedule<'a> {
 
 impl Schedule<'_> {
     /// Has all threads claim ranges that end at multiples of `unit`. Returns their longest stride.
-    fn share(&self, positions: Range<u64>, unit: u64, park: bool) -> Result<u64> {
+    fn share(&self, positions: Range<u64>, unit: u64, mode: Mode) -> Result<u64> {
         let speeds = Speeds::new(self.pool.size());
         let (next, stride, failure) =
             (AtomicU64::new(positions.start), AtomicU64::new(1), OnceLock::new());
@@ -95,7 +98,7 @@ impl Schedule<'_> {
                 let claim = |start| (start < positions.end).then(|| end_of(start));
                 let Ok(start) = next.fetch_update(Relaxed, Relaxed, claim) else { break };
                 let range = start..end_of(start);
-                if let Err(error) = if park { worker.park(range) } else { worker.run(range) } {
+                if let Err(error) = worker.walk(range, mode) {
                     failure.get_or_init(|| error);
                 }
             }
@@ -107,20 +110,34 @@ impl Schedule<'_> {
     /// For an ordered fold, or fewer leaves than threads: Φ runs in parallel, and its values wait
     /// for ⊕. Rounds bound how many wait, and no thread ever blocks on another's Φ.
     ///
-    /// Without keys, whichever thread completes the next values in order folds them. With keys,
-    /// all threads fold at the end of a round, each key on one.
+    /// Whichever thread completes the next values in order folds them. With keys, all threads may
+    /// instead fold at the end of a round, each key on one. Sorting for that costs more than a light
+    /// aggregator does, so the faster way is found by timing both.
     fn in_rounds(&self, mut rest: Range<u64>, threads: u64) -> Result<()> {
         let worker = self.pool.worker(self.task, 0);
         let (grain, mut stride) = (worker.grain, worker.stride());
         let mut pace = Pace::new(stride, Pace::BRISK * 4);
+        // The cost is the seconds for a position, when the other way was last tried.
+        let (mut by_key, mut other_cost, mut is_trial) = (self.task.keyed, 0.0, false);
         while !rest.is_empty() && !self.task.is_stopped() {
             let each = pace.stride().min(stride.saturating_mul(CLAIMS)).max(grain);
-            let end = rest.start.saturating_add(each.saturating_mul(threads)).min(rest.end);
-            let started = Instant::now();
-            stride = self.share(rest.start..end, 1, self.task.keyed)?;
+            // One thread may have to fold all of a trial, so that is only one thread's share.
+            let len = each.saturating_mul(if is_trial { 1 } else { threads });
+            let (len, started) = (len.min(rest.end - rest.start), Instant::now());
+            let mode = if by_key { Mode::Park } else { Mode::FoldUnsorted };
+            stride = self.share(rest.start..rest.start + len, 1, mode)?;
             self.task.work.fold_parked(&|work| self.pool.fork(usize::MAX, &|_| work()));
-            pace.record((end - rest.start).div_ceil(threads), started.elapsed(), 0);
-            rest.start = end;
+            let elapsed = started.elapsed();
+            pace.record(len.div_ceil(threads), elapsed, 0);
+            rest.start += len;
+            if std::mem::take(&mut is_trial) || self.task.keyed && elapsed >= TELLING {
+                let cost = elapsed.as_secs_f64() / len as f64;
+                // Old timings fade, so that one unlucky round does not decide for good.
+                other_cost *= 0.95;
+                if other_cost < cost {
+                    (is_trial, by_key, other_cost) = (by_key, !by_key, cost);
+                }
+            }
         }
         Ok(())
     }

@@ -20,6 +20,8 @@ pub(crate) type Fork<'a> = &'a dyn Fn(&(dyn Fn() + Sync));
 pub(crate) enum Mode {
     /// They are folded as soon as those before them have been.
     Fold,
+    /// The same, and those that must wait are not sorted by key.
+    FoldUnsorted,
     /// They wait for [`Work::fold_parked`].
     Park,
 }
@@ -142,11 +144,6 @@ impl Worker<'_> {
         self.walk(positions, Mode::Fold)
     }
 
-    /// Like `run`, but the values of parts of leaves wait for `Task::fold_parked`.
-    pub(super) fn park(&mut self, positions: Range<u64>) -> Result<()> {
-        self.walk(positions, Mode::Park)
-    }
-
     /// A good length for the next range, from the speed so far: a power of two.
     pub fn stride(&self) -> u64 {
         self.pace.stride().max(self.grain)
@@ -157,7 +154,7 @@ impl Worker<'_> {
         self.monitor.stride.load(Relaxed)
     }
 
-    fn walk(&mut self, mut rest: Range<u64>, mode: Mode) -> Result<()> {
+    pub(super) fn walk(&mut self, mut rest: Range<u64>, mode: Mode) -> Result<()> {
         /// Stops the other workers if this one panics.
         struct HaltOnDrop<'a>(&'a Monitor<'a>);
         impl Drop for HaltOnDrop<'_> {

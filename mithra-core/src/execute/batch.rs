@@ -1,4 +1,4 @@
-//! Values held in memory, sorted stably by the table of a keyed state that takes them.
+//! Values held in memory. They may be sorted stably by the table of a keyed state that takes them.
 
 use std::sync::{Mutex, PoisonError};
 
@@ -8,20 +8,33 @@ use crate::aggregate::roles::{Keys, Sorted, TABLES};
 use crate::backend::Fork;
 
 pub(super) struct Batch<V> {
-    /// For each table, its values with their positions. Without keys there is one.
+    /// For each table, its values with their positions. Unless it is sorted, there is one.
     runs: Vec<Vec<(u64, V)>>,
-    /// With keys: the table of each value, in the order of the input.
+    /// If it is sorted: the table of each value, in the order of the input.
     order: Vec<u8>,
 }
 
 impl<V: Send> Batch<V> {
     /// For the values of so many positions.
-    pub(super) fn new<A: Aggregate<V>>(positions: u64) -> Self {
-        let tables = if is_keyed::<V, A>() { TABLES } else { 1 };
+    pub(super) fn new(positions: u64, sorted: bool) -> Self {
+        let tables = if sorted { TABLES } else { 1 };
         // Growing them all from nothing would cost as much as filling them.
         let share = (positions / TABLES as u64).min(256) as usize;
         let runs = std::iter::repeat_with(|| Vec::with_capacity(share + share / 2)).take(tables);
         Self { runs: runs.collect(), order: Vec::new() }
+    }
+
+    fn is_sorted(&self) -> bool {
+        self.runs.len() == TABLES
+    }
+
+    fn in_order(&self, mut add: impl FnMut(&V, u64)) {
+        if !self.is_sorted() {
+            return self.runs[0].iter().for_each(|(position, value)| add(value, *position));
+        }
+        let mut runs: [_; TABLES] = std::array::from_fn(|table| self.runs[table].iter());
+        let values = self.order.iter().filter_map(|&table| runs[usize::from(table)].next());
+        values.for_each(|(position, value)| add(value, *position));
     }
 
     pub(super) fn len(&self) -> usize {
@@ -31,7 +44,7 @@ impl<V: Send> Batch<V> {
     #[inline(always)]
     pub(super) fn push<A: Aggregate<V>>(&mut self, aggregate: &A, position: u64, value: V) {
         let mut table = 0;
-        if const { is_keyed::<V, A>() } {
+        if const { is_keyed::<V, A>() } && self.is_sorted() {
             table = aggregate.keys().route(&value);
             self.order.push(table as u8);
         }
@@ -50,13 +63,11 @@ impl<V: Send> Batch<V> {
             return;
         }
         let state = state.get_or_insert_with(|| aggregate.empty());
-        if const { is_keyed::<V, A>() } {
+        if const { is_keyed::<V, A>() } && batches.iter().all(Self::is_sorted) {
             return aggregate.keys().add_sorted(state, Batches { batches, fork });
         }
         for batch in batches {
-            batch.runs[0]
-                .iter()
-                .for_each(|(position, value)| aggregate.add(state, value, *position));
+            batch.in_order(|value, position| aggregate.add(state, value, position));
         }
     }
 }
@@ -68,11 +79,7 @@ struct Batches<'a, V> {
 
 impl<V: Send> Sorted<V> for Batches<'_, V> {
     fn in_order(&self, mut add: impl FnMut(&V, u64)) {
-        for Batch { runs, order } in &self.batches {
-            let mut runs: [_; TABLES] = std::array::from_fn(|table| runs[table].iter());
-            let values = order.iter().filter_map(|&table| runs[usize::from(table)].next());
-            values.for_each(|(position, value)| add(value, *position));
-        }
+        self.batches.iter().for_each(|batch| batch.in_order(&mut add));
     }
 
     fn by_table<T: Send>(mut self, tables: &mut [T], add: impl Fn(&mut T, &[(u64, &V)]) + Sync) {

@@ -159,21 +159,22 @@ where
         // A map that fails while its values go straight into a state spoils that state. A tree then
         // loses part of one leaf, but an ordered fold would lose everything.
         if A::Law::ASSOCIATIVE
-            && mode == Mode::Fold
+            && mode != Mode::Park
             && let Some(mut piece) = results.take_before(range.start)
         {
             piece.range.end = range.end;
             piece.state = self.builder.fold(range, piece.state)?;
             self.execution.keep(piece, len);
         } else {
-            let mut batch = Batch::new::<A>(len);
+            let mut batch =
+                Batch::new(len, is_keyed::<M::Value, A>() && mode != Mode::FoldUnsorted);
             self.builder
                 .values
                 .each(range.clone(), |position, value| batch.push(*aggregate, position, value))?;
             held = batch.len() as u64;
             results.park(range, batch);
         }
-        if mode == Mode::Fold {
+        if mode != Mode::Park {
             self.execution.fold_parked(&|work| work());
         }
         Ok(held)
