@@ -218,7 +218,7 @@ fn misuse_is_named() {
     for (text, message) in [
         ("black_scholes plan --shards 0", "shards is 0"),
         ("black_scholes plan --shards 1e9", "it must be from 1 to 16777216"),
-        ("black_scholes plan --partitions 2", "is a `ByKey`"),
+        ("black_scholes plan --partitions 2", "has a `ByKey`"),
         ("black_scholes plan --volatility -1", "volatility is -1"),
         ("black_scholes map --strike 90 < /dev/null", "--strike"),
         (
