@@ -95,5 +95,6 @@ pub mod plumbing {
     pub use crate::random::site::{Distribution, Scalar, Sharing, Site};
     pub use crate::random::transform::{Polar, fine_uniform, uniform};
     pub use crate::source::text::excerpt::{Excerpt, Excerpts, allowing_absent_files};
+    pub use crate::source::text::foreign::Foreign;
     pub use crate::tree::{Snapshot, cut, first_node};
 }

@@ -158,7 +158,7 @@ fn bad_files_and_sizes_past_a_limit_are_refused() {
     for text in [open.clone(), format!("{open},\"closed\"")] {
         refused(&text, "", "line 2 opens a quote that is not closed");
     }
-    refused("PK\u{3}\u{4}", "", "save it as CSV");
+    refused("PK\u{3}\u{4}", "", "save the sheet as CSV");
     refused(
         "kind,spot,strike\ncall,1,1",
         "",

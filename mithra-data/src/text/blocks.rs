@@ -5,6 +5,7 @@ use std::io::{self, Cursor, Read};
 use encoding_rs::{UTF_16BE, UTF_16LE, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
+use mithra_core::plumbing::Foreign;
 
 use crate::{Error, InputFile, Result};
 
@@ -21,19 +22,17 @@ pub struct Blocks {
 
 impl Blocks {
     pub fn open(input: &InputFile) -> Result<Self> {
-        let unpacked = input.open().and_then(peek).and_then(|(head, bytes)| match head[..] {
-            [0x1F, 0x8B, ..] => peek(Box::new(MultiGzDecoder::new(bytes))),
-            _ => Ok((head, bytes)),
+        let unpacked = input.open().and_then(peek).and_then(|(foreign, bytes)| match foreign {
+            Some(Foreign::Compressed("gzip")) => peek(Box::new(MultiGzDecoder::new(bytes))),
+            _ => Ok((foreign, bytes)),
         });
-        let (head, bytes) = unpacked.map_err(Error::unreadable)?;
-        if let Some(format) = foreign(&head) {
-            return Err(Error::form(format!("it is {format}")));
-        }
-        // The decoder knows UTF-16 only by its byte-order mark. Every other byte of its ASCII is 0.
-        let ascii = head.windows(4).position(|bytes| matches!(bytes, [1..=255, 0, 1..=255, 0]));
+        let (foreign, bytes) = unpacked.map_err(Error::unreadable)?;
+        let encoding = foreign.map(|foreign| match foreign {
+            Foreign::Utf16 { big_endian } => Ok(if big_endian { UTF_16BE } else { UTF_16LE }),
+            _ => Err(Error::form(format!("it is {foreign}"))),
+        });
         let decoded = DecodeReaderBytesBuilder::new()
-            .encoding(ascii.map(|at| [UTF_16LE, UTF_16BE][at % 2]))
-            .bom_override(true)
+            .encoding(encoding.transpose()?)
             .strip_bom(true)
             .utf8_passthru(true)
             .build(bytes);
@@ -77,28 +76,9 @@ impl Iterator for Blocks {
     }
 }
 
-/// The first bytes, and then all of them.
-fn peek(mut bytes: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
+/// What the first bytes show, and then all of them.
+fn peek(mut bytes: Bytes) -> io::Result<(Option<Foreign>, Bytes)> {
     let mut head = Vec::new();
-    bytes.by_ref().take(4096).read_to_end(&mut head)?;
-    Ok((head.clone(), Box::new(Cursor::new(head).chain(bytes))))
-}
-
-/// What a file is that is not read, and the cure.
-fn foreign(head: &[u8]) -> Option<&'static str> {
-    match head {
-        [b'P', b'K', 3, 4, ..] | [0xD0, 0xCF, 0x11, 0xE0, ..] => {
-            Some("a workbook or an archive; save it as CSV")
-        }
-        [b'P', b'A', b'R', b'1', 0x15, ..] => Some("Parquet; save it as CSV"),
-        [b'A', b'R', b'R', b'O', b'W', b'1', 0, 0, ..] => Some("Arrow; save it as CSV"),
-        [b'O', b'b', b'j', 1, ..] => Some("Avro; save it as CSV"),
-        [0x28, 0xB5, 0x2F, 0xFD, ..] => Some("compressed with zstd; decompress it first"),
-        [0xFD, b'7', b'z', b'X', b'Z', 0, ..] => Some("compressed with xz; decompress it first"),
-        [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..] => {
-            Some("compressed with bzip2; decompress it first")
-        }
-        [0xFF, 0xFE, 0, 0, ..] | [0, 0, ..] | [_, 0, 0, 0, ..] => Some("UTF-32; save it as UTF-8"),
-        _ => None,
-    }
+    bytes.by_ref().take(64).read_to_end(&mut head)?;
+    Ok((Foreign::of(&head), Box::new(Cursor::new(head).chain(bytes))))
 }

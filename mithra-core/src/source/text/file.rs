@@ -8,7 +8,7 @@ use std::time::SystemTime;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::foreign;
+use super::foreign::{self, Foreign};
 use crate::error::{Error, Result};
 use crate::tree::cut;
 
@@ -42,8 +42,8 @@ impl TextFile {
         let mut file = Self { path: path.to_owned(), number, start, len: 0, opened: None };
         let ends =
             file.measure().map_err(|cause| file.unreadable(foreign::address(path, cause)))?;
-        match foreign::format(&ends) {
-            Some(problem) => Err(file.malformed(0, problem)),
+        match Foreign::of(&ends) {
+            Some(foreign) => Err(file.malformed(0, format!("the file is {foreign}"))),
             None => Ok(file),
         }
     }

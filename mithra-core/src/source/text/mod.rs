@@ -3,7 +3,7 @@
 mod digest;
 pub(crate) mod excerpt;
 mod file;
-mod foreign;
+pub(crate) mod foreign;
 mod line;
 mod reader;
 
