@@ -55,11 +55,10 @@ impl<'a> Recorder<'a> {
         if !witnesses.is_empty() {
             let all = examiner.throughout((window, if hashed { &[] } else { &new }), effort);
             // An item that is slow would hold up a save.
-            let long = all.is_empty() && witnesses.len() >= 2 * ENOUGH;
-            witnesses.extend(
-                all.into_iter()
-                    .chain(long.then(|| examiner.long((window, &new), effort)).flatten()),
-            );
+            if all.is_empty() && witnesses.len() >= 2 * ENOUGH {
+                witnesses.extend(examiner.long((window, &new), effort));
+            }
+            witnesses.extend(all);
             (*positions, *since) = (0, Instant::now());
         }
         evidence.add_witnesses(witnesses);

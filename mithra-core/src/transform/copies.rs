@@ -27,8 +27,9 @@ pub(crate) fn with_draws(
     count: usize,
     draws: impl FnMut(&mut Builder, Drawn) -> Vec<Id>,
 ) -> Vec<Vec<Id>> {
-    let active = |_| Flow::to_users(callee.0).reach_from(|op| matches!(op, Op::Draw(_)), |_| true);
-    inline(builder, callee, (1..count).map(active).collect(), Copies { bumps: &[], draws })
+    let drawn = || Flow::to_users(callee.0).reach_from(|op| matches!(op, Op::Draw(_)), |_| true);
+    let active = if count > 1 { vec![drawn(); count - 1] } else { Vec::new() };
+    inline(builder, callee, active, Copies { bumps: &[], draws })
 }
 
 struct Copies<'a, D> {
