@@ -8,8 +8,8 @@ use crate::text::number::{self, Reading};
 use crate::text::{tidy, trim};
 use crate::{Error, ErrorKind, Result, Sheet};
 
-/// A row of a [`Sheet`]. Its methods take a column's [`tidy`] name, and their errors have the file,
-/// the line and the column.
+/// A row of a [`Sheet`]. Its methods match a column's name in its [`tidy`] form, and their errors
+/// have the file, the line and the column.
 #[derive(Clone, Copy)]
 pub struct Record<'a> {
     sheet: &'a Sheet,
@@ -44,8 +44,13 @@ impl<'a> Record<'a> {
         trim(self.cells.get(place).unwrap_or_default())
     }
 
+    fn place(&self, column: &str) -> Option<usize> {
+        let find = |wanted: &str| self.sheet.header.iter().position(|name| name == wanted);
+        find(column).or_else(|| find(&tidy(column)))
+    }
+
     fn cell(&self, column: &str) -> &'a str {
-        self.sheet.header.iter().position(|name| name == column).map_or("", |place| self.at(place))
+        self.place(column).map_or("", |place| self.at(place))
     }
 
     /// The name and the cell of each [other column](Sheet::other_columns) that is [filled](Self::has).
@@ -109,13 +114,16 @@ impl<'a> Record<'a> {
     ///
     /// # Errors
     ///
-    /// If it is empty, and as for [`check`](Self::check).
+    /// If it is empty or has no column, and as for [`check`](Self::check).
     pub fn text(&self, column: &str) -> Result<&'a str> {
         if !self.is_aligned {
             self.check()?;
         }
         let cell = Some(self.cell(column)).filter(|cell| !cell.is_empty());
-        cell.ok_or_else(|| self.refuse(column, "empty", "it must have a value"))
+        cell.ok_or_else(|| match self.place(column) {
+            Some(_) => self.refuse(column, "empty", "it must have a value"),
+            None => self.refuse(column, "missing", "the header must have a column of that name"),
+        })
     }
 
     /// A number written like `1e-3`, `20%`, `0,05`, `1,250.50`, `$100` or `(5)`.

@@ -80,7 +80,8 @@ impl Sheet {
             _ if text.trim().is_empty() => "the file is empty".into(),
             _ if found == 0 => format!("no header was found; it must name the columns {missing}"),
             _ if !missing.is_empty() => {
-                format!("the header on line {line} lacks the columns: {missing}")
+                let has = Vec::from_iter(header.iter().take(30).map(String::as_str)).join(", ");
+                format!("the header on line {line} lacks the columns: {missing}. It has: {has}")
             }
             Some(name) => format!("the header on line {line} has the column {name} more than once"),
             None if rows.is_empty() => format!("there are no rows below the header on line {line}"),

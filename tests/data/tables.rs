@@ -14,6 +14,14 @@ fn each_doubt_names_the_method_that_settles_it() {
     let new = TableOptions::new;
     for (text, cure, settled, first) in [
         ("2021,2020\n500,9\n7,12", Cure::Header, new().with_header(true), [500.0, 7.0]),
+        ("tenor,0.5,1\nUSD,4,5\nEUR,2,3", Cure::Header, new().with_header(true), [4.0, 2.0]),
+        (
+            "px,72,67\n2024-01-02,4,5\n2024-01-03,2,3",
+            Cure::Header,
+            new().with_header(true),
+            [4.0, 2.0],
+        ),
+        ("<0.1\n4\n2", Cure::Header, new().with_header(true), [4.0, 2.0]),
         ("x,0.5,max\n1,2,3\n4,5,6", Cure::HasHeader, new().with_header(true), [1.0, 4.0]),
         ("a;b\n1.180;1\n2;3", Cure::Decimal, new().with_decimal(Decimal::Comma), [1180.0, 2.0]),
         ("zip,x\n901,1\n405,3", Cure::Columns, new().with_coordinates(["x"]), [1.0, 3.0]),
@@ -25,6 +33,32 @@ fn each_doubt_names_the_method_that_settles_it() {
         assert_eq!(error.cure(), Some(cure), "{message}");
         assert_eq!(settled.open(file(text)).unwrap().columns().unwrap()[0], first);
     }
+}
+
+#[test]
+fn numbers_beside_a_heading_of_dates_are_names() {
+    for names in ["7203,6758,9984", "0.25,0.5,1"] {
+        let table = Table::open(file(&format!("Date,{names}\n2024-01-02,1,2,3\n2024-01-03,4,5,6")));
+        let table = table.unwrap();
+        assert_eq!(table.names().join(","), names);
+        assert_eq!(table.columns().unwrap()[0], [1.0, 4.0]);
+    }
+}
+
+#[test]
+fn empty_cell_of_a_lone_column_is_no_blank_line() {
+    let read = |text| Table::open(file(text)).and_then(Table::columns);
+    assert_eq!(read("ret\n0.1\n\"\"\n0.2").unwrap_err().line(), Some(3));
+    assert_eq!(read("ret\n0.1\n\n0.2").unwrap(), [[0.1, 0.2]]);
+    assert_eq!(read("a,b\n1,2\n\"\"\n3,5").unwrap(), [[1.0, 3.0], [2.0, 5.0]]);
+}
+
+#[test]
+fn record_finds_a_column_as_the_file_writes_it_and_names_one_that_is_missing() {
+    let sheet = mithra::data::Sheet::open(file("Zero Rate\n2%"), &["Zero Rate"], &[]).unwrap();
+    let record = sheet.records().next().unwrap();
+    assert_eq!(record.number("Zero Rate").unwrap(), 0.02);
+    assert!(record.number("zero").unwrap_err().to_string().contains("zero is missing"));
 }
 
 #[test]

@@ -27,6 +27,12 @@ fn windows_1252_is_read_however_little_shows_it() {
 }
 
 #[test]
+fn line_of_windows_1252_leaves_the_others_alone() {
+    let rows = rows([&b"name,x\nCaf\xE9,1\n"[..], "Zürich,5\n".as_bytes()].concat()).unwrap();
+    assert!(rows.iter().map(|row| row.label.as_deref().unwrap()).eq(["Café", "Zürich"]));
+}
+
+#[test]
 fn long_file_has_the_same_rows_and_lines_however_it_is_saved() {
     // The one accent is far past the first block, and quoted line ends lie across blocks.
     let text = format!("name,x\n\n{}Café,2", "\"a\n\"\"b\"\"\",1.5\n\n".repeat(30_000));

@@ -79,7 +79,9 @@ fn resolve(path: &Path) -> io::Result<PathBuf> {
     let mut path = std::path::absolute(path)?;
     for _ in 0..MOST_LINKS {
         let name = path.file_name().filter(|_| !path.to_string_lossy().ends_with(['/', '\\']));
-        let (folder, name) = path.parent().zip(name).ok_or(ErrorKind::IsADirectory)?;
+        let (folder, name) = path.parent().zip(name).ok_or_else(|| {
+            io::Error::new(ErrorKind::IsADirectory, "it names a folder, and must name a file")
+        })?;
         let real = folder.canonicalize().unwrap_or_else(|_| folder.into()).join(name);
         match fs::read_link(&real) {
             Ok(link) if !is_descriptor(&real) => path = real.with_file_name(link),

@@ -16,7 +16,7 @@ pub fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = Numbered> + use<>
 
 /// A row, unless it can only be a comment. Any run of spaces is one delimiter.
 pub fn uncommented((line, mut record): Numbered, delimiter: u8) -> Option<Numbered> {
-    if delimiter == b' ' {
+    if delimiter == b' ' && record.len() > 1 {
         record = record.iter().filter(|cell| !trim(cell).is_empty()).collect();
     }
     // A label may start that way too.

@@ -5,7 +5,8 @@ use std::ops::RangeInclusive;
 use csv::StringRecord;
 
 use super::cells::{
-    Numbered, are_distinct, column, count_up, filled, has_number, is_number, is_text, value, whole,
+    Numbered, are_distinct, column, count_up, filled, has_number, is_amount, is_number, is_text,
+    value, whole,
 };
 use super::columns::{names_ids, names_labels};
 use super::{Shape, TableOptions};
@@ -13,6 +14,10 @@ use crate::text::{tidy, trim};
 use crate::{Cure, Error, Result};
 
 const YEARS: RangeInclusive<f64> = 1800.0..=2200.0;
+/// Words that mostly head a column of labels, though one may be a label too.
+const HEADINGS: &str = "asset country currency date datetime day expiry gene maturity month period \
+                        portfolio quarter region scenario strike symbol tenor term ticker time \
+                        timestamp week year";
 
 /// Removes any titles and header from the front of `rows`, and returns the header. The rows of
 /// numbers have `width` cells.
@@ -82,7 +87,8 @@ fn names_columns(first: &StringRecord, below: &[Numbered], width: usize) -> Opti
         || first.iter().zip(second).filter(|(_, under)| is_number(under)).map(|(cell, _)| cell);
     let texts = over_numbers().filter(|cell| is_text(cell)).count();
     if !has_number(first) {
-        return Some(texts > 0 || !has_number(second));
+        let is_lone_amount = texts == 1 && over_numbers().any(is_amount);
+        return (!is_lone_amount).then_some(texts > 0 || !has_number(second));
     }
     // Columns may be named by numbers: years, wavelengths, or pandas' 0, 1, 2.
     let names = Vec::from_iter(first.iter().filter(|cell| is_number(cell)).map(whole));
@@ -93,6 +99,11 @@ fn names_columns(first: &StringRecord, below: &[Numbered], width: usize) -> Opti
         return (are_whole || is_ordered(&own)).then_some(true);
     } else if texts > 0 && (counting && names.len() > 1 || are_whole && texts > names.len()) {
         return Some(true);
+    }
+    match signs_of_a_heading(&first[0], column(below, 0)) {
+        [true, true] => return Some(true),
+        [true, _] | [_, true] if texts == 0 => return None,
+        _ => {}
     }
     let is_matrix = second.get(1).and_then(whole) == Some(0)
         && second.get(0).map(trim) == first.get(1).map(trim);
@@ -124,6 +135,19 @@ fn has_corner(first: &StringRecord, below: &[Numbered], are_whole: bool, countin
     let among_codes = corner == "id" && !are_whole && labels.clone().all(is_code);
     let is_alike = |label| tidy(label) == corner || names_ids(label);
     names_labels(&first[0]) && !among_codes && !labels.any(is_alike)
+}
+
+/// Whether the first cell is a usual heading, and whether it is a word above dates, times or tenors.
+fn signs_of_a_heading<'a>(
+    corner: &'a str,
+    labels: impl Iterator<Item = &'a str> + Clone,
+) -> [bool; 2] {
+    let is_heading = |cell| HEADINGS.split(' ').any(|word| word == tidy(cell));
+    let is_dated = |label: &str| is_text(label) && label.starts_with(char::is_numeric);
+    [
+        is_heading(corner) && !labels.clone().any(is_heading),
+        is_text(corner) && !corner.contains(char::is_numeric) && labels.clone().all(is_dated),
+    ]
 }
 
 fn values(row: &StringRecord) -> Vec<f64> {

@@ -18,7 +18,7 @@ pub struct Layout {
     pub first_line: u64,
     pub header: Option<StringRecord>,
     /// The cells in a row.
-    width: usize,
+    pub width: usize,
     pub columns: Columns,
     /// The column of labels, if they are wanted.
     pub label: Option<usize>,

@@ -83,7 +83,8 @@ impl Table {
             head += &block?;
         }
         let layout = Layout::of(&head, options)?;
-        let records = Records::new(&head, Some(blocks), layout.delimiter);
+        let mut records = Records::new(&head, Some(blocks), layout.delimiter);
+        records.has_one_column = layout.width == 1;
         let (input, options, summaries) =
             (input.clone(), options.clone(), Some(Summaries::default()));
         let (passed, own, part) = ((0, 0), 0..u64::MAX, None);

@@ -58,7 +58,11 @@ impl Blocks {
         let block = String::from_utf8(std::mem::replace(&mut self.pending, rest));
         let mut text = block.unwrap_or_else(|other| {
             // A detector of code pages, such as chardetng, takes `1 250,50 €` for Cyrillic.
-            WINDOWS_1252.decode_without_bom_handling(other.as_bytes()).0.into()
+            let western = |line| WINDOWS_1252.decode_without_bom_handling(line).0;
+            let lines = other.as_bytes().split_inclusive(|byte| b"\r\n".contains(byte));
+            lines
+                .map(|line| str::from_utf8(line).map_or_else(|_| western(line), Into::into))
+                .collect()
         });
         if text.contains('\r') {
             text = text.replace("\r\n", "\n").replace('\r', "\n");

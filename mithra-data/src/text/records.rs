@@ -33,6 +33,8 @@ pub struct Records {
     delimiter: u8,
     parser: Reader,
     cell: Vec<u8>,
+    /// Whether `""` alone is a row. That is how a file of one column has an empty cell.
+    pub has_one_column: bool,
 }
 
 impl Records {
@@ -41,7 +43,8 @@ impl Records {
         let parser =
             ReaderBuilder::new().delimiter(delimiter).terminator(Terminator::Any(b'\n')).build();
         let cell = vec![0; block.len()];
-        Self { block: block.into(), at: 0, later, line: 1, width: 0, delimiter, parser, cell }
+        let (block, has_one_column) = (block.into(), false);
+        Self { block, at: 0, later, line: 1, width: 0, delimiter, parser, cell, has_one_column }
     }
 
     /// Whether there is more, in this block or the next.
@@ -100,6 +103,7 @@ impl Records {
             let (line, rest) = (self.line, &self.block[self.at..]);
             let text = rest.split_once('\n').map_or(rest, |(text, _)| text);
             let mut row = ByteRecord::with_capacity(text.len(), self.width);
+            let is_empty_cell = self.has_one_column && text == "\"\"";
             if text.contains('"') {
                 while !self.read_cell(&mut row)? {}
             } else {
@@ -110,7 +114,7 @@ impl Records {
             let row = StringRecord::from_byte_record_lossy(row);
             (self.line, self.width) = (self.line + 1, row.len());
             let filled = row.iter().filter(|cell| !trim(cell).is_empty()).take(2).count();
-            if filled == 2 || filled == 1 && !row[0].starts_with("# ") {
+            if filled == 2 || filled == 1 && !row[0].starts_with("# ") || is_empty_cell {
                 return Ok(Some((line, row)));
             }
         }
