@@ -39,3 +39,13 @@ fn bad_trade_names_its_field_value_and_rule_and_no_flag() {
         assert_eq!((error.line(), error.column()), (Some(trade.record().line()), Some(expected.0)));
     }
 }
+
+#[test]
+fn short_name_of_another_style_is_refused() {
+    let rows = ["AMER", "A", "E", "EURO"].map(|style| format!("call,100,90,0,0,0.2,1,{style}\n"));
+    let text = format!("kind,spot,strike,rate,dividend,volatility,expiry,Style\n{}", rows.concat());
+    let book = Book::open(InputFile::memory("b.csv", text), Family::European).unwrap();
+    assert!(
+        book.trades().map(|trade| trade.build(0, &Serial).is_ok()).eq([false, false, true, true])
+    );
+}

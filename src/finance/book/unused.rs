@@ -44,6 +44,17 @@ pub(super) fn is_ignored(column: &str) -> bool {
     !(is_term(column) || column == "product")
 }
 
+/// A tidied cell, with any short form of an exercise style spelled out.
+fn spelled_out<'a>(column: &str, cell: &'a str) -> &'a str {
+    match cell {
+        _ if !column.split('_').any(is_among("exercise style")) => cell,
+        "a" | "am" | "amer" => "american",
+        "e" | "eu" | "eur" | "euro" => "european",
+        "berm" => "bermudan",
+        _ => cell,
+    }
+}
+
 /// Whether a tidied cell says that a trade is not one of `family`.
 fn names_another(family: Family, column: &str, cell: &str) -> bool {
     let (words, is_own) = (|| cell.split('_'), |word: &str| family.words().contains(&word));
@@ -72,7 +83,7 @@ pub(super) fn check(family: Family, kind: Kind, row: Record<'_>) -> Result<()> {
                 }
                 None => format!("it must be empty or 0, {AS_PRODUCT}{family} has no such term"),
             }
-        } else if names_another(family, column, &says) {
+        } else if names_another(family, column, spelled_out(column, &says)) {
             format!("this file is being priced {AS_PRODUCT}{family}")
         } else if column.split('_').all(is_among(KINDS)) && says.split('_').any(is_other_kind) {
             format!("it must agree with the kind, which is {kind}")
