@@ -1,5 +1,7 @@
 //! Lines on logarithmic axes.
 
+use std::ops::Range;
+
 use mithra_core::{BoxError, Error, Result};
 use plotters::prelude::*;
 
@@ -46,52 +48,64 @@ impl Curves {
     ///
     /// [`Error::Invalid`] if it has no points, or a number that a logarithmic axis has no place for.
     pub fn svg(&self) -> Result<String> {
-        let (mut x, mut y) = (f64::MAX..0.0, f64::MAX..0.0);
         for (name, points) in &self.lines {
-            for &(across, up) in points {
-                for (axis, value) in [(&mut x, across), (&mut y, up)] {
-                    // plotters needs the ratio of an axis's ends to be finite.
-                    if !(1e-150..=1e150).contains(&value) {
-                        let field = format!("a number of the line {name:?}");
-                        let rule = "it must be from 1e-150 to 1e150";
-                        return Err(Error::invalid(field, format_args!("{value:e}"), rule));
-                    }
-                    *axis = axis.start.min(value)..axis.end.max(value);
-                }
+            let mut numbers = points.iter().flat_map(|&(x, y)| [x, y]);
+            if let Some(value) = numbers.find(|value| !value.log10().is_finite()) {
+                let field = format!("a number of the line {name:?}");
+                let rule = "it must be positive and finite";
+                return Err(Error::invalid(field, format_args!("{value:e}"), rule));
             }
         }
-        if x.start > x.end {
+        let points = self.lines.iter().flat_map(|(_, points)| points);
+        if points.clone().next().is_none() {
             return Err(Error::invalid("the number of points", 0, "it must be at least 1"));
         }
-        let padded = |axis: std::ops::Range<f64>| axis.start / 2.0..axis.end * 2.0;
-        svg((640, 380), |page| {
-            self.draw(page, [if x.is_empty() { padded(x) } else { x }, padded(y)])
-        })
+        let (x, y) = (points.clone().map(|point| point.0), points.map(|point| point.1));
+        let axes = [exponents(x, 0.0), exponents(y, 0.3)];
+        svg((640, 380), |page| self.draw(page, axes))
     }
 
-    fn draw(&self, page: &Page<'_>, [x, y]: [std::ops::Range<f64>; 2]) -> Result<(), BoxError> {
+    /// It draws the exponents, as plotters' own logarithmic axes have no ticks among tiny numbers.
+    fn draw(&self, page: &Page<'_>, [x, y]: [Range<f64>; 2]) -> Result<(), BoxError> {
+        let [x_ticks, y_ticks] = [&x, &y].map(|axis| powers(axis).min(10));
+        let power = |exponent: &f64| format!("1e{}", exponent.round() as i32);
         let mut chart = ChartBuilder::on(page)
             .caption(&self.titles[0], ("sans-serif", 20))
             .margin(16)
             .x_label_area_size(44)
             .y_label_area_size(64)
-            .build_cartesian_2d(x.log_scale(), y.log_scale())?;
+            .build_cartesian_2d(x, y)?;
         chart
             .configure_mesh()
             .max_light_lines(0)
             .label_style(("sans-serif", 15))
             .x_desc(&self.titles[1])
             .y_desc(&self.titles[2])
-            .x_label_formatter(&|x| format!("{x:.0e}"))
-            .y_label_formatter(&|y| format!("{y:.0e}"))
+            .x_labels(x_ticks)
+            .y_labels(y_ticks)
+            .x_label_formatter(&power)
+            .y_label_formatter(&power)
             .draw()?;
         for ((name, points), &(colour, width)) in self.lines.iter().zip(STYLES.iter().cycle()) {
             let style = COLOURS[colour].stroke_width(width);
-            let series = chart.draw_series(LineSeries::new(points.iter().copied(), style))?;
+            let line = LineSeries::new(points.iter().map(|(x, y)| (x.log10(), y.log10())), style);
+            let series =
+                chart.draw_series(line.point_size(if points.len() == 1 { 4 } else { 0 }))?;
             series.label(name).legend(move |(x, y)| PathElement::new([(x, y), (x + 20, y)], style));
         }
         let mut legend = chart.configure_series_labels();
         legend.position(SeriesLabelPosition::LowerLeft).label_font(("sans-serif", 15));
         Ok(legend.background_style(WHITE).draw()?)
     }
+}
+
+/// An axis for the exponents of some numbers, with a margin. It holds two powers of ten at least.
+fn exponents(values: impl Iterator<Item = f64>, margin: f64) -> Range<f64> {
+    let widen = |axis: Range<f64>, x: f64| axis.start.min(x - margin)..axis.end.max(x + margin);
+    let axis = values.map(f64::log10).fold(f64::MAX..f64::MIN, widen);
+    if powers(&axis) < 2 { axis.start.ceil() - 1.0..axis.end.floor() + 1.0 } else { axis }
+}
+
+fn powers(axis: &Range<f64>) -> usize {
+    (axis.end.floor() - axis.start.ceil() + 1.0) as usize
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use mithra_core::random::Draws;
 use mithra_core::{BoxError, Error, Result};
 use plotters::coord::CoordTranslate;
 use plotters::prelude::*;
@@ -58,22 +59,35 @@ impl Scatter {
     ///
     /// # Errors
     ///
-    /// [`Error::Invalid`] if it has no points, if they differ in length, or if one is not finite.
+    /// [`Error::Invalid`] if it has no points, if they differ in length, or if one is empty or not
+    /// finite.
     pub fn svg(&self) -> Result<String> {
         let Some((first, _)) = self.dots.first() else {
             return Err(Error::invalid("the number of points", 0, "it must be at least 1"));
         };
+        if first.is_empty() {
+            return Err(Error::invalid("point 0", "[]", "it must have a coordinate"));
+        }
         for (i, (point, _)) in self.dots.iter().enumerate() {
             if point.len() != first.len() || !point.iter().all(|x| x.abs() <= LARGEST) {
                 let rule = format!("it must be {} numbers from -1e300 to 1e300", first.len());
                 return Err(Error::invalid(format!("point {i}"), format_args!("{point:?}"), rule));
             }
         }
-        let stride = self.dots.len().div_ceil(Self::MOST_POINTS);
-        let mut dots = Vec::from_iter(self.dots.iter().step_by(stride).cloned());
+        let mut dots = sample(&self.dots);
         group(&mut dots);
         page::svg((820, 600), |page| draw_chart(page, &self.title, &dots))
     }
+}
+
+/// One dot from each of equal stretches. A fixed step would miss groups that take turns.
+fn sample(dots: &[Dot]) -> Vec<Dot> {
+    let (count, mut draws) = (dots.len().min(Scatter::MOST_POINTS), Draws::new(0, 0));
+    let pick = |i| {
+        let stretch = &dots[i * dots.len() / count..(i + 1) * dots.len() / count];
+        stretch[(draws.uniform() * stretch.len() as f64) as usize].clone()
+    };
+    (0..count).map(pick).collect()
 }
 
 fn draw_chart(page: &Page<'_>, title: &str, dots: &[Dot]) -> Result<(), BoxError> {
@@ -161,7 +175,8 @@ fn group(dots: &mut [Dot]) {
 fn padded(values: impl Iterator<Item = f64>) -> Range<f64> {
     let (least, most) =
         values.fold((f64::MAX, f64::MIN), |(least, most), x| (least.min(x), most.max(x)));
-    let margin = (0.05 * (most - least)).max(1e-9 * most.abs());
+    let span = if most > least { most - least } else { most.abs() };
+    let margin = (0.05 * span).max(1e-9 * most.abs());
     let margin = if margin.is_normal() { margin } else { 1.0 };
     least - margin..most + margin
 }

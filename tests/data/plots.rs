@@ -28,6 +28,7 @@ fn numbers_that_have_no_place_are_named() {
         (scatter(&[]), "the number of points is 0"),
         (scatter(&[&[1.0], &[f64::NAN]]), "point 1 is [NaN]"),
         (scatter(&[&[1.0; 3], &[1.0]]), "point 1 is [1.0]; it must be 3 numbers"),
+        (scatter(&[&[]]), "point 0 is []"),
         (curve(&[]), "the number of points is 0"),
         (curve(&[(1.0, 0.0)]), "a number of the line \"a\" is 0e0"),
     ] {
@@ -36,8 +37,22 @@ fn numbers_that_have_no_place_are_named() {
 }
 
 #[test]
-fn many_points_are_sampled() {
-    let points = (0..30_000).map(|i| ([f64::from(i), 0.0], ""));
+fn curves_have_ticks_on_any_axis() {
+    for (points, ticks) in [
+        (&[(200.0, 3e-30), (300.0, 4e-30)][..], &["1e2", "1e3", "1e-30", "1e-29"][..]),
+        (&[(1e2, 1e-20), (1e4, 1e-22)], &["1e2", "1e3", "1e4", "1e-22", "1e-21", "1e-20"]),
+        (&[(5.0, 0.03)], &["1e0", "1e1", "1e-2", "1e-1"]),
+    ] {
+        let svg = curve(points).unwrap();
+        assert_eq!(Vec::from_iter(svg.lines().filter(|line| line.starts_with("1e"))), ticks);
+        assert_eq!(svg.contains("<circle"), points.len() == 1);
+    }
+}
+
+#[test]
+fn many_points_are_sampled_from_every_group() {
+    let points = (0..30_000).map(|i| ([i as f64, 0.0], ["ash", "elm", "oak"][i % 3]));
     let svg = Scatter::new("").with_points(points).svg().unwrap();
-    assert_eq!(svg.matches("<circle").count(), Scatter::MOST_POINTS);
+    assert!(["ash", "elm", "oak"].iter().all(|name| svg.contains(name)));
+    assert_eq!(svg.matches("<circle").count(), Scatter::MOST_POINTS + 3);
 }
