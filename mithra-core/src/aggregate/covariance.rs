@@ -145,7 +145,7 @@ impl<V: Vector<Entry: Number>> Aggregate<V> for Covariance {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn add(&self, state: &mut Covariances, value: &V, position: u64) {
         let entries = value.entries().iter().map(Number::to_f64);
         let len = entries.len();

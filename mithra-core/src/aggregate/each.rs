@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::roles::keys::is_keyed;
-use super::roles::{Digest, Folder, GROUP, Group, Keys, Outputs, Reduction, Sorted};
+use super::roles::{
+    Digest, Folder, GROUP, Group, Keys, Outputs, Reduction, Sorted, Tree, is_small,
+};
 use super::states::digest_of_parts;
 use super::vector::{Lengths, SortedEntries};
 use super::{Aggregate, Vector};
@@ -120,7 +122,8 @@ impl<V: Vector, A: Aggregate<V::Entry>> Aggregate<V> for Each<A> {
 
     fn folder(&self, leaf: Leaf) -> impl Folder<V, State = Self::State> {
         let make = move || self.0.folder(leaf);
-        EachFolder { each: self, make, folders: Vec::new(), lengths: Lengths::NONE }
+        let whole = Tree::new::<V>(self, leaf);
+        EachFolder { each: self, make, folders: Vec::new(), lengths: Lengths::NONE, whole }
     }
 
     fn reduction<'a>(&'a self, outputs: &Outputs<'a, V>) -> Option<Reduction<'a, Self::State>> {
@@ -142,15 +145,25 @@ impl<V: Vector, A: Aggregate<V::Entry>> Aggregate<V> for Each<A> {
     }
 }
 
-/// A folder for each entry of the longest vector so far.
-struct EachFolder<'a, A, M, F> {
+/// A folder for each entry of the longest vector so far, or one for the whole of a small state.
+struct EachFolder<'a, A, M, F, S> {
     each: &'a Each<A>,
     make: M,
     folders: Vec<F>,
     lengths: Lengths,
+    whole: Tree<'a, Each<A>, S>,
 }
 
-impl<A, M: Fn() -> F, F> EachFolder<'_, A, M, F> {
+impl<A, M: Fn() -> F, F, S> EachFolder<'_, A, M, F, S> {
+    /// The entries then go through the tree side by side, in registers.
+    #[inline(always)]
+    fn is_whole<V: Vector>(&self) -> bool
+    where
+        A: Aggregate<V::Entry>,
+    {
+        (const { is_small::<S>() }) && self.each.0.leaf() == Leaf::ITEM
+    }
+
     #[inline(always)]
     fn fit(&mut self, lengths: Lengths) -> &mut [F] {
         self.lengths.merge(lengths);
@@ -161,20 +174,27 @@ impl<A, M: Fn() -> F, F> EachFolder<'_, A, M, F> {
     }
 }
 
-impl<V: Vector, A: Aggregate<V::Entry>, M: Fn() -> F, F> Folder<V> for EachFolder<'_, A, M, F>
+impl<V: Vector, A: Aggregate<V::Entry>, M: Fn() -> F, F> Folder<V>
+    for EachFolder<'_, A, M, F, Entries<V::States<A::State>>>
 where
     F: Folder<V::Entry, State = A::State>,
 {
     type State = Entries<V::States<A::State>>;
-    type Leaf = ();
+    type Leaf = Option<Self::State>;
 
     fn resume(&mut self, all: Self::State, position: u64) {
+        if self.is_whole::<V>() {
+            return Folder::<V>::resume(&mut self.whole, all, position);
+        }
         let entries = self.fit(all.lengths).iter_mut().zip(all.states);
         entries.for_each(|(folder, state)| folder.resume(state, position));
     }
 
     #[inline(always)]
     fn add(&mut self, value: &V, position: u64) {
+        if self.is_whole::<V>() {
+            return self.whole.add(value, position);
+        }
         let entries = value.entries();
         for (folder, entry) in self.fit(Lengths::of(entries.len())).iter_mut().zip(entries) {
             folder.add(entry, position);
@@ -186,6 +206,9 @@ where
     where
         V: 'v,
     {
+        if self.is_whole::<V>() {
+            return self.whole.add_group(group, first);
+        }
         let lengths = Lengths::of_group(group);
         if lengths.shortest < lengths.longest {
             return (0..GROUP).for_each(|i| self.add(group(i), first + i as u64));
@@ -195,7 +218,25 @@ where
         }
     }
 
+    #[inline(always)]
+    fn add_to_leaf(&mut self, leaf: &mut Self::Leaf, value: &V, position: u64) {
+        if self.is_whole::<V>() {
+            return self.whole.add_to_leaf(leaf, value, position);
+        }
+        self.add(value, position);
+    }
+
+    #[inline(always)]
+    fn join_leaves(&mut self, leaves: [Self::Leaf; 4], first: u64) {
+        if self.is_whole::<V>() {
+            Folder::<V>::join_leaves(&mut self.whole, leaves, first);
+        }
+    }
+
     fn finish(&mut self) -> Self::State {
+        if self.is_whole::<V>() {
+            return Folder::<V>::finish(&mut self.whole);
+        }
         let lengths = std::mem::replace(&mut self.lengths, Lengths::NONE);
         self.each.gather::<V>(self.folders.iter_mut().map(F::finish), lengths)
     }

@@ -2,12 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::roles::{Digest, Outputs, Reduction};
+use super::roles::{Digest, Folder, Outputs, Reduction, Tree};
 use super::{Aggregate, Number};
 use crate::error::Result;
 use crate::law::Associative;
 use crate::math::canonical;
 use crate::program::reducer::Reducer;
+use crate::tree::Leaf;
 
 /// The sum in `f64` over the count, or `None` for no values. NaN and infinities propagate.
 ///
@@ -52,6 +53,10 @@ impl<V: Number> Aggregate<V> for Mean {
     #[inline]
     fn output(&self, Total { sum, count }: Total) -> Result<Option<f64>> {
         Ok((count > 0).then(|| canonical(sum / count as f64 + 0.0)))
+    }
+
+    fn folder(&self, leaf: Leaf) -> impl Folder<V, State = Total> {
+        Tree::<_, _, true>::new::<V>(self, leaf)
     }
 
     fn reduction<'a>(&'a self, outputs: &Outputs<'a, V>) -> Option<Reduction<'a, Total>> {

@@ -194,7 +194,7 @@ pub trait Aggregate<V>: Sync {
     /// What takes its values on one thread of the host. `leaf` is the job's, which may be larger
     /// than its own.
     fn folder(&self, leaf: Leaf) -> impl Folder<V, State = Self::State> {
-        Tree::new(self, leaf)
+        Tree::<_, _>::new(self, leaf)
     }
 
     /// What stands for it in SIMD and on a GPU, when each value is these outputs of a kernel. It must

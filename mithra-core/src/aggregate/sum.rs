@@ -5,7 +5,7 @@ use std::fmt::Debug;
 
 use num_traits::Zero;
 
-use super::roles::{Digest, GROUP, Group, Outputs, Reduction};
+use super::roles::{Digest, Folder, GROUP, Group, Outputs, Reduction, Tree};
 use super::{Aggregate, Number};
 use crate::error::{Error, Result};
 use crate::law::{Associative, Commutative, Law};
@@ -208,6 +208,10 @@ impl<V: Summand> Aggregate<V> for Sum {
         V: 'v,
     {
         *sum = V::add_few(*sum, (0..GROUP).map(group));
+    }
+
+    fn folder(&self, leaf: Leaf) -> impl Folder<V, State = V::Wide> {
+        Tree::<_, _, true>::new::<V>(self, leaf)
     }
 
     fn reduction<'a>(&'a self, outputs: &Outputs<'a, V>) -> Option<Reduction<'a, V::Wide>> {

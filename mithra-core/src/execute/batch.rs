@@ -4,8 +4,9 @@ use std::sync::{Mutex, PoisonError};
 
 use crate::aggregate::Aggregate;
 use crate::aggregate::roles::keys::is_keyed;
-use crate::aggregate::roles::{Keys, Sorted, TABLES};
+use crate::aggregate::roles::{Folder, Keys, Sorted, TABLES};
 use crate::backend::Fork;
+use crate::law::Law;
 
 pub(super) struct Batch<V> {
     /// For each table, its values with their positions. Unless it is sorted, there is one.
@@ -65,6 +66,17 @@ impl<V: Send> Batch<V> {
         let state = state.get_or_insert_with(|| aggregate.empty());
         if const { is_keyed::<V, A>() } && batches.iter().all(Self::is_sorted) {
             return aggregate.keys().add_sorted(state, Batches { batches, fork });
+        }
+        if const { is_keyed::<V, A>() && A::Law::ASSOCIATIVE }
+            && !batches.iter().any(Self::is_sorted)
+        {
+            // Its folder overlaps the searches of a large table.
+            let mut folder = aggregate.folder(aggregate.leaf());
+            folder.resume(std::mem::replace(state, aggregate.empty()), batches[0].runs[0][0].0);
+            for run in batches.into_iter().flat_map(|batch| batch.runs) {
+                run.into_iter().for_each(|(position, value)| folder.keep(value, position));
+            }
+            return *state = folder.finish();
         }
         for batch in batches {
             batch.in_order(|value, position| aggregate.add(state, value, position));

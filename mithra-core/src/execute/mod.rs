@@ -81,7 +81,8 @@ impl<'a, S: Source, M: Map<S::Item>, A: Aggregate<M::Value>> Execution<'a, S, M,
     pub(crate) fn run(&self, backend: &dyn Backend, positions: Range<u64>) -> Result<bool> {
         let Self { monitor, plan, .. } = *self;
         let keyed = is_keyed::<M::Value, A>();
-        let task = Task { work: self, monitor, plan, keyed, launch: self.launch.as_ref() };
+        let launch = self.launch.as_ref();
+        let task = Task { work: self, monitor, plan, positions: positions.clone(), keyed, launch };
         let gaps = || self.results.gaps(positions.start..positions.end.min(monitor.limit()));
         // After a failure, all that comes before it must still run: an earlier item may fail too.
         loop {

@@ -1,6 +1,6 @@
 //! Fills a keyed state in the way that suits its size. All ways give the same bits.
 
-use std::mem::{needs_drop, take};
+use std::mem::take;
 
 use super::groups::Groups;
 use super::{ByKey, Key, Pair};
@@ -8,10 +8,9 @@ use crate::aggregate::Aggregate;
 use crate::aggregate::roles::{Folder, Keys, TABLES, Tree};
 use crate::tree::Leaf;
 
-/// Values are added a run at a time, so that their searches overlap.
-const RUN: usize = 256;
-/// Those that own memory are added at once below this many keys, as it is then soon used again.
+/// From this many keys, values are added a run at a time, so that their searches overlap.
 const MANY_KEYS: usize = 1 << 12;
+const RUN: usize = 256;
 /// From this many, they are first sorted among tables that fit the cache.
 const SORTED_KEYS: usize = 1 << 17;
 const SORTED_BYTES: usize = 1 << 25;
@@ -81,7 +80,7 @@ impl<P: Pair<Key: Key>, A: Aggregate<P::Value>> Folder<P> for KeyedFolder<'_, P,
             sorted[self.by_key.route(&pair)].push((position, pair));
             self.len += 1;
             self.len >= SORTED_BYTES / size_of::<(u64, P)>()
-        } else if needs_drop::<P>() && self.tree.state.len() < MANY_KEYS {
+        } else if self.tree.state.len() < MANY_KEYS {
             return self.by_key.add(&mut self.tree.state, &pair, position);
         } else {
             self.run.push((position, pair));

@@ -8,7 +8,10 @@ use crate::aggregate::Aggregate;
 use crate::tree::{Leaf, Stack, join};
 
 /// Folds each leaf, and joins the leaves in the job's tree. An exact aggregator skips the tree.
-pub(in crate::aggregate) struct Tree<'a, A: ?Sized, S> {
+///
+/// It is `NEUTRAL` if merging with an empty state keeps every bit. A position with no value then
+/// needs no branch, which a filter would make hard to predict.
+pub(in crate::aggregate) struct Tree<'a, A: ?Sized, S, const NEUTRAL: bool = false> {
     aggregate: &'a A,
     /// The bits in which the positions of a leaf differ. An exact aggregator has one endless leaf.
     mask: u64,
@@ -20,7 +23,7 @@ pub(in crate::aggregate) struct Tree<'a, A: ?Sized, S> {
     stack: Stack<S>,
 }
 
-impl<'a, A: ?Sized, S> Tree<'a, A, S> {
+impl<'a, A: ?Sized, S, const NEUTRAL: bool> Tree<'a, A, S, NEUTRAL> {
     pub(in crate::aggregate) fn new<V>(aggregate: &'a A, leaf: Leaf) -> Self
     where
         A: Aggregate<V, State = S>,
@@ -77,7 +80,9 @@ pub(crate) const fn is_small<T>() -> bool {
     size_of::<T>() <= 256 && !needs_drop::<T>()
 }
 
-impl<V, A: Aggregate<V> + ?Sized> Folder<V> for Tree<'_, A, A::State> {
+impl<V, A: Aggregate<V> + ?Sized, const NEUTRAL: bool> Folder<V>
+    for Tree<'_, A, A::State, NEUTRAL>
+{
     type State = A::State;
     type Leaf = Option<A::State>;
 
@@ -129,7 +134,8 @@ impl<V, A: Aggregate<V> + ?Sized> Folder<V> for Tree<'_, A, A::State> {
             return;
         }
         let merge = |left: &mut A::State, right| aggregate.merge(left, right);
-        let join = |left, right| join(left, right, merge);
+        let filled = |state: Option<_>| state.or_else(|| NEUTRAL.then(|| aggregate.empty()));
+        let join = |left, right| join(filled(left), filled(right), merge);
         let fours = self.fours.get_or_insert_with(Box::default);
         fours[place / 4] = join(join(a, b), join(c, d));
         if place + 4 == GROUP
