@@ -79,23 +79,26 @@ fn panic_reaches_the_caller_and_leaves_the_backend_and_the_work() {
 }
 
 #[test]
-fn backend_that_skips_work_is_an_error_not_a_wrong_number() {
-    struct Lazy;
-    impl Backend for Lazy {
+fn backend_that_skips_or_adds_work_is_an_error_not_a_wrong_number() {
+    struct Shifted(u64, u64);
+    impl Backend for Shifted {
         fn name(&self) -> &str {
-            "lazy"
+            "shifted"
         }
         fn execute(&self, task: &Task<'_>, positions: std::ops::Range<u64>) -> mithra::Result<()> {
-            task.worker().run(positions.start + 1..positions.end)
+            task.worker().run(positions.start + self.0..positions.end + self.1)
         }
     }
-    impl NativeBackend for Lazy {}
-    let error = Job::over(0..9).aggregate(Sum).run(&Lazy).unwrap_err();
-    assert_eq!(error.to_string(), "backend lazy: it left out positions 0..1");
+    impl NativeBackend for Shifted {}
+    let error = |backend| Job::over(0..9).aggregate(Sum).run(&backend).unwrap_err().to_string();
+    assert_eq!(error(Shifted(1, 0)), "backend shifted: it left out positions 0..1");
+    assert_eq!(error(Shifted(0, 1)), "a worker's range is 0..10; it must lie within 0..9");
 }
 
 #[test]
 fn bad_settings_name_their_field() {
+    let error = Kernel::trace(|k| k.column(usize::MAX)).unwrap_err().to_string();
+    assert!(error.contains("a column's number is 18446744073709551615"), "{error}");
     let error = Cpu::new().unwrap().with_threads(0).unwrap_err().to_string();
     assert!(error.starts_with("threads is 0; it must be from 1 to "), "{error}");
     let error = "sse9".parse::<SimdLevel>().unwrap_err().to_string();

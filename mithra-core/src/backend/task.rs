@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use super::Monitor;
 use super::pace::Pace;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::program::evaluate;
 use crate::program::launch::{Engine, Launch};
 use crate::tree::{Plan, first_node};
@@ -44,6 +44,8 @@ pub struct Task<'a> {
     pub(crate) work: &'a dyn Work,
     pub(crate) monitor: &'a Monitor<'a>,
     pub(crate) plan: Plan,
+    /// All that the run covers, of which each call of the backend gets a part.
+    pub(crate) positions: Range<u64>,
     pub(crate) keyed: bool,
     pub(crate) launch: Option<&'a Launch<'a>>,
 }
@@ -105,6 +107,7 @@ impl<'a> Internals<'a> for Task<'a> {
             grain: engine.as_ref().map_or(1, |engine| engine.grain()),
             stepper: self.work.stepper(engine.map(|engine| engine as _)),
             monitor: self.monitor,
+            positions: self.positions.clone(),
             leaf: self.plan.leaf(),
             pace: Pace::new(if on_host { self.monitor.stride.load(Relaxed) } else { 1 }, target),
         }
@@ -123,6 +126,7 @@ impl<'a> Internals<'a> for Task<'a> {
 pub struct Worker<'a> {
     stepper: Box<dyn Step + 'a>,
     monitor: &'a Monitor<'a>,
+    positions: Range<u64>,
     leaf: u64,
     pub(super) grain: u64,
     pub(super) on_host: bool,
@@ -140,9 +144,14 @@ impl Worker<'_> {
     ///
     /// # Errors
     ///
-    /// If a device fails. A failure of the map or the source [stops](Task::is_stopped) the task
-    /// instead.
+    /// If a device fails, or the range is not the run's. A failure of the map or the source
+    /// [stops](Task::is_stopped) the task instead.
     pub fn run(&mut self, positions: Range<u64>) -> Result<()> {
+        let all = &self.positions;
+        if !positions.is_empty() && (positions.start < all.start || positions.end > all.end) {
+            let rule = format!("it must lie within {all:?}");
+            return Err(Error::invalid("a worker's range", format_args!("{positions:?}"), rule));
+        }
         self.walk(positions, Mode::Fold)
     }
 

@@ -22,6 +22,8 @@ impl Tracer {
     /// seed and precision do not. If it is the first to draw, it gets the draws that it has alone.
     ///
     /// On the same draws each output has the bits that it has alone, whichever others are used.
+    /// What you then do with it is this kernel's: an output that is a product may be fused with a
+    /// sum of yours, like any other.
     #[track_caller]
     pub fn call<V>(&self, kernel: &Kernel<V>) -> Vec<Var> {
         self.call_with_bumps(kernel, &[]).remove(0)

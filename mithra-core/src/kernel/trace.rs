@@ -85,7 +85,8 @@ pub(super) fn call_back<R>(builder: &mut Builder, body: impl FnOnce() -> R) -> R
 pub(super) fn escaped() -> ! {
     panic!(
         "a traced value is used outside the `Kernel::trace` or `repeat` closure that made it; \
-         return it from the closure, or carry it in the loop's state"
+         return it from the closure, or carry it in the loop's state. Outside any trace, keep a \
+         number as an `f64`"
     )
 }
 

@@ -81,7 +81,10 @@ macro_rules! real {
                     Unary::Cos => with_fma(#[inline(always)] || trig::cos(self)),
                     Unary::NormalCdf => with_fma(#[inline(always)] || normal::normal_cdf(self)),
                     Unary::InverseNormal => with_fma(#[inline(always)] || normal::inverse_normal(self)),
-                    _ => function.apply(self),
+                    // These have no multiply-add.
+                    Unary::Neg | Unary::Abs | Unary::Sqrt | Unary::Floor | Unary::Frozen | Unary::Not => {
+                        function.apply(self)
+                    }
                 }
             }
 

@@ -42,8 +42,12 @@ macro_rules! operations {
 
         impl $group {
             /// The one with this name.
+            #[deny(unreachable_patterns, reason = "each operation needs a name of its own")]
             pub(crate) fn named(name: &str) -> Option<Self> {
-                [$(Self::$op),*].into_iter().find(|op| op.definition().name == name)
+                match name {
+                    $($name => Some(Self::$op),)*
+                    _ => None,
+                }
             }
 
             /// Its name, types and cost.

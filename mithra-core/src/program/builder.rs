@@ -149,7 +149,10 @@ impl Builder {
             }
         };
         match op {
-            Op::Column(i) => self.program.columns = self.program.columns.max(i.saturating_add(1)),
+            Op::Column(i) if i >= u32::MAX as usize => {
+                self.refuse(Error::invalid("a column's number", i, "it must be below 2^32 - 1"));
+            }
+            Op::Column(i) => self.program.columns = self.program.columns.max(i + 1),
             Op::Point(_, dimension) if self.program.nodes[dimension].varies == Varies::ByItem => {
                 let rule = "it must be the same for all items";
                 self.refuse(Error::invalid("a point's dimension", "different for each item", rule));

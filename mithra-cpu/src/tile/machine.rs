@@ -64,7 +64,7 @@ impl<'a, Q: Quad> Machine<'a, Q> {
 
 /// Runs a function in a loop of its own, so that nothing is decided for each quad.
 macro_rules! dispatch {
-    ($memory:expr, $to:expr, $from:expr, $op:expr, $($name:ident)*; $($other:ident)*) => {
+    ($memory:expr, $to:expr, $from:expr, $op:expr, here: $($name:ident)*; elsewhere: $($other:ident)*) => {
         match $op {
             $(Unary::$name => $memory.compute($to, $from, #[inline(always)] |a| Unary::$name.apply(a)),)*
             op @ ($(Unary::$other)|*) => unreachable!("{op:?} is run in another way"),
@@ -174,7 +174,10 @@ impl<Q: Quad> Tile<'_, Q> {
                 |x| x,
             ),
             Value::Function(op, from) => {
-                dispatch!(memory, to, from, op, Ln Sin Cos NormalCdf InverseNormal; Exp Neg Abs Sqrt Floor Frozen Not)
+                // One that has no opcode runs here.
+                dispatch!(memory, to, from, op,
+                    here: Ln Sin Cos NormalCdf InverseNormal;
+                    elsewhere: Exp Neg Abs Sqrt Floor Frozen Not)
             }
         }
     }
