@@ -39,9 +39,9 @@ fn numbers_that_have_no_place_are_named() {
 #[test]
 fn curves_have_ticks_on_any_axis() {
     for (points, ticks) in [
-        (&[(200.0, 3e-30), (300.0, 4e-30)][..], &["1e2", "1e3", "1e-30", "1e-29"][..]),
-        (&[(1e2, 1e-20), (1e4, 1e-22)], &["1e2", "1e3", "1e4", "1e-22", "1e-21", "1e-20"]),
-        (&[(5.0, 0.03)], &["1e0", "1e1", "1e-2", "1e-1"]),
+        (&[(200.0, 3e-30), (300.0, 4e-30)][..], &["1e-30", "1e-29", "1e2", "1e3"][..]),
+        (&[(1e2, 1e-20), (1e4, 1e-22)], &["1e-22", "1e-21", "1e-20", "1e2", "1e3", "1e4"]),
+        (&[(5.0, 0.03)], &["1e-2", "1e-1", "1e0", "1e1"]),
     ] {
         let svg = curve(points).unwrap();
         assert_eq!(Vec::from_iter(svg.lines().filter(|line| line.starts_with("1e"))), ticks);
