@@ -125,6 +125,43 @@ def normal_fields(fmt: Format) -> dict[str, str]:
     return {name: "&" + numbers(terms) for name, terms in fits.items()}
 
 
+def special_fields(fmt: Format) -> dict[str, str]:
+    """The polynomials of the other functions, each with its terms in f64 and in f32."""
+    half, root = mpf(1) / 2, mp.sqrt
+
+    def odd_rest(f: Callable[[Real], Real]) -> Callable[[Real], Real]:
+        return lambda z: (f(root(z)) / root(z) - 1) / z
+
+    def erfc_rest(q: Real) -> Real:
+        x = 4 * (1 + q) / (1 - q)
+        return (1 + 2 * x) * mp.exp(x * x) * mp.erfc(x) - 1
+
+    def gamma_slope(centre: int) -> Callable[[Real], Real]:
+        return lambda z: mp.loggamma(centre + z) / z if abs(z) > 1e-40 else mp.digamma(centre)
+
+    def stirling(z: Real) -> Real:
+        x = 1 / root(z)
+        return x * (mp.loggamma(x) - (x - half) * mp.ln(x) + x - mp.ln(2 * mp.pi) / 2)
+
+    fits: dict[str, tuple[Callable[[Real], Real], Real, Real, int, int]] = {
+        "exp_m1": (lambda r: mp.hyp1f1(1, 3, r) / 2, -0.35, 0.35, 11, 6),
+        "atanh": (lambda z: (2 * odd_rest(mp.atanh)(z) - mpf(2) / 3) / z, 0, 0.03, 8, 3),
+        "tanh": (odd_rest(mp.tanh), 0, 0.4, 12, 6),
+        "atan": (odd_rest(mp.atan), 0, 1, 22, 10),
+        "asin": (odd_rest(mp.asin), 0, 0.25, 13, 6),
+        "erf": (lambda z: mp.erf(root(z)) / root(z) - 1, 0, 1, 13, 7),
+        "erfc": (erfc_rest, mpf(-7) / 9, 0.75, 23, 11),
+        "ln_gamma_near_1": (gamma_slope(1), -half, half, 29, 14),
+        "ln_gamma_near_2": (gamma_slope(2), -half, half, 19, 9),
+        "stirling": (stirling, 0, mpf(1) / 64, 7, 3),
+    }
+    with mp.workprec(300):
+        return {"two_thirds": numbers(fmt.split(mpf(2) / 3, 2))} | {
+            name: "&" + numbers(fmt.fit(f, low, high, double if fmt.width == 64 else single))
+            for name, (f, low, high, double, single) in fits.items()
+        }
+
+
 def number(x: Real) -> str:
     return repr(float(x))
 
@@ -204,7 +241,7 @@ def main() -> None:
     for fmt in FORMATS:
         print(f"\n/// The constants for `{fmt.name}`.")
         print(f"pub const {fmt.name.upper()}: Format = Format {{")
-        for name, value in (fields(fmt) | normal_fields(fmt)).items():
+        for name, value in (fields(fmt) | normal_fields(fmt) | special_fields(fmt)).items():
             print(f"    {name}: {value},")
         print("};")
 

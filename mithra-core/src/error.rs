@@ -94,7 +94,8 @@ pub enum Error {
         "the pathwise derivative by {parameter} would be wrong, since {cause}{} depends on it; \
          if no output jumps there, mark the condition `continuous()`, or the whole number \
          `frozen()`, as in `x.floor().frozen()` for the cell of an interpolation; otherwise smooth \
-         the jump with `smooth_step`, or bump the parameter on common draws",
+         the jump with `smooth_step`, or bump the parameter on common draws, as you must for \
+         a distribution's shape or a count's mean",
         Traced(*at)
     )]
     #[non_exhaustive]

@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::counters::Counters;
 use super::roles::{Digest, Outputs, Reduction};
 use super::{Aggregate, Number, Vector};
 use crate::error::{Error, Result};
 use crate::law::Commutative;
+use crate::math::counters::Counters;
 use crate::math::grid::Grid;
 use crate::program::reducer::Reducer;
 use crate::tree::Leaf;

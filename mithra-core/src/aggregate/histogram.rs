@@ -3,11 +3,11 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use super::counters::Counters;
 use super::roles::{Digest, Outputs, Reduction};
-use super::{Aggregate, Number};
+use super::{Aggregate, Number, WeightedHistogram};
 use crate::error::{Error, Result};
 use crate::law::Commutative;
+use crate::math::counters::Counters;
 use crate::program::reducer::Reducer;
 use crate::tree::Leaf;
 
@@ -24,7 +24,7 @@ const MAX_BINS: usize = 1 << 20;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Histogram {
-    edges: Arc<[f64]>,
+    pub(super) edges: Arc<[f64]>,
     /// Bins to the unit, were they of one width.
     density: f64,
 }
@@ -80,9 +80,14 @@ impl Histogram {
         }
     }
 
+    /// The same bins, for values that each come with a weight.
+    pub fn weighted(self) -> WeightedHistogram {
+        WeightedHistogram(self)
+    }
+
     /// The counter for `x`: those of the bins come first, then below, above and NaN.
     #[inline]
-    fn counter(&self, x: f64) -> usize {
+    pub(super) fn counter(&self, x: f64) -> usize {
         let bins = self.edges.len() - 1;
         let guess = (((x - self.edges[0]) * self.density) as u32 as usize).min(bins - 1);
         if self.edges[guess] <= x && x < self.edges[guess + 1] {
@@ -98,7 +103,7 @@ impl Histogram {
         }
     }
 
-    fn counters(&self) -> usize {
+    pub(super) fn counters(&self) -> usize {
         self.edges.len() + 2
     }
 }

@@ -11,6 +11,8 @@
 //! | [`Min`], [`Max`] | Ordered | `Option<`[`Ranked`]`>` | Associative |
 //! | [`TopK`] | Ordered | `Vec<`[`Ranked`]`>` | Associative |
 //! | [`Histogram`] | Numbers | [`Bins`] | Commutative |
+//! | [`WeightedHistogram`] | `(value, weight)` | [`WeightedBins`] | Commutative |
+//! | [`Tallies`] | Any, from a kernel that has tallies | [`Tallied`] | Commutative |
 //! | [`Quantiles`] | Numbers | [`Sketch`] | Commutative |
 //! | [`ExactSums`] | A group's number, then numbers | [`Sums`] | Commutative |
 //! | [`Collect`] | Any | `Vec`, in input order | Associative |
@@ -27,7 +29,6 @@ mod at;
 mod closures;
 mod collect;
 mod count;
-mod counters;
 mod covariance;
 mod each;
 mod exact;
@@ -45,10 +46,12 @@ mod rules;
 pub(crate) mod spread;
 mod states;
 mod sum;
+mod tallies;
 mod top_k;
 mod traced;
 mod tuple;
 mod vector;
+mod weighted;
 
 use crate::error::Result;
 use crate::law::Law;
@@ -69,11 +72,13 @@ pub use number::Number;
 pub use project::Project;
 pub use quantiles::{Quantiles, Sketch};
 use roles::keys::Unkeyed;
-use roles::{Digest, Folder, GROUP, Group, Keys, Outputs, Reduction, Tree};
+use roles::{Digest, Folder, GROUP, Group, Keys, Outputs, Reduction, TallySums, Tree};
 pub use sum::{PlainSum, Sum, Summand};
+pub use tallies::{Binned, Tallied, Tallies};
 pub use top_k::TopK;
 pub use traced::{Inputs, Traced};
 pub use vector::Vector;
+pub use weighted::{WeightedBins, WeightedHistogram};
 
 /// An aggregator, which gathers values of type `V` into a state.
 ///
@@ -201,6 +206,12 @@ pub trait Aggregate<V>: Sync {
     /// give the bits that `add` and `merge` do.
     fn reduction<'a>(&'a self, outputs: &Outputs<'a, V>) -> Option<Reduction<'a, Self::State>> {
         let _ = outputs;
+        None
+    }
+
+    /// Where its state keeps what a kernel adds to its tallies. The job merges them in.
+    fn tallies<'s>(&self, state: &'s mut Self::State) -> Option<&'s mut TallySums> {
+        let _ = state;
         None
     }
 

@@ -1,7 +1,10 @@
 //! The states that can be hashed with no bound on their type, which a user's wrapper has too.
 
 use super::top_k::Candidates;
-use super::{Aggregate, Covariance, ExactSums, Histogram, Mean, Moments, Quantiles, Ranked};
+use super::{
+    Aggregate, Covariance, ExactSums, Histogram, Mean, Moments, Quantiles, Ranked,
+    WeightedHistogram,
+};
 use crate::fingerprint::value::mix;
 use crate::source::known::{Known, Table, entries};
 
@@ -10,7 +13,7 @@ type OfVectors<A> = <A as Aggregate<[f64; 2]>>::State;
 
 const STATES: Table = entries! {
     T in [Of<Mean>, Of<Moments>, Of<Histogram>, Of<Quantiles>, (i128, u128)] => [T];
-    T in [OfVectors<Covariance>, OfVectors<ExactSums>] => [T];
+    T in [OfVectors<Covariance>, OfVectors<ExactSums>, OfVectors<WeightedHistogram>] => [T];
     T in [f64, f32, u64, i64, u32, i32, usize] =>
         [Option<Ranked<T>>, Option<Ranked<&T>>, Candidates<T>, Candidates<&T>];
     T in [[f64; 1], [f64; 2], [f64; 3], [f64; 4]] => [Option<T>];

@@ -5,7 +5,7 @@ use std::mem::replace;
 
 use super::Aggregate;
 use super::roles::keys::is_keyed;
-use super::roles::{Digest, Folder, Group, Keys, Outputs, Reduction, Sorted};
+use super::roles::{Digest, Folder, Group, Keys, Outputs, Reduction, Sorted, TallySums};
 use super::states::digest_of_parts;
 use crate::error::Result;
 use crate::law::Law;
@@ -51,6 +51,10 @@ macro_rules! tuple {
                 let mut reducers = Vec::new();
                 let reads = ($(self.$i.reduction(outputs)?.moved_to(&mut reducers),)+);
                 Some(Reduction::new(reducers, move |piece, words| Some(($(reads.$i(piece.clone(), words)?,)+))))
+            }
+
+            fn tallies<'s>(&self, state: &'s mut Self::State) -> Option<&'s mut TallySums> {
+                None$(.or(self.$i.tallies(&mut state.$i)))+
             }
 
             fn identify(&self, digest: &mut Digest) {

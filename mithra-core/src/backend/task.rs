@@ -68,7 +68,7 @@ impl<'a> Task<'a> {
 
     /// A worker for the calling thread. It runs kernels one number at a time.
     pub fn worker(&self) -> Worker<'_> {
-        self.worker_with(|launch| evaluate::engine(launch.kernel, launch.feed))
+        self.worker_with(evaluate::engine)
     }
 
     /// Names the backend that the run's [`Report`](crate::Report) gives, for one that hands the
@@ -98,8 +98,10 @@ impl<'a> Internals<'a> for Task<'a> {
         &self,
         engine: impl FnOnce(&'a Launch<'a>) -> Box<dyn Engine + 'a>,
     ) -> Worker<'_> {
-        // Each step of a keyed job builds and merges a table, which longer steps amortise.
-        let target = if self.keyed { Pace::BRISK * 10 } else { Pace::BRISK };
+        // Each step builds and merges a table of any keys or tallies, which longer steps amortise.
+        let cells = self.launch.and_then(|launch| launch.tallies).map_or(0, |layout| layout.cells);
+        let target =
+            Pace::BRISK * if self.keyed { 10 } else { 1 }.max((cells >> 17).min(40) as u32);
         let engine = self.launch.map(engine);
         let on_host = engine.as_ref().is_none_or(|engine| engine.on_host());
         Worker {

@@ -2,9 +2,10 @@
 
 use std::sync::{Mutex, PoisonError};
 
+use super::node::with_tallies;
 use crate::aggregate::Aggregate;
 use crate::aggregate::roles::keys::is_keyed;
-use crate::aggregate::roles::{Folder, Keys, Sorted, TABLES};
+use crate::aggregate::roles::{Folder, Keys, Sorted, TABLES, TallySums};
 use crate::backend::Fork;
 use crate::law::Law;
 
@@ -13,6 +14,8 @@ pub(super) struct Batch<V> {
     runs: Vec<Vec<(u64, V)>>,
     /// If it is sorted: the table of each value, in the order of the input.
     order: Vec<u8>,
+    /// What its positions added to the kernel's tallies.
+    pub(super) tallies: TallySums,
 }
 
 impl<V: Send> Batch<V> {
@@ -22,7 +25,7 @@ impl<V: Send> Batch<V> {
         // Growing them all from nothing would cost as much as filling them.
         let share = (positions / TABLES as u64).min(256) as usize;
         let runs = std::iter::repeat_with(|| Vec::with_capacity(share + share / 2)).take(tables);
-        Self { runs: runs.collect(), order: Vec::new() }
+        Self { runs: runs.collect(), order: Vec::new(), tallies: TallySums::default() }
     }
 
     fn is_sorted(&self) -> bool {
@@ -59,6 +62,9 @@ impl<V: Send> Batch<V> {
         state: &mut Option<A::State>,
         fork: Fork<'_>,
     ) {
+        for batch in &mut batches {
+            *state = with_tallies(aggregate, state.take(), std::mem::take(&mut batch.tallies));
+        }
         batches.retain(|batch| batch.len() > 0);
         if batches.is_empty() {
             return;

@@ -16,6 +16,7 @@ use crate::error::{Error, Result};
 use crate::law::Law;
 use crate::map::{FirstKernel, Map};
 use crate::program::launch::{Engine, Launch};
+use crate::program::tally::TallyLayout;
 use crate::source::{KernelInput, Source};
 use crate::tree::{Partial, Piece, Plan, Snapshot};
 use batch::Batch;
@@ -48,7 +49,8 @@ impl<'a, S: Source, M: Map<S::Item>, A: Aggregate<M::Value>> Execution<'a, S, M,
             kernel.check(feed)?;
             let width = kernel.program.outputs.len();
             let guarded = kernel.guarded(feed.first_path.saturating_add(source.extent()));
-            if M::KERNEL_ALONE && A::Law::ASSOCIATIVE {
+            // Reducers read floats.
+            if M::KERNEL_ALONE && A::Law::ASSOCIATIVE && !kernel.program.has_integer_outputs() {
                 let lend = move |x, take: &mut dyn FnMut(&M::Value)| {
                     let _ = map.after_kernel(&vec![x; width], |value| take(&value));
                 };
@@ -57,8 +59,11 @@ impl<'a, S: Source, M: Map<S::Item>, A: Aggregate<M::Value>> Execution<'a, S, M,
             if guarded.is_some() {
                 reduction = reduction.map(|reduction| reduction.guarded_by(width));
             }
+            let shapes = &kernel.program.tallies;
+            let tallies = !shapes.is_empty() && aggregate.tallies(&mut aggregate.empty()).is_some();
             launch = Some(Launch {
-                kernel: guarded.unwrap_or(kernel),
+                kernel: guarded.unwrap_or(kernel).tabulated(source.extent()),
+                tallies: tallies.then(|| TallyLayout::of(shapes)),
                 guarded: guarded.is_some(),
                 feed,
                 reducers: reduction.as_ref().map(|reduction| reduction.reducers().to_vec()),
@@ -169,9 +174,11 @@ where
         } else {
             let mut batch =
                 Batch::new(len, is_keyed::<M::Value, A>() && mode != Mode::FoldUnsorted);
+            self.builder.values.forget_additions();
             self.builder
                 .values
                 .each(range.clone(), |position, value| batch.push(*aggregate, position, value))?;
+            batch.tallies = self.builder.values.tallies(range.clone());
             held = batch.len() as u64;
             results.park(range, batch);
         }

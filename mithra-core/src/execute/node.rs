@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::values::{Fault, Values};
 use crate::aggregate::Aggregate;
-use crate::aggregate::roles::{Folder, GROUP, Reduction, is_small};
+use crate::aggregate::roles::{Folder, GROUP, Reduction, TallySums, is_small};
+use crate::law::Law;
 use crate::map::Map;
 use crate::source::Source;
 use crate::tree::{Leaf, join};
@@ -28,12 +29,13 @@ where
     pub(super) fn node(&mut self, node: Range<u64>) -> Result<Option<A::State>, Fault> {
         let aggregate = self.aggregate;
         let merge = |left: &mut A::State, right| aggregate.merge(left, right);
+        self.values.forget_additions();
         if M::KERNEL_ALONE
             && let Some(reduction) = self.reduction
             && let Some(words) = self.values.reduce(node.clone())?
         {
             if let Some(state) = reduction.read(node.start, words, merge) {
-                return Ok(Some(state));
+                return Ok(with_tallies(aggregate, Some(state), self.values.tallies(node)));
             }
             // The engine is far the faster, so it keeps the parts that have no bad value.
             let middle = node.start.midpoint(node.end);
@@ -53,6 +55,8 @@ where
     ) -> Result<Option<A::State>, Fault> {
         let (folder, mut filled) = (self.folder.as_mut().expect("it has a law"), before.is_some());
         before.into_iter().for_each(|state| folder.resume(state, range.start));
+        self.values.forget_additions();
+        let all = range.clone();
         let whole_groups = (range.start | range.end).is_multiple_of(GROUP as u64);
         // The constants come first, so that a way that a job cannot take is not compiled for it.
         let outcome = if const { Values::<S, M>::MAY_BE_DENSE && !F::KEEPS }
@@ -61,6 +65,7 @@ where
         {
             filled = true;
             self.values.groups(
+                const { A::Law::COMMUTATIVE && size_of::<A::State>() <= size_of::<i128>() },
                 range,
                 #[inline(always)]
                 |first, group| folder.add_group(|i| &group[i], first),
@@ -83,6 +88,21 @@ where
         };
         // After a failure too, so that the next range starts afresh.
         let state = folder.finish();
-        outcome.map(|()| filled.then_some(state))
+        outcome.map(|()| {
+            with_tallies(self.aggregate, filled.then_some(state), self.values.tallies(all))
+        })
     }
+}
+
+/// A state with more in its tallies. Positions that gave no values may have added to them.
+pub(super) fn with_tallies<V, A: Aggregate<V>>(
+    aggregate: &A,
+    mut state: Option<A::State>,
+    sums: TallySums,
+) -> Option<A::State> {
+    if !sums.is_empty() {
+        let kept = aggregate.tallies(state.get_or_insert_with(|| aggregate.empty()));
+        kept.expect("the launch has tallies only if the aggregator keeps them").merge(sums);
+    }
+    state
 }

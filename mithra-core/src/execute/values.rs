@@ -3,7 +3,7 @@
 use std::mem::needs_drop;
 use std::ops::Range;
 
-use crate::aggregate::roles::{Folder, GROUP};
+use crate::aggregate::roles::{Folder, GROUP, TallySums};
 use crate::error::{BoxError, Error};
 use crate::map::{Code, Map};
 use crate::math::scalar::with_fma;
@@ -103,9 +103,13 @@ impl<'a, S: Source, M: Map<S::Item>> Values<'a, S, M> {
     }
 
     /// Calls `take` with each group of values and its first position. The range holds whole groups.
+    ///
+    /// The map runs ahead in a loop of its own, unless the aggregator is so `light` that the two
+    /// vectorise as one.
     #[inline(always)]
     pub(super) fn groups(
         &mut self,
+        light: bool,
         range: Range<u64>,
         mut take: impl FnMut(u64, &[M::Value; GROUP]),
     ) -> Result<(), Fault> {
@@ -119,6 +123,21 @@ impl<'a, S: Source, M: Map<S::Item>> Values<'a, S, M> {
                 }
                 Ok(())
             });
+        }
+        if light {
+            with_fma(
+                #[inline(always)]
+                || {
+                    for first in range.step_by(GROUP) {
+                        // This changes nothing, but shows the compiler that the group is whole.
+                        let first = first.min(u64::MAX - GROUP as u64);
+                        let mut items = self.source.read(first..first + GROUP as u64);
+                        let value = |_| only!(emit => items.next().map(|(_, item)| item.map(|item| map.apply(item, emit))));
+                        take(first, &std::array::from_fn(value));
+                    }
+                },
+            );
+            return Ok(());
         }
         let (mut made, len) = (Vec::new(), if needs_drop::<M::Value>() { GROUP } else { MAPPED });
         // Rust never reorders or fuses float operations, so wider instructions change no bits.
@@ -228,6 +247,22 @@ impl<'a, S: Source, M: Map<S::Item>> Values<'a, S, M> {
         let item = self.source.read(position..position + 1).find_map(|(_, item)| item.ok());
         let cause = item.and_then(|item| self.map.apply(item, drop).err());
         Fault::Map(position, cause.expect("the kernel fails where its guard does"))
+    }
+
+    /// Drops what the engine has added to the tallies in an attempt that came to nothing.
+    pub(super) fn forget_additions(&mut self) {
+        if let Some((Launch { tallies: Some(_), .. }, engine)) = &mut self.engine {
+            engine.take_additions();
+        }
+    }
+
+    /// What it has added since, which was for just these positions.
+    pub(super) fn tallies(&mut self, range: Range<u64>) -> TallySums {
+        let Some((launch @ Launch { tallies: Some(_), .. }, engine)) = &mut self.engine else {
+            return TallySums::default();
+        };
+        let paths = launch.feed.first_path + range.start..launch.feed.first_path + range.end;
+        TallySums::new(&launch.kernel.program.tallies, paths, engine.take_additions())
     }
 
     /// The engine's words for a node, if it can reduce it.

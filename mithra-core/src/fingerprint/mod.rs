@@ -140,6 +140,12 @@ impl Fingerprint {
         }
     }
 
+    /// That of a job whose plain Rust is known by a digest of what it gives.
+    #[must_use]
+    pub fn of_closure(self, outputs: &Digest) -> Self {
+        Self { parameters: outputs.finish(), ..self }
+    }
+
     /// For where the source may have grown, or is not at hand.
     #[must_use]
     pub fn without_source(self) -> Self {

@@ -14,7 +14,7 @@ use crate::math::canonical;
 use crate::program::evaluate::constants;
 use crate::program::formula::Formula;
 use crate::program::ir::{
-    ArrayId, Carried, Id, Ir, NetId, Op, Statement, Store, TableId, Unary, Varies,
+    Addition, ArrayId, Carried, Id, Ir, Loop, NetId, Op, Statement, Store, TableId, Unary, Varies,
 };
 use crate::program::parameters::Parameters;
 use crate::random::net::directions;
@@ -29,7 +29,8 @@ pub(super) fn describe(
     let mut places = Places {
         values: vec![Place::default(); program.nodes.len()],
         arrays: vec![(None, Vec::new()); program.arrays.len()],
-        steps: HashMap::default(),
+        loops: HashMap::default(),
+        additions: Vec::new(),
     };
     places.find(program, &program.body, None);
     let mut walk = Walk {
@@ -49,12 +50,16 @@ pub(super) fn describe(
         }
     };
     write(&mut walk, None, 0, &program.outputs);
+    for &(within, Addition { tally, bin, weight, .. }) in &places.additions {
+        write(&mut walk, within, tally.index() as u64, &[bin, weight]);
+    }
     let mut defined = 0;
     while let Some(&anchor) = walk.anchors.get(defined) {
         defined += 1;
         match anchor {
             Anchor::Loop(step) => {
-                write(&mut walk, places.values[step].within, places.steps[&step].into(), &[]);
+                let (inner, within) = (places.loops[&step], places.values[step].within);
+                write(&mut walk, within, inner.steps.into(), &Vec::from_iter(inner.conditions()));
             }
             Anchor::State(current) => {
                 let Place { within, state, .. } = places.values[current];
@@ -70,6 +75,9 @@ pub(super) fn describe(
             }
             Anchor::Table(_) | Anchor::Net(_) => {}
         }
+    }
+    for tally in &program.tallies {
+        tally.axes.iter().fold(shape.bytes(&tally.name), |shape, &bins| shape.word(bins as u64));
     }
     for &anchor in &walk.anchors {
         if let Anchor::Table(table) = anchor {
@@ -123,14 +131,17 @@ struct Place {
 /// The loop that an array is made in, and its stores with theirs.
 type Writes = (Option<Id>, Vec<(Option<Id>, Store)>);
 
-struct Places {
+struct Places<'a> {
     values: Vec<Place>,
     arrays: Vec<Writes>,
-    steps: HashMap<Id, u32>,
+    /// By step.
+    loops: HashMap<Id, &'a Loop>,
+    /// Each with its loop.
+    additions: Vec<(Option<Id>, Addition)>,
 }
 
-impl Places {
-    fn find(&mut self, program: &Ir, statements: &[Statement], within: Option<Id>) {
+impl<'a> Places<'a> {
+    fn find(&mut self, program: &Ir, statements: &'a [Statement], within: Option<Id>) {
         for statement in statements {
             match statement {
                 &Statement::Let(id) => {
@@ -141,9 +152,10 @@ impl Places {
                 }
                 &Statement::Clear(array) => self.arrays[array].0 = within,
                 &Statement::Store(store) => self.arrays[store.array].1.push((within, store)),
+                &Statement::Add(addition) => self.additions.push((within, addition)),
                 Statement::Repeat(inner) => {
                     self.values[inner.step].within = within;
-                    self.steps.insert(inner.step, inner.steps);
+                    self.loops.insert(inner.step, inner);
                     for &part in &inner.carried {
                         let place =
                             Place { within: Some(inner.step), state: Some(part), stores: 0 };
@@ -158,7 +170,7 @@ impl Places {
 
 struct Walk<'a> {
     program: &'a Ir,
-    places: &'a Places,
+    places: &'a Places<'a>,
     constants: Vec<f64>,
     /// By value: the digest of its shape, and that of its numbers.
     digests: Vec<Option<[u64; 2]>>,
@@ -201,25 +213,37 @@ impl Walk<'_> {
         let (node, place) = (self.program.nodes[id], self.places.values[id]);
         let digest = |walk: &Self, id: Id| walk.digests[id].expect("operands come first");
         let settings = match node.op {
+            _ if node.varies == Varies::Never && self.program.is_integer(id) => {
+                return [1, self.constants[id].to_bits()];
+            }
             _ if node.varies == Varies::Never => {
                 return [0, canonical(self.constants[id]).to_bits()];
             }
             Op::Unary(Unary::Frozen, a) => return digest(self, a),
-            Op::Column(column) => [column as u64, 0, 0],
+            Op::Column(column) | Op::IntColumn(column) => [column as u64, 0, 0],
             Op::Draw(site) => [site.tag().into(), self.number_of_loop(place.within), 0],
             Op::Step => [self.number(Anchor::Loop(id)), 0, 0],
-            Op::State => {
+            Op::State(_) => {
                 let part = place.state.expect("a loop carries it");
                 [self.number(Anchor::State(part.current)), (id == part.last).into(), 0]
             }
-            Op::Table(table, _) => [self.number(Anchor::Table(table)), 0, 0],
+            Op::Table(table, _) | Op::Cell(table, _) => [self.number(Anchor::Table(table)), 0, 0],
             Op::Point(net, _) => [self.number(Anchor::Net(net)), 0, 0],
             Op::Load(array, _) => {
                 let array = self.number(Anchor::Array(array));
                 [array, self.number_of_loop(place.within), place.stores as u64]
             }
-            Op::Literal(_) | Op::Param(_) | Op::Index => [0; 3],
-            Op::Unary(..) | Op::Binary(..) | Op::Ternary(..) => [0; 3],
+            Op::Literal(_)
+            | Op::Param(_)
+            | Op::Index
+            | Op::IntLiteral(_)
+            | Op::IntIndex
+            | Op::Length(_) => [0; 3],
+            Op::Unary(..)
+            | Op::Binary(..)
+            | Op::Ternary(..)
+            | Op::Integral(..)
+            | Op::Require(..) => [0; 3],
         };
         let own = settings.into_iter().fold(xxh3_64(node.op.definition().name.as_bytes()), chain);
         operands.iter().map(|&id| digest(self, id)).fold([own, 0], |[shape, numbers], operand| {

@@ -16,7 +16,7 @@ pub(super) fn describe(
     parameters: &mut Digest,
 ) {
     // That release formed multiply-adds again within the kernels that were called.
-    let (mut kernel, mut live) = (traced.clone(), needed(traced, |_| true));
+    let (mut kernel, mut live) = (traced.clone(), needed(traced));
     form_multiply_adds(&mut kernel, &mut live, &[]);
     remove_dead_code(&mut kernel, &live);
 
@@ -83,7 +83,9 @@ impl Walk<'_> {
                     self.program.bytes("store").word(array.index() as u64);
                     self.values(&[index, value]);
                 }
+                Statement::Add(_) => _ = self.program.bytes("not in version 1"),
                 Statement::Repeat(ref inner) => {
+                    inner.exit.inspect(|_| _ = self.program.bytes("not in version 1"));
                     self.program.bytes("repeat").word(inner.steps.into());
                     self.values(&[inner.step]);
                     for part in &inner.carried {

@@ -4,10 +4,7 @@ use std::marker::PhantomData;
 
 use super::trace::{self, Trace};
 use super::{Tracer, Var};
-use crate::error::Error;
-use crate::program::guard::Target;
 use crate::program::ir::{ArrayId, Op, TableId};
-use crate::program::launch::Bound;
 use crate::random::DigitalNet;
 
 impl Tracer {
@@ -20,7 +17,7 @@ impl Tracer {
         })
     }
 
-    /// An array of `len` zeros for each item. A kernel's arrays may hold 16,384 entries in all.
+    /// An array of `len` zeros for each item. A kernel's arrays may hold 2^20 entries in all.
     #[track_caller]
     pub fn array(&self, len: usize) -> Array {
         trace::with(|trace| {
@@ -30,7 +27,7 @@ impl Tracer {
     }
 
     /// The item's index. From 2^53 on, or 2^24 in `f32`, the kernel's numbers cannot hold it: an
-    /// item there fails if its index reaches an output.
+    /// item there fails if its index reaches an output. [`int_index`](Self::int_index) is exact.
     #[track_caller]
     pub fn index(&self) -> Var {
         trace::with(|trace| Some(trace.read(Op::Index, true)))
@@ -71,7 +68,7 @@ impl Table {
     /// The entry at `index`, which is rounded down.
     ///
     /// An index that is negative, NaN or past the end fails the item, if what it reads reaches an
-    /// output. It does no harm on the side that a `select` discards, nor beside a condition that
+    /// output, a tally or the condition of a loop or branch. It does no harm on the side that a `select` discards, nor beside a condition that
     /// settles an `&` or `|`.
     ///
     /// ```
@@ -90,9 +87,18 @@ impl Table {
     pub fn get(self, index: impl Into<Var>) -> Var {
         let index = index.into();
         trace::with(|trace| {
-            let index = trace.id(index).filter(|_| self.trace == trace.number)?;
-            Some(trace.read(Op::Table(self.id, index), self.checked))
+            Some(trace.read(Op::Table(self.id_in(trace)?, trace.id(index)?), self.checked))
         })
+    }
+
+    /// The number of its entries, which follows [`Kernel::set_table`](crate::Kernel::set_table).
+    #[track_caller]
+    pub fn len(self) -> Var {
+        trace::with(|trace| Some(trace.value(Op::Length(self.id_in(trace)?))))
+    }
+
+    pub(super) fn id_in(self, trace: &Trace) -> Option<TableId> {
+        (self.trace == trace.number).then_some(self.id)
     }
 
     /// The same table, in which an index past either end names that end, and NaN the first entry.
@@ -144,29 +150,5 @@ impl Array {
     #[must_use]
     pub fn clamped(self) -> Self {
         Self { checked: false, ..self }
-    }
-}
-
-/// The error of an item whose result depends on a bad index.
-pub(super) fn refusal(kernel: &Bound, target: Target, index: f64) -> Error {
-    let len = target.len(kernel);
-    let within = format!("it must be at least 0 and below {len}");
-    let or_clamped = format!("{within}, or go through `clamped()`");
-    match target {
-        Target::Table(table) => {
-            let (name, _) = kernel.parameters.tables.get(table.index());
-            Error::invalid(format!("the index into table {name:?}"), index, or_clamped)
-        }
-        Target::Array(_) => {
-            Error::invalid(format!("the index into an array of {len}"), index, or_clamped)
-        }
-        Target::Net(_) => Error::invalid("a point's dimension", index, within),
-        Target::Index => {
-            let rule = format!(
-                "in {} it is exact only below {len}; use f64, or `rounded_index()` if items may share one",
-                kernel.precision
-            );
-            Error::invalid("`index()`", format_args!("about {index}"), rule)
-        }
     }
 }

@@ -13,13 +13,14 @@ pub struct Draw {
     pub value: Var,
     /// Whether it is a normal, and not a uniform.
     pub is_normal: bool,
-    /// How many draws the path has made before it.
+    /// How many draws the path has made before it, had each loop run to its cap.
     pub dimension: Var,
 }
 
 impl Tracer {
     /// The outputs of another kernel, whose program and parameters become part of this one. Its
     /// seed and precision do not. If it is the first to draw, it gets the draws that it has alone.
+    /// Its tallies become this one's too, and an integer output comes as the nearest number.
     ///
     /// On the same draws each output has the bits that it has alone, whichever others are used.
     /// What you then do with it is this kernel's: an output that is a product may be fused with a
@@ -30,7 +31,8 @@ impl Tracer {
     }
 
     /// The outputs of [`call`](Self::call), and then those with each bump: an amount added to one
-    /// parameter. All run on the same draws, and share whatever a bump leaves alone.
+    /// parameter. All run on the same draws, and share whatever a bump leaves alone. Each leaves a
+    /// loop at its own step. The bumped ones add to no tally.
     ///
     /// ```
     /// use mithra::prelude::*;
@@ -56,7 +58,8 @@ impl Tracer {
         trace::transform(|builder| transform::with_bumps(builder, kernel.callee(), &bumps))
     }
 
-    /// The outputs of `N` copies of another kernel, with what `draws` gives in place of each draw.
+    /// The outputs of `N` copies of another kernel, with what `draws` gives in place of each normal
+    /// and uniform. They share the random bits of [`integer`](Self::integer), and all add to its tallies.
     ///
     /// ```
     /// use mithra::prelude::*;

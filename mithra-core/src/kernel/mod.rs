@@ -2,10 +2,17 @@
 
 mod access;
 mod call;
+mod control;
+pub(crate) mod derivatives;
+mod distributions;
 mod formula;
 pub(crate) mod inspect;
+mod int;
+mod interpolate;
+mod outputs;
 mod shapes;
 mod stored;
+mod tally;
 mod trace;
 mod tracer;
 mod var;
@@ -19,15 +26,19 @@ use crate::error::Error;
 use crate::error::{BoxError, Result};
 use crate::map::{FirstKernel, Map, Portable};
 pub use crate::program::Precision;
-use crate::program::ir::Ir;
+use crate::program::ir::{Ir, TableId};
 use crate::program::launch::{Bound, Feed};
 use crate::program::parameters::Parameters;
-use crate::program::{evaluate, passes, text};
+use crate::program::{passes, text};
 use crate::source::Row;
-use crate::transform::{self, Callee};
+use crate::transform::Callee;
 pub use access::{Array, Table};
 pub use call::Draw;
-pub use shapes::{KernelValue, LoopState, Outputs};
+pub use int::Int;
+pub use interpolate::{Curve, Surface};
+pub use outputs::{KernelValue, Outputs};
+pub use shapes::LoopState;
+pub use tally::Tally;
 pub use tracer::Tracer;
 pub use var::{Condition, Var};
 
@@ -80,35 +91,6 @@ impl<V: KernelValue> Kernel<V> {
         Ok(Self::new(build(body, false)?))
     }
 
-    /// A kernel that gives these outputs, then their derivatives by each of `parameters` in turn,
-    /// path by path and in one pass. It keeps the seed and the precision.
-    ///
-    /// The mean of such a derivative is the derivative of the mean only if no path jumps as the
-    /// parameter moves. So one that reaches an output through a comparison, `floor` or an index is
-    /// refused. `max`, `min` and `abs` are good to first order: a second derivative is refused.
-    /// Where the jumps cancel, as when `floor` finds the cell of an interpolation, mark the whole
-    /// number [`frozen`](Var::frozen).
-    ///
-    /// ```
-    /// use mithra::prelude::*;
-    ///
-    /// let area = Kernel::trace(|k| k.param("width", 3.0) * k.param("height", 2.0))?;
-    /// assert_eq!(area.derivatives(&["width", "height"])?.evaluate(0)?, [6.0, 2.0, 3.0]);
-    ///
-    /// let digital = Kernel::trace(|k| Var::from(k.normal().gt(k.param("strike", 0.0))))?;
-    /// assert!(digital.derivatives(&["strike"]).is_err());
-    /// # Ok::<(), mithra::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// [`Error::Discontinuous`], which names the line and the remedies, and [`Error::Invalid`] for an
-    /// unknown name.
-    pub fn derivatives(&self, parameters: &[&str]) -> Result<Kernel<Vec<f64>>> {
-        let kernel = Kernel::new(transform::derivatives(self.callee(), parameters)?);
-        Ok(kernel.with_seed(self.seed).with_precision(self.precision))
-    }
-
     /// The same kernel on another random stream. Different seeds share no draws.
     #[must_use]
     pub fn with_seed(self, seed: u64) -> Self {
@@ -134,16 +116,18 @@ impl<V: KernelValue> Kernel<V> {
     ///
     /// # Errors
     ///
-    /// [`Error::Invalid`] for an unknown name, no values or NaN.
+    /// [`Error::Invalid`] for an unknown name, no values, NaN, or knots that do not rise.
     pub fn set_table(&mut self, name: &str, values: &[f64]) -> Result<()> {
-        self.parameters_mut().set_table(name, values)
+        let program = self.program.traced.clone();
+        self.parameters_mut().set_table(name, values, |table| program.has_knots(table))
     }
 
     /// What one path gives, on any backend.
     ///
     /// # Errors
     ///
-    /// [`Error::Invalid`] if the kernel reads stored columns, or an index is [out of range](Table::get).
+    /// [`Error::Invalid`] if the kernel reads stored columns, or the path fails, as at an index that
+    /// is [out of range](Table::get).
     pub fn evaluate(&self, path: u64) -> Result<V> {
         self.evaluate_at(Feed { first_path: path, ..Feed::default() }, 0)
     }
@@ -159,15 +143,7 @@ impl<V: KernelValue> Kernel<V> {
     }
 
     fn evaluate_at(&self, feed: Feed<'_>, position: u64) -> Result<V> {
-        let (bound, end) = (self.bound(), (feed.first_path + position).saturating_add(1));
-        bound.check(feed)?;
-        let guarded = bound.guarded(end);
-        let mut outputs = evaluate::item(guarded.unwrap_or(bound), feed, position)?;
-        if guarded.is_some() && outputs.pop() != Some(0.0) {
-            let (target, origin, index) = bound.offence(end, feed, position)?;
-            return Err(access::refusal(bound, target, index).traced_at(origin));
-        }
-        Ok(V::from_outputs(&outputs))
+        Ok(V::from_outputs(&self.bound().checked_item(feed, position)?))
     }
 
     fn parameters_mut(&mut self) -> &mut Parameters {
@@ -192,9 +168,30 @@ impl<V> Kernel<V> {
         self.program.traced.outputs.len()
     }
 
-    /// The number of draws that one path makes and uses.
+    /// The number of draws that one path makes and uses, if each loop runs to its cap.
     pub fn dimensions(&self) -> u64 {
         self.program.traced.draws(&self.program.traced.body)
+    }
+
+    /// A rough count of one path's operations, which is the same on every machine. A loop that ends on
+    /// a condition counts for up to 16 steps.
+    pub fn cost(&self) -> u64 {
+        self.program.traced.cost()
+    }
+
+    /// The name and the entries of each [table](Tracer::table), but for the knots of curves and
+    /// surfaces, and those that a distribution has made.
+    pub fn tables(&self) -> impl Iterator<Item = (&str, &[f64])> {
+        let tables = self.parameters.tables.iter().enumerate().filter(|(number, (name, _))| {
+            !self.program.traced.has_knots(TableId::new(*number))
+                && !name.starts_with(distributions::OWNER)
+        });
+        tables.map(|(_, (name, values))| (name, &values[..]))
+    }
+
+    /// The name and the shape of each [tally](Tracer::tally).
+    pub fn tallies(&self) -> impl Iterator<Item = (&str, &[usize])> {
+        self.program.traced.tallies.iter().map(|tally| (&tally.name[..], &tally.axes[..]))
     }
 
     /// The name and the value of each [parameter](Tracer::param).
@@ -212,8 +209,14 @@ impl<V> Kernel<V> {
         Ok(self.parameters.numbers.get(self.parameters.number(name)?.index()).0)
     }
 
-    /// The same kernel, giving its outputs as a `Vec`.
+    /// The same kernel, giving its outputs as a `Vec` of the nearest numbers.
     pub fn into_vector(self) -> Kernel<Vec<f64>> {
+        if self.program.traced.has_integer_outputs() {
+            return self.with_program((
+                passes::with_number_outputs(&self.program.traced),
+                Parameters::clone(&self.parameters),
+            ));
+        }
         let Self { program, parameters, seed, precision, bound, .. } = self;
         Kernel { program, parameters, seed, precision, bound, value: PhantomData }
     }
@@ -227,6 +230,11 @@ impl<V> Kernel<V> {
             bound: OnceLock::new(),
             value: PhantomData,
         }
+    }
+
+    /// A kernel with this one's seed and precision.
+    fn with_program<W>(&self, traced: (Ir, Parameters)) -> Kernel<W> {
+        Kernel { seed: self.seed, precision: self.precision, ..Kernel::new(traced) }
     }
 
     fn callee(&self) -> Callee<'_> {
@@ -254,7 +262,7 @@ fn build<O: Outputs>(body: impl FnOnce(&Tracer) -> O, keep_dead: bool) -> Result
 /// each.
 ///
 /// A `p` depends on parameters alone, and is computed once. An `s` changes only with a loop's step,
-/// and a `v` with the item. A `c` is a condition, and an `a` an array.
+/// and a `v` with the item. A `c` is a condition, an `n` an integer, and an `a` an array.
 ///
 /// ```
 /// let call = mithra::Kernel::trace(|k| (2.0 * k.param("vol", 0.2) * k.normal() - 1.0).max(0.0))?;

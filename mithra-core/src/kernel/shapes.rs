@@ -1,13 +1,14 @@
-//! The shapes in which loops carry, and kernels return, several numbers.
+//! The shapes in which loops carry several values.
 
+use super::int::Int;
 use super::var::{Condition, Var};
 use crate::sealed::Sealed;
 
-/// What [`repeat`](crate::Tracer::repeat) can carry: a [`Var`], a [`Condition`], or tuples, arrays
-/// and `Vec`s of them. The trait is sealed.
+/// What [`repeat`](crate::Tracer::repeat) can carry: a [`Var`], an [`Int`], a [`Condition`], or
+/// tuples, arrays and `Vec`s of them. The trait is sealed.
 #[diagnostic::on_unimplemented(
-    message = "a loop cannot carry `{Self}`",
-    note = "its state is made of `Var`s and `Condition`s; start from a number with `Var::from(0.0)`"
+    message = "a loop, a branch or `choose` cannot carry `{Self}`",
+    note = "its state is made of `Var`s, `Int`s and `Condition`s; start from a number with `Var::from(0.0)`"
 )]
 pub trait LoopState: Shape {}
 #[diagnostic::do_not_recommend]
@@ -34,6 +35,16 @@ impl Shape for Var {
 
     fn rebuild(&self, vars: &mut impl Iterator<Item = Var>) -> Self {
         vars.next().expect("there is a value for each that was flattened")
+    }
+}
+
+impl Shape for Int {
+    fn flatten(&self, vars: &mut Vec<Var>) {
+        vars.push(self.0);
+    }
+
+    fn rebuild(&self, vars: &mut impl Iterator<Item = Var>) -> Self {
+        Int(self.0.rebuild(vars))
     }
 }
 
@@ -88,64 +99,3 @@ macro_rules! tuple {
     };
 }
 for_tuples!(tuple);
-
-/// What a kernel's closure can return: a [`Var`], or an array or `Vec` of them. The trait is sealed.
-#[diagnostic::on_unimplemented(
-    message = "a kernel cannot return `{Self}`",
-    note = "return a `Var`, or for several outputs an array `[a, b]` or a `Vec<Var>`"
-)]
-pub trait Outputs: LoopState {
-    /// What each item then gives: `f64`, `[f64; N]` or `Vec<f64>`, in either precision.
-    type Value: KernelValue;
-}
-
-impl Outputs for Var {
-    type Value = f64;
-}
-
-impl<const N: usize> Outputs for [Var; N] {
-    type Value = [f64; N];
-}
-
-impl Outputs for Vec<Var> {
-    type Value = Vec<f64>;
-}
-
-/// What a kernel gives for one item: `f64`, `[f64; N]` or `Vec<f64>`. The trait is sealed.
-pub trait KernelValue: FromOutputs + Send {}
-impl KernelValue for f64 {}
-impl<const N: usize> KernelValue for [f64; N] {}
-impl KernelValue for Vec<f64> {}
-
-/// No user can name it.
-pub trait FromOutputs {
-    /// The number of outputs, if the type tells it.
-    const LEN: Option<usize>;
-    fn from_outputs(outputs: &[f64]) -> Self;
-}
-
-impl FromOutputs for f64 {
-    const LEN: Option<usize> = Some(1);
-
-    #[inline]
-    fn from_outputs(outputs: &[f64]) -> f64 {
-        crate::math::canonical(outputs[0])
-    }
-}
-
-impl<const N: usize> FromOutputs for [f64; N] {
-    const LEN: Option<usize> = Some(N);
-
-    #[inline]
-    fn from_outputs(outputs: &[f64]) -> Self {
-        std::array::from_fn(|i| crate::math::canonical(outputs[i]))
-    }
-}
-
-impl FromOutputs for Vec<f64> {
-    const LEN: Option<usize> = None;
-
-    fn from_outputs(outputs: &[f64]) -> Self {
-        outputs.iter().copied().map(crate::math::canonical).collect()
-    }
-}

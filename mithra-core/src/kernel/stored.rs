@@ -20,10 +20,16 @@ impl<'de, V: KernelValue> Deserialize<'de> for Kernel<V> {
     fn deserialize<R: Deserializer<'de>>(reader: R) -> Result<Self, R::Error> {
         let stored = StoredKernel::deserialize(reader)?;
         let (program, parameters, precision) = stored.read().map_err(de::Error::custom)?;
-        if let Some(len) = V::LEN.filter(|&len| len != program.outputs.len()) {
-            let rule = format!("this type of kernel has {len}, and `Kernel<Vec<f64>>` any number");
-            let field = "the stored kernel's number of outputs";
-            return Err(de::Error::custom(Error::invalid(field, program.outputs.len(), rule)));
+        let integers = Vec::from_iter(program.outputs.iter().map(|&id| program.is_integer(id)));
+        if !V::suits(&integers) {
+            let rule = format!("they must suit a `Kernel<{}>`", std::any::type_name::<V>());
+            let count = integers.iter().filter(|&&is_integer| is_integer).count();
+            let outputs = format_args!("{}, of which {count} are integers", integers.len());
+            return Err(de::Error::custom(Error::invalid(
+                "the stored kernel's number of outputs",
+                outputs,
+                rule,
+            )));
         }
         Ok(Self::new((program, parameters)).with_seed(stored.seed).with_precision(precision))
     }

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::var::Var;
 use crate::program::builder::Builder;
-use crate::program::ir::{Id, Op};
+use crate::program::ir::{Id, Op, Origin};
 
 thread_local! {
     static CURRENT: RefCell<Option<Trace>> = const { RefCell::new(None) };
@@ -17,6 +17,8 @@ thread_local! {
 pub(super) struct Trace {
     pub(super) number: u32,
     pub(super) builder: Builder,
+    /// The user's line, while one of our own methods is tracing for it.
+    line: Origin,
 }
 
 /// Runs `body` under a new trace, and returns the trace with the body's result.
@@ -30,7 +32,11 @@ pub(super) fn record<R>(body: impl FnOnce() -> R) -> (Trace, R) {
     }
 
     static TRACES: AtomicU32 = AtomicU32::new(0);
-    let trace = Trace { number: TRACES.fetch_add(1, Ordering::Relaxed), builder: Builder::new() };
+    let trace = Trace {
+        number: TRACES.fetch_add(1, Ordering::Relaxed),
+        builder: Builder::new(),
+        line: None,
+    };
     let _restore = Restore(CURRENT.replace(Some(trace)));
     let result = body();
     (CURRENT.take().expect("the trace stays until its body returns"), result)
@@ -42,12 +48,30 @@ pub(super) fn record<R>(body: impl FnOnce() -> R) -> (Trace, R) {
 pub(super) fn with<R>(action: impl FnOnce(&mut Trace) -> Option<R>) -> R {
     let origin = Some(Location::caller());
     with_last_line(|trace| {
-        trace.builder.origin = origin;
+        trace.builder.origin = trace.line.or(origin);
         action(trace)
     })
 }
 
-/// The same, for the line of the last action.
+/// Has the trace end in this error, at the caller's line.
+#[track_caller]
+pub(super) fn refuse(error: crate::Error) {
+    with(|trace| {
+        trace.builder.refuse(error);
+        Some(())
+    });
+}
+
+/// Has all that `body` traces count as the caller's line.
+#[track_caller]
+pub(super) fn as_one_line<R>(body: impl FnOnce() -> R) -> R {
+    let outer = with(|trace| Some(std::mem::replace(&mut trace.line, trace.builder.origin)));
+    let result = body();
+    with(|trace| Some(std::mem::replace(&mut trace.line, outer)));
+    result
+}
+
+/// [`with`], for the line of the last action.
 #[track_caller]
 pub(super) fn with_last_line<R>(action: impl FnOnce(&mut Trace) -> Option<R>) -> R {
     match CURRENT.with_borrow_mut(|trace| trace.as_mut().and_then(action)) {
@@ -63,7 +87,11 @@ pub(super) fn transform(run: impl FnOnce(&mut Builder) -> Vec<Vec<Id>>) -> Vec<V
     let outputs = run(&mut builder);
     with(|trace| {
         trace.builder = builder;
-        Some(outputs.iter().map(|ids| trace.vars(ids)).collect())
+        let mut number = |&id: &Id| {
+            let id = trace.builder.number(id);
+            trace.var(id)
+        };
+        Some(outputs.iter().map(|ids| ids.iter().map(&mut number).collect()).collect())
     })
 }
 
@@ -84,7 +112,7 @@ pub(super) fn call_back<R>(builder: &mut Builder, body: impl FnOnce() -> R) -> R
 #[track_caller]
 pub(super) fn escaped() -> ! {
     panic!(
-        "a traced value is used outside the `Kernel::trace` or `repeat` closure that made it; \
+        "a traced value is used outside the closure of the kernel, loop or branch that made it; \
          return it from the closure, or carry it in the loop's state. Outside any trace, keep a \
          number as an `f64`"
     )

@@ -1,12 +1,11 @@
-//! A kernel's inputs and loops.
+//! A kernel's inputs, and the rules that it holds them to.
 
 use std::marker::PhantomData;
 
-use super::shapes::LoopState;
 use super::trace;
-use super::var::Var;
+use super::var::{Condition, Var};
 use crate::error::Error;
-use crate::program::ir::Op;
+use crate::program::ir::{Op, Rule};
 use crate::random::site::Distribution;
 
 /// What [`Kernel::trace`](crate::Kernel::trace) hands its closure: the source of a kernel's inputs.
@@ -56,50 +55,38 @@ impl Tracer {
         });
     }
 
-    /// Runs `body` `steps` times. It takes the state and the step's number, from 0, and returns
-    /// the next state. The result is the last state.
-    ///
-    /// The body is traced once, and its draws are new at each step. A loop may have 2^24 steps,
-    /// and nested loops 2^32 together. They may nest 64 deep.
+    /// `value`, which must meet a rule. Where `holds` is false the item fails, as it does at
+    /// [a bad index](super::Table::get): only if the value reaches a result.
     ///
     /// ```
     /// use mithra::prelude::*;
     ///
-    /// // The highest point of a random walk of 100 steps.
-    /// let peak = Kernel::trace(|k| {
-    ///     let zero = Var::from(0.0);
-    ///     let (_, peak) = k.repeat(100, (zero, zero), |(walk, peak), _step| {
-    ///         let walk = walk + k.normal();
-    ///         (walk, peak.max(walk))
-    ///     });
-    ///     peak
+    /// let root = Kernel::trace(|k| {
+    ///     let x = 2.0 - k.index();
+    ///     k.require(x.ge(0.0), x, "the variance", "it must not be negative").sqrt()
     /// })?;
-    /// assert!(peak.evaluate(17)? >= 0.0);
+    /// let error = Job::over(0..9).apply(&root).aggregate(Sum).run(&mithra::auto()).unwrap_err();
+    /// assert!(error.to_string().contains("3: the variance is -1; it must not be negative"));
     /// # Ok::<(), mithra::Error>(())
     /// ```
     #[track_caller]
-    pub fn repeat<S: LoopState>(
-        &self,
-        steps: u32,
-        initial: S,
-        body: impl FnOnce(S, Var) -> S,
-    ) -> S {
-        let (step, current) = trace::with(|trace| {
-            let (step, current) =
-                trace.builder.begin_loop(steps, &trace.ids(&initial.flattened())?);
-            Some((trace.var(step), trace.vars(&current)))
-        });
-        let next = body(initial.rebuild(&mut current.into_iter()), step).flattened();
-        let last = trace::with(|trace| {
-            let last = trace.builder.end_loop(&trace.ids(&next)?);
-            Some(trace.vars(&last))
-        });
-        initial.rebuild(&mut last.into_iter())
+    pub fn require(&self, holds: Condition, value: Var, field: &str, rule: &str) -> Var {
+        required(holds, value, value, field, rule)
     }
 }
 
+/// `value`, unless `holds` is false of the number that is `shown`.
 #[track_caller]
-fn draw(distribution: Distribution) -> Var {
+pub(super) fn required(holds: Condition, shown: Var, value: Var, field: &str, rule: &str) -> Var {
+    let operands = [holds.0.frozen(), shown.frozen(), value];
+    trace::with(|trace| {
+        let rule = trace.builder.rule(Rule { field: field.into(), text: rule.into() });
+        Some(trace.value(Op::Require(rule, trace.ids(&operands)?.try_into().ok()?)))
+    })
+}
+
+#[track_caller]
+pub(super) fn draw(distribution: Distribution) -> Var {
     trace::with(|trace| {
         let id = trace.builder.draw(distribution);
         Some(trace.var(id))

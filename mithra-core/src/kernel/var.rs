@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 use std::ops;
 
+use super::shapes::LoopState;
 use super::trace;
 use crate::math::Real;
 use crate::math::operation::Operations;
@@ -39,13 +40,13 @@ pub struct Var {
     pub(super) thread: PhantomData<*const ()>,
 }
 
-/// A traced `bool`. Combine conditions with `&`, `|` and `!`.
+/// A traced `bool`. Combine conditions with `&`, `|`, `^` and `!`.
 #[derive(Clone, Copy, Debug)]
 #[must_use]
-pub struct Condition(Var);
+pub struct Condition(pub(super) Var);
 
 #[track_caller]
-fn unary(op: Unary, a: Var) -> Var {
+pub(super) fn unary(op: Unary, a: Var) -> Var {
     trace::with(|trace| Some(trace.value(Op::Unary(op, trace.id(a)?))))
 }
 
@@ -83,6 +84,20 @@ impl Var {
         exp => Exp,
         /// See [`math::ln`](crate::math::ln).
         ln => Ln,
+        /// See [`math::exp_m1`](crate::math::exp_m1).
+        exp_m1 => ExpM1,
+        /// See [`math::ln_1p`](crate::math::ln_1p).
+        ln_1p => Ln1p,
+        /// See [`math::tanh`](crate::math::tanh).
+        tanh => Tanh,
+        /// See [`math::acos`](crate::math::acos).
+        acos => Acos,
+        /// See [`math::erf`](crate::math::erf).
+        erf => Erf,
+        /// See [`math::erfc`](crate::math::erfc).
+        erfc => Erfc,
+        /// See [`math::ln_gamma`](crate::math::ln_gamma).
+        ln_gamma => LnGamma,
         /// See [`math::sin`](crate::math::sin).
         sin => Sin,
         /// See [`math::cos`](crate::math::cos).
@@ -116,6 +131,18 @@ impl Var {
             }
         }
         if power < 0 { 1.0 / product } else { product }
+    }
+
+    /// See [`math::powf`](crate::math::powf).
+    #[track_caller]
+    pub fn powf(self, power: impl Into<Var>) -> Var {
+        binary(Binary::Powf, self, power.into())
+    }
+
+    /// The angle of the point (`x`, `self`). See [`math::atan2`](crate::math::atan2).
+    #[track_caller]
+    pub fn atan2(self, x: impl Into<Var>) -> Var {
+        binary(Binary::Atan2, self, x.into())
     }
 
     /// `self * a + b`, rounded once.
@@ -183,8 +210,8 @@ impl Condition {
     /// The condition that a loop has carried as this number.
     pub(super) fn carried(number: Var) -> Condition {
         Condition(trace::with_last_line(|trace| {
-            let zero = trace.builder.literal(0.0);
-            Some(trace.value(Op::Binary(Binary::Less, [zero, trace.id(number)?])))
+            let condition = trace.builder.condition(trace.id(number)?);
+            Some(trace.var(condition))
         }))
     }
 
@@ -199,6 +226,31 @@ impl Condition {
     #[track_caller]
     pub fn select(self, yes: impl Into<Var>, no: impl Into<Var>) -> Var {
         ternary(Ternary::Select, self.0, yes.into(), no.into())
+    }
+
+    /// [`select`](Self::select) for integers, conditions, or several values in any
+    /// [shape](LoopState). To skip the work of a side, use [`Tracer::branch`](crate::Tracer::branch).
+    #[track_caller]
+    pub fn choose<S: LoopState>(self, yes: S, no: S) -> S {
+        let sides = [yes.flattened(), no.flattened()];
+        let chosen = trace::with(|trace| {
+            let (condition, yes, no) =
+                (trace.id(self.0)?, trace.ids(&sides[0])?, trace.ids(&sides[1])?);
+            if yes.len() != no.len() {
+                let rule = format!("it must be {}, that of the first", yes.len());
+                trace.builder.refuse(crate::Error::invalid(
+                    "the length of the second side",
+                    no.len(),
+                    rule,
+                ));
+                return Some(sides[0].clone());
+            }
+            let ids = Vec::from_iter(
+                yes.into_iter().zip(no).map(|(yes, no)| trace.builder.select(condition, yes, no)),
+            );
+            Some(trace.vars(&ids))
+        });
+        yes.rebuild(&mut chosen.into_iter())
     }
 }
 
@@ -312,6 +364,14 @@ impl ops::BitOr for Condition {
     }
 }
 
+impl ops::BitXor for Condition {
+    type Output = Condition;
+    #[track_caller]
+    fn bitxor(self, other: Condition) -> Condition {
+        !self.0.equals(other.0)
+    }
+}
+
 impl ops::Not for Condition {
     type Output = Condition;
     #[track_caller]
@@ -339,5 +399,10 @@ impl Operations for Var {
     #[track_caller]
     fn call_with(self, function: Binary, other: Var) -> Var {
         binary(function, self, other)
+    }
+
+    #[track_caller]
+    fn call_with_two(self, function: Ternary, second: Var, third: Var) -> Var {
+        ternary(function, self, second, third)
     }
 }

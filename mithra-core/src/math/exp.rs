@@ -1,7 +1,7 @@
-//! The exponential.
+//! The exponential, and its near kin.
 
 use super::format::Format;
-use super::lanes::{Bits, Float, Mask, polynomial};
+use super::lanes::{Bits, Float, Mask, polynomial, signed_by, two_sum};
 
 /// e^x, as 2^k e^r with k a multiple of 1/8.
 #[inline(always)]
@@ -59,4 +59,32 @@ fn reduced<F: Float>(x: F, bias: u32) -> (F, F, F::Bits) {
     let root = F::lookup(&format.exp_table, shifted.to_bits());
     let slope = polynomial(r, format.exp).mul_add(r, x.constant(1.0));
     ((root * r).mul_add(slope, root), k, shifted.to_bits())
+}
+
+/// e^x − 1, as 2^k − 1 + 2^k (e^r − 1) with k whole.
+#[inline(always)]
+pub fn exp_m1<F: Float>(x: F) -> F {
+    let format = F::FORMAT;
+    let bounded = x.raised_to(x.constant(-40.0)).lowered_to(x.constant(format.exp_range[1]));
+    let shift = x.constant(1.5 * format.integers() + f64::from(format.bias - 1));
+    let shifted = bounded.mul_add(x.constant(std::f64::consts::LOG2_E), shift);
+    let k = shifted - shift;
+    let (r, tail) =
+        (k.mul_add(x.constant(-format.ln_2[0]), bounded), k * x.constant(-format.ln_2[1]));
+    let (square, curve) = (r * r, polynomial(r, format.exp_m1));
+    let rest = square.mul_add(curve, tail.mul_add(square.mul_add(curve, r), tail));
+    // Half of 2^k, since the whole may overflow where the result does not.
+    let half = F::from_bits(shifted.to_bits().shl(format.mantissa));
+    let (head, lost) = two_sum(half - x.constant(0.5), half * r);
+    let sum = head + half.mul_add(rest, lost);
+    F::select(x.abs().less(x.constant(1e-20)), x, sum + sum)
+}
+
+/// tanh x.
+#[inline(always)]
+pub fn tanh<F: Float>(x: F) -> F {
+    let (size, square, one) = (x.abs(), x * x, x.constant(1.0));
+    let near = (size * square).mul_add(polynomial(square, F::FORMAT.tanh), size);
+    let far = one - x.constant(2.0) / (exp(size + size) + one);
+    signed_by(F::select(size.less(x.constant(0.625)), near, far), x)
 }

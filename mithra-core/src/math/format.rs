@@ -77,6 +77,28 @@ pub struct Format {
     pub(crate) quantile_near: &'static [f64],
     /// The same in ln w − 5, for the rest.
     pub(crate) quantile_far: &'static [f64],
+    /// 2/3, as a sum.
+    pub(crate) two_thirds: [f64; 2],
+    /// (e^r − 1 − r) / r², for r up to ½ ln 2.
+    pub(crate) exp_m1: &'static [f64],
+    /// (2 atanh s − 2s − ⅔s³) / s⁵, in s².
+    pub(crate) atanh: &'static [f64],
+    /// (tanh x − x) / x³, in x².
+    pub(crate) tanh: &'static [f64],
+    /// (atan x − x) / x³, in x².
+    pub(crate) atan: &'static [f64],
+    /// (asin x − x) / x³, in x².
+    pub(crate) asin: &'static [f64],
+    /// erf(x) / x − 1, in x².
+    pub(crate) erf: &'static [f64],
+    /// (1 + 2x) e^(x²) erfc(x) − 1, in (x − 4) / (x + 4).
+    pub(crate) erfc: &'static [f64],
+    /// ln Γ(1 + z) / z.
+    pub(crate) ln_gamma_near_1: &'static [f64],
+    /// ln Γ(2 + z) / z.
+    pub(crate) ln_gamma_near_2: &'static [f64],
+    /// x times what Stirling's formula lacks of ln Γ(x), in 1/x².
+    pub(crate) stirling: &'static [f64],
 }
 
 impl Format {

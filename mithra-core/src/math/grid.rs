@@ -1,6 +1,6 @@
 //! Doubles as a few integers, which add up with no rounding and so in any order.
 
-use crate::math::lanes::{Bits, Float};
+use crate::math::lanes::{Bits, Float, two_sum};
 
 /// The bits of a number that go to one limb. Its 64-bit sum then has room for 2^31 values.
 const LIMB_BITS: i32 = 32;
@@ -64,8 +64,8 @@ impl Grid {
         for (limb, shift) in limbs.zip(&self.shifts) {
             let (unit, head) = (shift / (3_u64 << 51) as f64, limb as f64);
             for term in [head * unit, limb.wrapping_sub(head as i128) as f64 * unit] {
-                let (sum, lost) = crate::math::trig::two_sum(high, term);
-                (high, low) = crate::math::trig::two_sum(sum, low + lost);
+                let (sum, lost) = two_sum(high, term);
+                (high, low) = two_sum(sum, low + lost);
             }
         }
         (high, low)

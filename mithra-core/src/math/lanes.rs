@@ -7,6 +7,7 @@
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use super::format::{Format, Table};
+use super::operation::Function;
 
 /// Lanes of `f64` or `f32`.
 pub trait Float:
@@ -52,6 +53,15 @@ pub trait Float:
     fn lookup(table: &'static Table, index: Self::Bits) -> Self;
     /// `select(mask, rare(), usual)`, which need not call `rare` when no lane wants it.
     fn rarely(mask: Self::Mask, usual: Self, rare: impl FnOnce() -> Self) -> Self;
+
+    /// Whether heavy operations go through [`call_apart`](Self::call_apart), which saves compiling them
+    /// again where inlining would gain little.
+    const CALLS_APART: bool = false;
+
+    /// What a heavy operation gives, by code that is compiled once.
+    fn call_apart(function: Function, _operands: &[Self]) -> Self {
+        unreachable!("these lanes inline {function:?}")
+    }
 
     /// `self`, as a point that all lanes reach before any goes on. It only guides the compiler.
     #[inline(always)]
@@ -158,6 +168,28 @@ pub(crate) fn polynomial<F: Float>(x: F, coefficients: &'static [f64]) -> F {
         sum = sum.mul_add(x, x.constant(coefficient)).abreast();
     }
     sum
+}
+
+/// The rounded sum, and exactly what the rounding lost.
+#[inline(always)]
+pub(crate) fn two_sum<F: Float>(a: F, b: F) -> (F, F) {
+    let sum = a + b;
+    let from_b = sum - a;
+    (sum, (a - (sum - from_b)) + (b - from_b))
+}
+
+/// The same for a product.
+#[inline(always)]
+pub(crate) fn two_product<F: Float>(a: F, b: F) -> (F, F) {
+    let product = a * b;
+    (product, a.mul_add(b, -product))
+}
+
+/// `x`, negated where `sign` has its sign bit set.
+#[inline(always)]
+pub(crate) fn signed_by<F: Float>(x: F, sign: F) -> F {
+    let bits = sign.to_bits();
+    F::from_bits(x.to_bits().xor(bits.and(bits.constant(1 << (F::FORMAT.width - 1)))))
 }
 
 /// The larger operand, NaN if either is, and `a` on a tie.

@@ -1,18 +1,28 @@
-//! The operations that a kernel is made of. This table is the one place that defines them.
+//! The operations on floats. This table and that of [integers](super::integer) are the one place
+//! that defines what a kernel is made of.
 //!
 //! Every rule and backend matches on them in full, so the compiler names each that lacks a new one.
 //! Their names and numbers are in stored kernels and fingerprints, and never change.
 
-use super::lanes::{self, Float};
-use super::{exp, ln, normal, trig};
+use super::lanes::{self, Float, Mask};
+use super::{arc, erf, exp, gamma, ln, normal, power, trig};
 
 /// What a value is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
     /// A float in the kernel's precision.
     Number,
     /// 1 or 0. It may stand for a number, but no number for it: engines differ on any other value.
     Condition,
+    /// An `i64`, in either precision.
+    Integer,
+}
+
+impl Type {
+    /// Whether a value of this type may stand where one is `wanted`.
+    pub(crate) fn serves_as(self, wanted: Self) -> bool {
+        self == wanted || (self, wanted) == (Self::Condition, Self::Number)
+    }
 }
 
 /// What is known of an operation besides its meaning.
@@ -27,6 +37,20 @@ pub struct Definition {
     /// About how many additions it costs.
     pub cost: u64,
 }
+
+/// Any operation on floats.
+#[derive(Clone, Copy, Debug)]
+pub enum Function {
+    /// Of one value.
+    Unary(Unary),
+    /// Of two.
+    Binary(Binary),
+    /// Of three.
+    Ternary(Ternary),
+}
+
+/// From this cost on, an operation is too long to inline wherever one number goes through it.
+const HEAVY: u64 = 16;
 
 macro_rules! operations {
     ($(#[$doc:meta])* $group:ident($($argument:ident),+) {$(
@@ -66,8 +90,12 @@ macro_rules! operations {
             /// What it means, on any lanes.
             #[inline(always)]
             pub fn apply<F: Float>(self, $($argument: F),+) -> F {
+                let operands = [$($argument),+];
                 match self {
-                    $(Self::$op => $meaning,)*
+                    $(Self::$op => match const { F::CALLS_APART && $cost >= HEAVY } {
+                        true => F::call_apart(Function::$group(self), &operands),
+                        false => $meaning,
+                    },)*
                 }
             }
         }
@@ -90,6 +118,13 @@ operations! {
         /// The same value, which derivatives take for a constant. A condition stays one.
         Frozen = 10, "frozen", (Number) -> Number, 1, x;
         Not = 11, "not", (Condition) -> Condition, 1, x.constant(1.0) - x;
+        ExpM1 = 12, "exp_m1", (Number) -> Number, 32, exp::exp_m1(x);
+        Ln1p = 13, "ln_1p", (Number) -> Number, 64, power::ln_1p(x);
+        Tanh = 14, "tanh", (Number) -> Number, 48, exp::tanh(x);
+        Acos = 15, "acos", (Number) -> Number, 48, arc::acos(x);
+        Erf = 16, "erf", (Number) -> Number, 80, erf::erf(x);
+        Erfc = 17, "erfc", (Number) -> Number, 80, erf::erfc(x);
+        LnGamma = 18, "ln_gamma", (Number) -> Number, 128, gamma::ln_gamma(x);
     }
 }
 
@@ -107,6 +142,11 @@ operations! {
         Equal = 8, "equal", (Number, Number) -> Condition, 1, condition(a, a.equal(b));
         And = 9, "and", (Condition, Condition) -> Condition, 1, a * b;
         Or = 10, "or", (Condition, Condition) -> Condition, 1, a.raised_to(b);
+        Powf = 11, "powf", (Number, Number) -> Number, 96, power::powf(a, b);
+        Atan2 = 12, "atan2", (Number, Number) -> Number, 64, arc::atan2(a, b);
+        /// a b, but 0 if either is: a derivative that counts for nothing may be infinite or NaN.
+        MulOrZero = 13, "mul_or_zero", (Number, Number) -> Number, 2,
+            F::select(a.equal(a.constant(0.0)).or(b.equal(a.constant(0.0))), a.constant(0.0), a * b);
     }
 }
 
@@ -131,6 +171,8 @@ pub trait Operations {
     fn call(self, function: Unary) -> Self;
     /// The same for a function of two.
     fn call_with(self, function: Binary, other: Self) -> Self;
+    /// The same for a function of three.
+    fn call_with_two(self, function: Ternary, second: Self, third: Self) -> Self;
 }
 
 #[inline(always)]

@@ -3,6 +3,19 @@
 use super::fitted;
 use super::format::{Format, Table};
 use super::lanes::{Bits, Float, Mask, Words};
+use super::operation::{Function, Operations};
+
+/// One `f64` or `f32`.
+pub trait Lane: Float<Mask = bool> + Default + Into<f64> {
+    /// The nearest number to `integer`.
+    fn nearest_to(integer: u64) -> Self;
+    /// The same for a signed one.
+    fn nearest_to_signed(integer: i64) -> Self;
+    /// Its bits.
+    fn to_word(self) -> u64;
+    /// The number with the low bits of `word`.
+    fn from_word(word: u64) -> Self;
+}
 
 macro_rules! scalar {
     ($float:ty, $bits:ty, $format:expr, $entries:ident) => {
@@ -10,6 +23,18 @@ macro_rules! scalar {
             type Bits = $bits;
             type Mask = bool;
             const FORMAT: &'static Format = &$format;
+            const CALLS_APART: bool = true;
+
+            #[inline(never)]
+            fn call_apart(function: Function, operands: &[Self]) -> Self {
+                match function {
+                    Function::Unary(op) => operands[0].call(op),
+                    Function::Binary(op) => operands[0].call_with(op, operands[1]),
+                    Function::Ternary(op) => {
+                        operands[0].call_with_two(op, operands[1], operands[2])
+                    }
+                }
+            }
 
             inlined! {
                 fn constant(self, value: f64) -> Self { value as $float }
@@ -30,6 +55,15 @@ macro_rules! scalar {
                 fn rarely(mask: bool, usual: Self, rare: impl FnOnce() -> Self) -> Self {
                     if mask { rare() } else { usual }
                 }
+            }
+        }
+
+        impl Lane for $float {
+            inlined! {
+                fn nearest_to(integer: u64) -> Self { integer as $float }
+                fn nearest_to_signed(integer: i64) -> Self { integer as $float }
+                fn to_word(self) -> u64 { <$float>::to_bits(self).into() }
+                fn from_word(word: u64) -> Self { <$float>::from_bits(word as $bits) }
             }
         }
 

@@ -1,6 +1,6 @@
 //! Sine and cosine, for angles of any size.
 
-use super::lanes::{Bits, Float, polynomial};
+use super::lanes::{Bits, Float, polynomial, two_sum};
 
 /// sin x.
 #[inline(always)]
@@ -70,14 +70,6 @@ fn reduce_large<F: Float>(x: F) -> Reduced<F> {
     let r = high * first;
     let tail = (lost + low).mul_add(first, high.mul_add(second, high.mul_add(first, -r)));
     Reduced { quarters, r, tail }
-}
-
-/// The rounded sum, and exactly what the rounding lost.
-#[inline(always)]
-pub(crate) fn two_sum<F: Float>(a: F, b: F) -> (F, F) {
-    let sum = a + b;
-    let from_b = sum - a;
-    (sum, (a - (sum - from_b)) + (b - from_b))
 }
 
 #[inline(always)]

@@ -1,26 +1,24 @@
 //! Builds a program, for the tracer, the transforms and the reader of stored kernels alike.
 //!
 //! A value that depends on its operands alone is made once, in the outermost block that has them
-//! all. A rule that is broken is remembered, and building goes on, so no caller handles errors.
+//! all, but no item's work leaves a branch. A rule that is broken is remembered, and building goes on, so no caller handles errors.
 
 use std::collections::hash_map::Entry;
-use std::sync::Arc;
 
 use foldhash::HashMap;
 
 use super::flow::needed;
 use super::ir::{
-    ArrayId, Binary, Carried, Id, Ir, Loop, NetId, Op, Origin, ParamId, Statement, Store, TableId,
-    Varies,
+    Addition, ArrayId, Binary, Carried, Exit, Id, Integral, Ir, Loop, Op, Origin, Rule, RuleId,
+    Statement, Store, TallyId, Ternary, Type, Varies,
 };
 use super::parameters::Parameters;
 use super::passes::{form_multiply_adds, remove_dead_code};
 use super::verify::check_pass;
 use crate::error::{Error, Result};
-use crate::random::DigitalNet;
 use crate::random::site::{Distribution, Sharing, Site};
 
-pub(crate) const MAX_ARRAY_ENTRIES: usize = 1 << 14;
+pub(crate) const MAX_ARRAY_ENTRIES: usize = 1 << 20;
 /// Up to here a step's number is exact in `f32`.
 const MAX_STEPS: u32 = 1 << 24;
 /// The step is one word of Philox's counter.
@@ -38,8 +36,12 @@ struct Scope {
 /// The body of the kernel or of a loop, while it is open.
 struct Block {
     scope: Scope,
-    /// How many times it runs for one item.
+    /// The steps of the fixed loops around it, together.
     runs: u64,
+    /// The same of all loops, as the random stream counts them.
+    strides: u64,
+    /// The depth of the innermost branch around it, or 0.
+    branch: usize,
     statements: Vec<Statement>,
     /// The loop, with neither a body nor the ends of its state.
     header: Option<Loop>,
@@ -49,8 +51,10 @@ struct Block {
 pub(crate) struct Builder {
     /// That of whatever is made or refused next.
     pub(crate) origin: Origin,
-    program: Ir,
-    parameters: Parameters,
+    pub(super) program: Ir,
+    pub(super) parameters: Parameters,
+    pub(super) rules: HashMap<Rule, RuleId>,
+    pub(super) tallies: HashMap<String, TallyId>,
     /// The open blocks, outermost first.
     blocks: Vec<Block>,
     opened: u32,
@@ -62,6 +66,8 @@ pub(crate) struct Builder {
     settled: Vec<Id>,
     /// The entries of all the arrays.
     entries: usize,
+    /// Whether a draw's step needs the top of the site's number.
+    laps: bool,
     error: Option<Error>,
 }
 
@@ -73,7 +79,7 @@ impl Builder {
         builder.program.nodes.reserve(VALUES);
         builder.scopes.reserve(VALUES);
         builder.known.reserve(VALUES);
-        builder.open(1, None);
+        builder.open(1, 1, 0);
         builder.innermost().statements.reserve(VALUES / 4);
         builder
     }
@@ -112,9 +118,16 @@ impl Builder {
         self.blocks.last_mut().expect("the kernel's own block stays open")
     }
 
-    fn open(&mut self, runs: u64, header: Option<Loop>) {
+    fn open(&mut self, runs: u64, strides: u64, branch: usize) {
         let scope = Scope { depth: self.blocks.len() as u32, number: self.opened };
-        self.blocks.push(Block { scope, runs, statements: Vec::new(), header });
+        self.blocks.push(Block {
+            scope,
+            runs,
+            strides,
+            branch,
+            statements: Vec::new(),
+            header: None,
+        });
         self.opened += 1;
     }
 
@@ -127,38 +140,63 @@ impl Builder {
         self.value(Op::Literal(value.to_bits()))
     }
 
-    /// The same for one that may be [checked](super::ir::Node::checked).
+    /// `yes` where the condition holds and `no` elsewhere, be they numbers or integers.
+    pub(crate) fn select(&mut self, condition: Id, yes: Id, no: Id) -> Id {
+        self.value(match self.program.is_integer(yes) {
+            true => Op::Integral(Integral::Select, [condition, yes, no]),
+            false => Op::Ternary(Ternary::Select, [condition, yes, no]),
+        })
+    }
+
+    pub(crate) fn varies(&self, id: Id) -> Varies {
+        self.program.nodes[id].varies
+    }
+
+    /// `id`, or the nearest number if it is an integer.
+    pub(crate) fn number(&mut self, id: Id) -> Id {
+        match self.program.is_integer(id) {
+            true => self.value(Op::integral(Integral::ToNumber, &[id])),
+            false => id,
+        }
+    }
+
+    /// The zero that can stand where `like` does.
+    pub(crate) fn zero_like(&mut self, like: Id) -> Id {
+        self.value(if self.program.is_integer(like) { Op::IntLiteral(0) } else { Op::Literal(0) })
+    }
+
+    /// The condition that a loop has carried as this number.
+    pub(crate) fn condition(&mut self, number: Id) -> Id {
+        let zero = self.literal(0.0);
+        self.value(Op::Binary(Binary::Less, [zero, number]))
+    }
+
+    /// [`value`](Self::value), for one that may be [checked](super::ir::Node::checked).
     pub(crate) fn read(&mut self, op: Op, checked: bool) -> Id {
+        let innermost = self.blocks.len() - 1;
         let depth = match op {
             // These depend on where they are made, and so stay there.
-            Op::Draw(_) | Op::Load(..) | Op::Step | Op::State => self.blocks.len() - 1,
-            Op::Literal(_)
-            | Op::Param(_)
-            | Op::Index
-            | Op::Column(_)
-            | Op::Table(..)
-            | Op::Point(..)
-            | Op::Unary(..)
-            | Op::Binary(..)
-            | Op::Ternary(..) => {
-                match self.known.entry((op, checked)) {
-                    Entry::Occupied(known) => return *known.get(),
-                    Entry::Vacant(new) => new.insert(Id::new(self.program.nodes.len())),
+            Op::Draw(_) | Op::Load(..) | Op::Step | Op::State(_) => innermost,
+            _ => {
+                let (blocks, new) = (&self.blocks, Id::new(self.program.nodes.len()));
+                let is_open = |scope: Scope| {
+                    blocks.get(scope.depth as usize).is_some_and(|block| block.scope == scope)
                 };
-                op.operands().iter().map(|&id| self.scopes[id].depth as usize).max().unwrap_or(0)
+                match self.known.entry((op, checked)) {
+                    Entry::Occupied(known) if is_open(self.scopes[*known.get()]) => {
+                        return *known.get();
+                    }
+                    entry => entry.insert_entry(new),
+                };
+                let mut depths = op.operands().iter().map(|&id| self.scopes[id].depth as usize);
+                let (branch, depth) = (blocks[innermost].branch, depths.clone().max().unwrap_or(0));
+                let stays = branch > depth
+                    && depths.next().is_some()
+                    && self.program.infer(op).1 == Varies::ByItem;
+                if stays { branch } else { depth }
             }
         };
-        match op {
-            Op::Column(i) if i >= u32::MAX as usize => {
-                self.refuse(Error::invalid("a column's number", i, "it must be below 2^32 - 1"));
-            }
-            Op::Column(i) => self.program.columns = self.program.columns.max(i + 1),
-            Op::Point(_, dimension) if self.program.nodes[dimension].varies == Varies::ByItem => {
-                let rule = "it must be the same for all items";
-                self.refuse(Error::invalid("a point's dimension", "different for each item", rule));
-            }
-            _ => {}
-        }
+        self.admit(op);
         let (id, block) = (self.program.push(op, checked, self.origin), &mut self.blocks[depth]);
         self.scopes.push(block.scope);
         if self.program.nodes[id].has_statement() {
@@ -167,41 +205,46 @@ impl Builder {
         id
     }
 
+    /// Notes what a new value needs of the source and of the random stream, or refuses it.
+    fn admit(&mut self, op: Op) {
+        match op {
+            Op::Column(i) | Op::IntColumn(i) if i >= u32::MAX as usize => {
+                self.refuse(Error::invalid("a column's number", i, "it must be below 2^32 - 1"));
+            }
+            Op::Column(i) | Op::IntColumn(i) => {
+                self.program.columns = self.program.columns.max(i + 1);
+                self.program.integer_columns.extend((op == Op::IntColumn(i)).then_some(i));
+            }
+            Op::Point(_, dimension) if self.program.nodes[dimension].varies == Varies::ByItem => {
+                let rule = "it must be the same for all items";
+                self.refuse(Error::invalid("a point's dimension", "different for each item", rule));
+            }
+            Op::Cell(table, _) => {
+                self.parameters.check_knots(table).unwrap_or_else(|error| self.refuse(error));
+            }
+            Op::Draw(_) => {
+                let strides = self.innermost().strides;
+                self.laps |= strides > Site::LAP;
+                if strides > Site::MOST_STEPS {
+                    let rule = "it must be at most 2^42, so lower a cap; a branch counts for 4, and \
+                                a distribution that rejects for up to 256";
+                    self.refuse(Error::invalid(
+                        "the product of the steps and caps of the loops around a draw",
+                        strides,
+                        rule,
+                    ));
+                }
+            }
+            _ => {}
+        }
+    }
+
     /// [`read`](Self::read), for an operation of a finished program. Whether that fused it with a
     /// product is part of its meaning, and is not decided again.
     pub(crate) fn copy(&mut self, op: Op, checked: bool) -> Id {
         let id = self.read(op, checked);
         self.settled.extend(matches!(op, Op::Binary(Binary::Add | Binary::Sub, _)).then_some(id));
         id
-    }
-
-    pub(crate) fn param(&mut self, name: &str, value: f64) -> ParamId {
-        let (param, declared) = self.parameters.declare(name, value);
-        declared.unwrap_or_else(|error| self.refuse(error));
-        param
-    }
-
-    /// Declares each parameter of another program.
-    pub(crate) fn params(&mut self, other: &Parameters) -> Vec<ParamId> {
-        if self.parameters.numbers.values.is_empty() {
-            // A transform starts so, and need not look each name up.
-            self.parameters.numbers = other.numbers.clone();
-            return (0..other.numbers.values.len()).map(ParamId::new).collect();
-        }
-        other.numbers.iter().map(|(name, &value)| self.param(name, value)).collect()
-    }
-
-    pub(crate) fn table(&mut self, name: &str, values: Arc<[f64]>) -> TableId {
-        let (table, declared) = self.parameters.declare_table(name, values);
-        declared.unwrap_or_else(|error| self.refuse(error));
-        table
-    }
-
-    pub(crate) fn net(&mut self, net: &DigitalNet, scrambled: bool) -> NetId {
-        let (nets, wanted) = (&mut self.program.nets, (net.clone(), scrambled));
-        let number = nets.iter().take_while(|&known| *known != wanted).count();
-        nets.extend((number == nets.len()).then_some(wanted));
-        NetId::new(number)
     }
 
     /// How a draw here fills its blocks.
@@ -238,9 +281,14 @@ impl Builder {
             );
             self.refuse(Error::invalid("array length", len, rule));
         }
-        let (array, scope) = (ArrayId::new(self.program.arrays.len()), self.innermost().scope);
-        self.program.arrays.push(len.min(room));
         self.entries += len.min(room);
+        self.uncounted_array(len.min(room))
+    }
+
+    /// The same for a caller that counts the entries of those that turn out to be live.
+    pub(crate) fn uncounted_array(&mut self, len: usize) -> ArrayId {
+        let (array, scope) = (ArrayId::new(self.program.arrays.len()), self.innermost().scope);
+        self.program.arrays.push(len);
         self.array_scopes.push(scope);
         self.innermost().statements.push(Statement::Clear(array));
         array
@@ -251,10 +299,24 @@ impl Builder {
         self.innermost().statements.push(Statement::Store(store));
     }
 
-    /// Opens a loop, and gives its step and its state.
-    pub(crate) fn begin_loop(&mut self, steps: u32, initial: &[Id]) -> (Id, Vec<Id>) {
-        let runs = self.innermost().runs.saturating_mul(steps.into());
-        if steps > MAX_STEPS || runs > MAX_NESTED_STEPS {
+    pub(crate) fn add(&mut self, tally: TallyId, bin: Id, weight: Id) {
+        let addition = Addition { tally, bin, weight, origin: self.origin };
+        self.innermost().statements.push(Statement::Add(addition));
+    }
+
+    /// Opens a loop, and gives its step and its state. Unless it is a branch, any `exit` has some
+    /// value for `again`, which its end replaces.
+    pub(crate) fn begin_loop(
+        &mut self,
+        steps: u32,
+        exit: Option<Exit>,
+        initial: &[Id],
+    ) -> (Id, Vec<Id>) {
+        let &mut Block { runs, strides, branch, .. } = self.innermost();
+        let runs = runs.saturating_mul(if exit.is_some() { 1 } else { steps.into() });
+        if exit.is_some() && !(1..=MAX_STEPS).contains(&steps) {
+            self.refuse(Error::invalid("a loop's cap", steps, "it must be from 1 to 2^24"));
+        } else if steps > MAX_STEPS || runs > MAX_NESTED_STEPS {
             let rule = "a loop may have 2^24 steps, and nested loops 2^32 together";
             self.refuse(Error::invalid("steps", steps, rule));
         }
@@ -262,21 +324,35 @@ impl Builder {
             let rule = format!("it must be at most {MAX_NESTING}");
             self.refuse(Error::invalid("the depth of the loops", self.blocks.len(), rule));
         }
-        self.open(runs, None);
-        let step = self.value(Op::Step);
-        let current = Vec::from_iter(initial.iter().map(|_| self.value(Op::State)));
-        let begun =
-            |(&initial, &current)| Carried { initial, current, next: current, last: current };
-        let carried = initial.iter().zip(&current).map(begun).collect();
-        self.innermost().header = Some(Loop { steps, step, carried, body: Vec::new() });
-        (step, current)
+        let step = Id::new(self.program.nodes.len());
+        let header = Loop { steps, exit, step, carried: Vec::new(), body: Vec::new() };
+        let branch =
+            if exit.is_some_and(|exit| exit.again.is_none()) { self.blocks.len() } else { branch };
+        self.open(runs, strides.saturating_mul(header.stride()), branch);
+        self.innermost().header = Some(header);
+        (self.value(Op::Step), initial.iter().map(|&initial| self.carry(initial)).collect())
+    }
+
+    /// Adds a part to the state of the innermost loop, from a value outside it.
+    pub(crate) fn carry(&mut self, initial: Id) -> Id {
+        let ty = if self.program.is_integer(initial) { Type::Integer } else { Type::Number };
+        let current = self.value(Op::State(ty));
+        let header = self.innermost().header.as_mut().expect("a loop is open");
+        header.carried.push(Carried { initial, current, next: current, last: current });
+        current
+    }
+
+    /// Whether the innermost loop's end needs a condition.
+    pub(super) fn awaits_condition(&mut self) -> bool {
+        self.innermost().header.as_ref().and_then(|header| header.exit?.again).is_some()
     }
 
     /// Closes the innermost loop, and gives its last state.
-    pub(crate) fn end_loop(&mut self, next: &[Id]) -> Vec<Id> {
+    pub(crate) fn end_loop(&mut self, next: &[Id], again: Option<Id>) -> Vec<Id> {
         let Some(Block { header: Some(mut inner), statements, .. }) = self.blocks.pop() else {
             unreachable!("a loop is open")
         };
+        inner.exit = inner.exit.map(|exit| Exit { again, ..exit });
         if next.len() != inner.carried.len() {
             let rule =
                 format!("each step must return the {} that it was given", inner.carried.len());
@@ -284,7 +360,10 @@ impl Builder {
         }
         inner.body = statements;
         inner.carried.iter_mut().zip(next).for_each(|(carried, &next)| carried.next = next);
-        inner.carried.iter_mut().for_each(|carried| carried.last = self.value(Op::State));
+        inner
+            .carried
+            .iter_mut()
+            .for_each(|carried| carried.last = self.value(self.program.nodes[carried.current].op));
         let last = inner.carried.iter().map(|carried| carried.last).collect();
         self.innermost().statements.push(Statement::Repeat(inner));
         last
@@ -294,6 +373,11 @@ impl Builder {
     pub(super) fn into_parts(mut self, outputs: Vec<Id>) -> Result<(Ir, Parameters, Vec<Id>)> {
         if outputs.is_empty() {
             self.refuse(Error::invalid("the number of outputs", 0, "it must be at least 1"));
+        }
+        let sites = self.program.sites[Sharing::Steps as usize].into_iter().max().unwrap_or(0);
+        if self.laps && sites > 1 << Site::LAP_SHIFT {
+            let rule = "it must be at most 2^16, where nested loops have over 2^34 steps together";
+            self.refuse(Error::invalid("the number of draws of one kind in loops", sites, rule));
         }
         self.check()?;
         let body = self.blocks.swap_remove(0).statements;
@@ -305,7 +389,7 @@ impl Builder {
     pub(crate) fn finish(self, outputs: Vec<Id>, keep_dead: bool) -> Result<(Ir, Parameters)> {
         let (mut program, parameters, settled) = self.into_parts(outputs)?;
         check_pass("building", &program);
-        let mut live = needed(&program, |_| true);
+        let mut live = needed(&program);
         form_multiply_adds(&mut program, &mut live, &settled);
         if !keep_dead {
             remove_dead_code(&mut program, &live);

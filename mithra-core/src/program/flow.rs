@@ -2,7 +2,7 @@
 
 use std::ops::Index;
 
-use super::ir::{ArrayId, Id, Ir, Op, Statement, walk};
+use super::ir::{ArrayId, Id, Ir, Op, Statement};
 
 /// A value or an array.
 #[derive(Clone, Copy)]
@@ -15,38 +15,43 @@ pub(crate) enum Part {
 #[derive(Clone)]
 pub(crate) struct Marks {
     arrays: usize,
-    /// By array, then by value.
-    marks: Vec<bool>,
+    /// A bit for each array, then for each value.
+    words: Vec<u64>,
 }
 
 impl Marks {
     /// All of the program, or none of it.
     pub(crate) fn new(program: &Ir, marked: bool) -> Self {
-        let arrays = program.arrays.len();
-        Self { arrays, marks: vec![marked; arrays + program.nodes.len()] }
+        let (arrays, word) = (program.arrays.len(), if marked { u64::MAX } else { 0 });
+        Self { arrays, words: vec![word; (arrays + program.nodes.len()).div_ceil(64)] }
     }
 
     pub(crate) fn remove(&mut self, id: Id) {
-        self.marks[self.arrays + id.index()] = false;
+        let part = self.arrays + id.index();
+        self.words[part / 64] &= !(1 << (part % 64));
     }
 
     pub(crate) fn intersection(mut self, other: &Self) -> Self {
-        self.marks.iter_mut().zip(&other.marks).for_each(|(mark, other)| *mark &= other);
+        self.words.iter_mut().zip(&other.words).for_each(|(word, other)| *word &= other);
         self
+    }
+
+    fn has(&self, part: usize) -> &'static bool {
+        if self.words[part / 64] >> (part % 64) & 1 == 1 { &true } else { &false }
     }
 }
 
 impl Index<Id> for Marks {
     type Output = bool;
     fn index(&self, id: Id) -> &bool {
-        &self.marks[self.arrays + id.index()]
+        self.has(self.arrays + id.index())
     }
 }
 
 impl Index<ArrayId> for Marks {
     type Output = bool;
     fn index(&self, array: ArrayId) -> &bool {
-        &self.marks[array]
+        self.has(array.index())
     }
 }
 
@@ -86,23 +91,7 @@ impl<'a> Flow<'a> {
                 link(Part::Array(array), Part::Value(id));
             }
         }
-        walk(&program.body, &mut |statement| match statement {
-            Statement::Let(_) | Statement::Clear(_) => {}
-            Statement::Store(store) => {
-                for from in [store.index, store.value] {
-                    link(Part::Value(from), Part::Array(store.array));
-                }
-            }
-            Statement::Repeat(inner) => {
-                for c in &inner.carried {
-                    for [from, to] in
-                        [[c.initial, c.current], [c.next, c.current], [c.current, c.last]]
-                    {
-                        link(Part::Value(from), Part::Value(to));
-                    }
-                }
-            }
-        });
+        link_block(&program.body, None, &mut link);
         flow
     }
 
@@ -124,7 +113,8 @@ impl<'a> Flow<'a> {
         found.extend(seeds.into_iter().map(|part| self.number(part)));
         while let Some(part) = found.pop() {
             let value = part.checked_sub(reached.arrays).map(|id| self.program.nodes[id].op);
-            if value.is_none_or(&open) && !std::mem::replace(&mut reached.marks[part], true) {
+            if value.is_none_or(&open) && !reached.has(part) {
+                reached.words[part / 64] |= 1 << (part % 64);
                 let mut edge = self.latest[part];
                 while edge != 0 {
                     let to;
@@ -143,7 +133,56 @@ impl<'a> Flow<'a> {
     }
 }
 
-/// What the outputs depend on through `open` values.
-pub(crate) fn needed(program: &Ir, open: impl Fn(Op) -> bool) -> Marks {
-    Flow::to_sources(program).reach(program.outputs.iter().map(|&id| Part::Value(id)), open)
+/// Links what statements do besides computing values. A loop that an item may leave goes by its step,
+/// on which depends all that it changes. `control` is that of the innermost around.
+fn link_block(statements: &[Statement], control: Option<Id>, link: &mut impl FnMut(Part, Part)) {
+    for statement in statements {
+        match statement {
+            Statement::Let(_) | Statement::Clear(_) | Statement::Add(_) => {}
+            Statement::Store(store) => {
+                for from in [store.index, store.value].into_iter().chain(control) {
+                    link(Part::Value(from), Part::Array(store.array));
+                }
+            }
+            Statement::Repeat(inner) => {
+                let own = inner.exit.and(Some(inner.step));
+                let mut link_values = |from, to| link(Part::Value(from), Part::Value(to));
+                for from in inner.conditions().chain(own.and(control)) {
+                    link_values(from, inner.step);
+                }
+                for part in &inner.carried {
+                    for from in [part.initial, part.next].into_iter().chain(own) {
+                        link_values(from, part.current);
+                    }
+                    link_values(part.current, part.last);
+                }
+                link_block(&inner.body, own.or(control), link);
+            }
+        }
+    }
+}
+
+/// What these values depend on through `open` ones.
+pub(crate) fn sources(program: &Ir, of: &[Id], open: impl Fn(Op) -> bool) -> Marks {
+    Flow::to_sources(program).reach(of.iter().map(|&id| Part::Value(id)), open)
+}
+
+/// What the outputs and the tallies depend on.
+pub(crate) fn needed(program: &Ir) -> Marks {
+    fn tallied(statements: &[Statement], control: Option<Id>, ids: &mut Vec<Id>) {
+        for statement in statements {
+            match statement {
+                Statement::Add(addition) => {
+                    ids.extend([addition.bin, addition.weight].into_iter().chain(control))
+                }
+                Statement::Repeat(inner) => {
+                    tallied(&inner.body, inner.exit.and(Some(inner.step)).or(control), ids)
+                }
+                Statement::Let(_) | Statement::Clear(_) | Statement::Store(_) => {}
+            }
+        }
+    }
+    let mut results = program.outputs.clone();
+    tallied(&program.body, None, &mut results);
+    sources(program, &results, |_| true)
 }

@@ -1,53 +1,36 @@
-//! Keeps an index that is out of range from reaching a result.
+//! Keeps a bad index, a broken rule or a loop that was cut short from reaching a result.
 //!
-//! Engines clamp every index. So a program with an index that cannot be shown to be in range is run
-//! in a *guarded* form. Each value that may depend on that read has a *fault* beside it: 0, or a
-//! code for what was read wrongly. The outputs' fault is one more output. No value's bits change.
+//! Engines clamp every index, and stop at every cap. So a program that cannot be shown to be sound is
+//! run in a *guarded* form. Each value that may depend on a bad one has a *fault* beside it: 0, or a
+//! code for what was wrong. A fault that reaches a loop's condition or a tally *stops* the item, as
+//! does a cap: it then enters no more loops, so that caps never multiply. The item's fault is one
+//! more output. No bits of an item without one change.
 
 use std::sync::Arc;
 
+use super::checks::{Checks, Target};
+use super::evaluate;
 use super::flow::{Flow, Marks, Part};
 use super::ir::{
-    ArrayId, Binary, Carried, Id, Ir, Loop, NetId, Node, Op, Origin, Statement, Store, TableId,
-    Ternary, Varies, walk,
+    Addition, ArrayId, Binary, Carried, Exit, Id, Integral, Ir, Loop, Node, Op, Origin, Statement,
+    Store, Ternary, Type, Varies, walk,
 };
 use super::launch::{Bound, Feed};
-use super::spans::{Span, spans};
 use super::verify::check_pass;
-use super::{Precision, evaluate};
 use crate::error::Result;
 
-/// What an index is checked against.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Target {
-    Table(TableId),
-    Array(ArrayId),
-    Net(NetId),
-    /// The whole numbers that the kernel's precision holds.
-    Index,
-}
+/// What a fault holds in place of a number that is 0.
+const FOR_ZERO: f64 = f32::from_bits(1) as f64;
 
-impl Target {
-    /// An index must be below this.
-    pub(crate) fn len(self, kernel: &Bound) -> u64 {
-        match (self, kernel.precision) {
-            (Self::Table(table), _) => kernel.tables[table].len() as u64,
-            (Self::Array(array), _) => kernel.program.arrays[array] as u64,
-            (Self::Net(net), _) => kernel.program.nets[net].0.dimensions() as u64,
-            (Self::Index, Precision::F32) => 1 << f32::MANTISSA_DIGITS,
-            (Self::Index, Precision::F64) => 1 << f64::MANTISSA_DIGITS,
-        }
-    }
-}
-
-/// What a fault holds. None is ever 0, since 0 is always in range.
+/// What a fault holds.
 #[derive(Clone, Copy, PartialEq)]
 enum Report {
     /// 1, which is all that a run needs to know.
     Any,
     /// One more than the check's place in [`Guard::targets`].
     Check,
-    Index,
+    /// The number that was checked.
+    Number,
 }
 
 impl Bound {
@@ -58,21 +41,23 @@ impl Bound {
         self.guards[usize::from(rounds)].get_or_init(build).as_deref()
     }
 
-    /// What an item with a fault read wrongly, on which line, and at which index.
-    pub(crate) fn offence(
-        &self,
-        end: u64,
-        feed: Feed<'_>,
-        position: u64,
-    ) -> Result<(Target, Origin, f64)> {
+    /// The outputs of one item, or what it did wrong and on which line.
+    pub(crate) fn checked_item(&self, feed: Feed<'_>, position: u64) -> Result<Vec<f64>> {
+        self.check(feed)?;
+        let end = (feed.first_path + position).saturating_add(1);
+        let guarded = self.guarded(end);
+        let mut outputs = evaluate::item(guarded.unwrap_or(self), feed, position)?;
+        if guarded.is_none() || outputs.pop() == Some(0.0) {
+            return Ok(outputs);
+        }
         let run = |report| {
             let (guarded, targets) = build(self, end > Target::Index.len(self), report)
                 .expect("only a guarded kernel has faults");
             evaluate::item(&guarded, feed, position).map(|all| (all[all.len() - 1], targets))
         };
-        let ((code, targets), (index, _)) = (run(Report::Check)?, run(Report::Index)?);
+        let ((code, targets), (number, _)) = (run(Report::Check)?, run(Report::Number)?);
         let (target, origin) = targets[code as usize - 1];
-        Ok((target, origin, index))
+        Err(target.refusal(self, if number == FOR_ZERO { 0.0 } else { number }).traced_at(origin))
     }
 }
 
@@ -90,49 +75,13 @@ pub(crate) fn strip(outputs: &mut Vec<f64>, width: usize) -> Result<(), usize> {
     Ok(())
 }
 
-/// The checks that a kernel still needs when it is run.
-struct Checks<'a> {
-    kernel: &'a Bound,
-    spans: Vec<Span>,
-    /// Whether some item's index is too large to be exact.
-    rounds: bool,
-}
-
-impl Checks<'_> {
-    fn may_leave(&self, target: Target, span: Span) -> bool {
-        span.is_none_or(|[least, most]| least < 0.0 || most >= target.len(self.kernel) as f64)
-    }
-
-    /// The target and the index of a read that may be out of range.
-    fn of_value(&self, id: Id) -> Option<(Target, Id)> {
-        let node = Some(&self.kernel.program.nodes[id]).filter(|node| node.checked)?;
-        let (target, index) = match node.op {
-            Op::Table(table, index) => (Target::Table(table), index),
-            Op::Load(array, index) => (Target::Array(array), index),
-            Op::Point(net, dimension) => (Target::Net(net), dimension),
-            _ => return self.rounds.then_some((Target::Index, id)),
-        };
-        // What never varies is read in `f64`, before its index is rounded.
-        let exact = (node.varies == Varies::Never).then(|| self.kernel.constants[index]);
-        let span = exact.map_or(self.spans[index], |x| x.is_finite().then_some([x; 2]));
-        self.may_leave(target, span).then_some((target, index))
-    }
-
-    /// The same for a write.
-    fn of_store(&self, store: &Store) -> Option<(Target, Id)> {
-        let target = Target::Array(store.array);
-        (store.checked && self.may_leave(target, self.spans[store.index]))
-            .then_some((target, store.index))
-    }
-}
-
 fn build(kernel: &Bound, rounds: bool, report: Report) -> Option<(Bound, Vec<(Target, Origin)>)> {
     let old = &*kernel.program;
     let checked = |node: &Node| node.checked && (rounds || node.op != Op::Index);
-    if old.arrays.is_empty() && !old.nodes.iter().any(checked) {
+    if old.arrays.is_empty() && old.rules.is_empty() && !old.nodes.iter().any(checked) {
         return None;
     }
-    let checks = Checks { kernel, spans: spans(kernel), rounds };
+    let checks = Checks::new(kernel, rounds);
     let read = old.values().filter(|&(id, _)| checks.of_value(id).is_some());
     let mut seeds = Vec::from_iter(read.map(|(id, _)| Part::Value(id)));
     walk(&old.body, &mut |statement| {
@@ -140,8 +89,14 @@ fn build(kernel: &Bound, rounds: bool, report: Report) -> Option<(Bound, Vec<(Ta
             seeds.extend(checks.of_store(store).map(|_| Part::Array(store.array)));
         }
     });
-    let suspect = (!seeds.is_empty()).then(|| Flow::to_users(old).reach(seeds, |_| true))?;
-    old.outputs.iter().find(|&&id| suspect[id])?;
+    let suspect = if seeds.is_empty() {
+        Marks::new(old, false)
+    } else {
+        Flow::to_users(old).reach(seeds, |_| true)
+    };
+    if !old.outputs.iter().any(|&id| suspect[id]) && !may_stop(&old.body, &suspect) {
+        return None;
+    }
 
     let mut program = Ir { body: Vec::new(), ..old.clone() };
     let mut guard = Guard {
@@ -149,6 +104,7 @@ fn build(kernel: &Bound, rounds: bool, report: Report) -> Option<(Bound, Vec<(Ta
         report,
         arrays: Vec::new(),
         faults: vec![None; old.nodes.len()],
+        stopped: None,
         targets: Vec::new(),
         zero: program.push(Op::Literal(0), false, None),
         program,
@@ -160,12 +116,25 @@ fn build(kernel: &Bound, rounds: bool, report: Report) -> Option<(Bound, Vec<(Ta
         .for_each(|(id, _)| guard.value(id));
     guard.block(&old.body);
     let faults = Vec::from_iter(old.outputs.iter().map(|&id| guard.faults[id]));
-    let fault = guard.first(faults)?;
+    let fault = guard.first([guard.stopped].into_iter().chain(faults))?;
     let Guard { mut program, targets, .. } = guard;
     program.outputs.push(fault);
     check_pass("guarding", &program);
     let programs = [kernel.traced.clone(), program.into()];
     Some((Bound::new(programs, kernel.parameters.clone(), kernel.seed, kernel.precision), targets))
+}
+
+/// Whether any of these statements may stop an item.
+fn may_stop(statements: &[Statement], suspect: &Marks) -> bool {
+    statements.iter().any(|statement| match statement {
+        Statement::Add(addition) => suspect[addition.bin] || suspect[addition.weight],
+        Statement::Repeat(inner) => {
+            inner.exit.is_some_and(|exit| exit.cap.is_some())
+                || inner.conditions().any(|id| suspect[id])
+                || may_stop(&inner.body, suspect)
+        }
+        Statement::Let(_) | Statement::Clear(_) | Statement::Store(_) => false,
+    })
 }
 
 /// The arrays that hold one array's faults.
@@ -184,6 +153,8 @@ struct Guard<'a> {
     suspect: Marks,
     /// By id: the value that is its fault. `None` is 0, and costs nothing.
     faults: Vec<Option<Id>>,
+    /// The fault that has stopped the item so far.
+    stopped: Option<Id>,
     arrays: Vec<Shadow>,
     targets: Vec<(Target, Origin)>,
     /// Its body is the innermost block so far.
@@ -229,19 +200,41 @@ impl Guard<'_> {
         })
     }
 
-    fn check(&mut self, check: Option<(Target, Id)>, origin: Origin) -> Option<Id> {
-        let (target, index) = check?;
+    /// The fault of a check that has failed.
+    fn report(&mut self, target: Target, number: Id, origin: Origin) -> Option<Id> {
         self.targets.push((target, origin));
-        let len = self.literal(target.len(self.checks.kernel) as f64);
-        let above = self.node(Op::Binary(Binary::AtMost, [self.zero, index]));
-        let below = self.node(Op::Binary(Binary::Less, [index, len]));
-        let inside = self.node(Op::Binary(Binary::And, [above, below]));
-        let report = match self.report {
-            Report::Any => self.literal(1.0),
-            Report::Check => self.literal(self.targets.len() as f64),
-            Report::Index => index,
+        match self.report {
+            Report::Any => Some(self.literal(1.0)),
+            Report::Check => Some(self.literal(self.targets.len() as f64)),
+            Report::Number => {
+                let for_zero = self.literal(FOR_ZERO);
+                self.at_fault(number, Some(number), Some(for_zero))
+            }
+        }
+    }
+
+    fn check(&mut self, check: Option<(Target, Id)>, origin: Origin) -> Option<Id> {
+        let (target, number) = check?;
+        let holds = if let Target::Rule(_, holds) = target {
+            holds
+        } else {
+            let len = self.literal(target.len(self.checks.kernel) as f64);
+            let above = self.node(Op::Binary(Binary::AtMost, [self.zero, number]));
+            let below = self.node(Op::Binary(Binary::Less, [number, len]));
+            self.node(Op::Binary(Binary::And, [above, below]))
         };
-        self.select(inside, None, Some(report))
+        let report = self.report(target, number, origin);
+        self.select(holds, None, report)
+    }
+
+    fn stop(&mut self, fault: Option<Id>) {
+        self.stopped = self.first([self.stopped, fault]);
+    }
+
+    fn unless_stopped(&mut self, condition: Id) -> Id {
+        let Some(stopped) = self.stopped else { return condition };
+        let sound = self.node(Op::Binary(Binary::Equal, [stopped, self.zero]));
+        self.node(Op::Binary(Binary::And, [condition, sound]))
     }
 
     fn add_arrays(&mut self) {
@@ -273,7 +266,8 @@ impl Guard<'_> {
         let own = self.check(self.checks.of_value(id), origin);
         let mut faults = Vec::from_iter(op.operands().iter().map(|&id| self.faults[id]));
         match op {
-            Op::Ternary(Ternary::Select, [condition, ..]) => {
+            Op::Ternary(Ternary::Select, [condition, ..])
+            | Op::Integral(Integral::Select, [condition, ..]) => {
                 faults = vec![faults[0], self.select(condition, faults[1], faults[2])];
             }
             Op::Binary(op @ (Binary::And | Binary::Or), [a, b]) => {
@@ -336,26 +330,74 @@ impl Guard<'_> {
                         self.store(whole, self.zero, fault);
                     }
                 }
+                Statement::Add(Addition { bin, weight, .. }) => {
+                    // A weight of 0 goes nowhere.
+                    let misplaced =
+                        self.faults[bin].and_then(|fault| self.at_fault(weight, Some(fault), None));
+                    self.stop(self.faults[weight]);
+                    self.stop(misplaced);
+                }
                 Statement::Repeat(ref inner) => self.repeat(inner),
             }
         }
     }
 
+    fn state(&mut self) -> Id {
+        self.node(Op::State(Type::Number))
+    }
+
+    /// One more part of the state of the loop whose body has just ended.
+    fn carried(&mut self, [initial, current, next]: [Option<Id>; 3]) -> Carried {
+        let [initial, current, next] = [initial, current, next].map(|id| id.unwrap_or(self.zero));
+        Carried { initial, current, next, last: self.state() }
+    }
+
     fn repeat(&mut self, inner: &Loop) {
-        let suspects = Vec::from_iter(inner.carried.iter().filter(|c| self.suspect[c.current]));
-        for carried in &suspects {
-            self.faults[carried.current] = Some(self.node(Op::State));
+        let mut exit = inner.exit;
+        if let Some(Exit { enter, .. }) = &mut exit {
+            self.stop(self.faults[*enter]);
+            *enter = self.unless_stopped(*enter);
         }
+        let suspects = Vec::from_iter(inner.carried.iter().filter(|c| self.suspect[c.current]));
+        for part in &suspects {
+            self.faults[part.current] = Some(self.state());
+        }
+        let stops = may_stop(&inner.body, &self.suspect)
+            || inner.conditions().skip(1).any(|id| self.suspect[id]);
+        let (before, within) = (self.stopped, stops.then(|| self.state()));
+        self.stopped = within.or(before);
+
         let outer = std::mem::take(&mut self.program.body);
         self.block(&inner.body);
+        if let Some(Exit { again: Some(again), .. }) = exit.as_mut().filter(|_| stops) {
+            self.stop(self.faults[*again]);
+            *again = self.unless_stopped(*again);
+        }
         let (body, mut carried) =
             (std::mem::replace(&mut self.program.body, outer), inner.carried.clone());
+
         for part in suspects {
-            self.faults[part.last] = Some(self.node(Op::State));
-            let [initial, current, next, last] = [part.initial, part.current, part.next, part.last]
-                .map(|id| self.faults[id].unwrap_or(self.zero));
-            carried.push(Carried { initial, current, next, last });
+            carried.push(
+                self.carried([part.initial, part.current, part.next].map(|id| self.faults[id])),
+            );
+            self.faults[part.last] = carried.last().map(|part| part.last);
         }
-        self.program.body.push(Statement::Repeat(Loop { carried, body, ..*inner }));
+        if stops {
+            carried.push(self.carried([before, within, self.stopped]));
+            self.stopped = carried.last().map(|part| part.last);
+        }
+        let cut = exit.and_then(|exit| exit.cap.zip(exit.again)).map(|(cap, again)| {
+            let current = self.state();
+            (cap, self.carried([None, Some(current), Some(again)]))
+        });
+        carried.extend(cut.map(|(_, part)| part));
+        self.program.body.push(Statement::Repeat(Loop { carried, body, exit, ..*inner }));
+        if let Some((cap, Carried { last: would_go_on, .. })) = cut {
+            let steps = self.literal(inner.steps.into());
+            let report =
+                self.report(Target::Cap(cap), steps, self.program.nodes[inner.step].origin);
+            let fault = self.at_fault(would_go_on, report, None);
+            self.stop(fault);
+        }
     }
 }

@@ -54,4 +54,8 @@ ids! {
     ArrayId,
     /// Names a digital net.
     NetId,
+    /// Names a rule that an item may break.
+    RuleId,
+    /// Names a tally.
+    TallyId,
 }

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use super::ir::Ir;
 use super::parameters::Parameters;
 use super::reducer::Reducer;
+use super::tally::{Additions, TallyLayout};
 use super::{Column, Precision, evaluate};
 use crate::error::{Error, Result};
 
@@ -15,7 +16,8 @@ use crate::error::{Error, Result};
 pub struct Bound {
     /// The lowered program. It is shared by every copy of a kernel, whatever its parameters.
     pub program: Arc<Ir>,
-    /// By id: the value of each node that never varies, not yet rounded to the precision.
+    /// By id: the value of each node that never varies, not yet rounded to the precision. That of an
+    /// integer has its bits.
     pub constants: Vec<f64>,
     /// The parameter tables. None is empty.
     pub tables: Vec<Arc<[f64]>>,
@@ -28,6 +30,8 @@ pub struct Bound {
     pub(crate) parameters: Arc<Parameters>,
     /// What [`guarded`](Self::guarded) has made: for exact indices, and for rounded ones.
     pub(super) guards: [OnceLock<Option<Arc<Bound>>>; 2],
+    /// What [`tabulated`](Self::tabulated) has made.
+    pub(super) tabulated: OnceLock<Option<Arc<Bound>>>,
 }
 
 /// What a source gives a kernel.
@@ -55,14 +59,22 @@ impl Bound {
     ) -> Self {
         let (constants, tables) =
             (evaluate::constants(&program, &parameters), parameters.tables.values.clone());
-        let guards = Default::default();
-        Self { program, constants, tables, seed, precision, traced, parameters, guards }
+        let (guards, tabulated) = Default::default();
+        Self { program, constants, tables, seed, precision, traced, parameters, guards, tabulated }
     }
 
     pub(crate) fn check(&self, feed: Feed<'_>) -> Result<()> {
         let (has, needs) = (feed.columns.len(), self.program.columns);
         if has >= needs {
-            return Ok(());
+            let floats =
+                self.program.integer_columns.iter().find(|&&i| !feed.columns[i].has_integers());
+            return floats.map_or(Ok(()), |i| {
+                Err(Error::invalid(
+                    format!("column {i}"),
+                    "of floats",
+                    "`int_column` reads it, so it must be of integers",
+                ))
+            });
         }
         let rule = format!("the kernel reads column {}, so it must be at least {needs}", needs - 1);
         Err(Error::invalid("the source's number of columns", has, rule))
@@ -81,6 +93,8 @@ pub struct Launch<'a> {
     pub reducers: Option<Vec<Reducer>>,
     /// The positions that those fold left before the tree takes over.
     pub leaf: u64,
+    /// That of the kernel's tallies, if the aggregator wants them.
+    pub tallies: Option<TallyLayout>,
     /// Whether the kernel is [guarded](Bound::guarded), so that its last output and the last
     /// reducer are not the job's.
     pub(crate) guarded: bool,
@@ -105,7 +119,7 @@ pub trait Engine {
         true
     }
 
-    /// Appends the outputs of the items at `positions`, item by item.
+    /// Appends the outputs of the items at `positions`, item by item. That of an integer has its bits.
     fn outputs(&mut self, positions: Range<u64>, outputs: &mut Vec<f64>) -> Result<()>;
 
     /// Appends the words of a node of the tree, and returns true. Returning false leaves the node to
@@ -118,4 +132,8 @@ pub trait Engine {
         let _ = (node, words);
         Ok(false)
     }
+
+    /// Takes what the positions that it was asked for have added to the [tallies](Launch::tallies),
+    /// since this was last called.
+    fn take_additions(&mut self) -> Additions;
 }

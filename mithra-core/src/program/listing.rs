@@ -3,7 +3,7 @@
 //! Values are numbered in the order in which the lines make them, and so are arrays.
 
 use super::flow::needed;
-use super::ir::{Id, Ir, Op, Origin, Statement, Varies};
+use super::ir::{Id, Ir, Op, Origin, RuleId, Statement, TallyId, Varies};
 
 /// What a line does.
 #[derive(Clone, Copy)]
@@ -16,8 +16,14 @@ pub(super) enum Action {
     Store,
     /// Opens a loop of this many steps. It takes the first state, and makes the step and the state.
     Repeat(u32),
-    /// Closes a loop. It takes the next state, and makes the last.
+    /// The same, with a condition before the state, and any rule for its cap.
+    While(u32, Option<RuleId>),
+    /// The same for a branch.
+    When,
+    /// Closes any of those. It takes a `While`'s condition and the next state, and makes the last.
     End,
+    /// Takes a bin and a weight.
+    Add(TallyId),
     /// Takes the outputs.
     Return,
 }
@@ -48,7 +54,10 @@ impl Line {
             Action::Array(_) => ("", "array"),
             Action::Store => ("clamped_", "store"),
             Action::Repeat(_) => ("", "repeat"),
+            Action::While(..) => ("", "while"),
+            Action::When => ("", "when"),
             Action::End => ("", "end"),
+            Action::Add(_) => ("", "tally"),
             Action::Return => ("", "return"),
         };
         if self.checked { name.to_owned() } else { format!("{prefix}{name}") }
@@ -60,17 +69,23 @@ impl Line {
             Action::Compute(op) => match op {
                 Op::Literal(bits) => return Some(bits),
                 Op::Param(param) => param.index(),
-                Op::Column(column) => column,
+                Op::IntLiteral(integer) => return Some(integer as u64),
+                Op::Column(column) | Op::IntColumn(column) => column,
+                Op::Require(rule, _) => rule.index(),
                 Op::Draw(site) => site.number as usize,
-                Op::Table(table, _) => table.index(),
+                Op::Table(table, _) | Op::Cell(table, _) | Op::Length(table) => table.index(),
                 Op::Point(net, _) => net.index(),
                 Op::Load(..) => self.array?,
-                Op::Index | Op::Step | Op::State => return None,
-                Op::Unary(..) | Op::Binary(..) | Op::Ternary(..) => return None,
+                Op::Index | Op::IntIndex | Op::Step | Op::State(_) => return None,
+                Op::Unary(..) | Op::Binary(..) | Op::Ternary(..) | Op::Integral(..) => return None,
             },
             Action::Array(len) => len,
             Action::Repeat(steps) => steps as usize,
-            Action::Store | Action::End | Action::Return => self.array?,
+            Action::While(cap, rule) => {
+                return Some(u64::from(cap) | rule.map_or(0, |rule| rule.index() as u64 + 1) << 32);
+            }
+            Action::Add(tally) => tally.index(),
+            Action::Store | Action::When | Action::End | Action::Return => self.array?,
         };
         Some(number as u64)
     }
@@ -78,7 +93,7 @@ impl Line {
 
 /// First what the host computes once, then the work for each item, and last the outputs.
 pub(super) fn lines(program: &Ir) -> Vec<Line> {
-    let live = needed(program, |_| true);
+    let live = needed(program);
     let once = program.values().filter(|&(id, node)| node.varies == Varies::Never && live[id]);
     let arrays = vec![None; program.arrays.len()];
     let mut lister = Lister { program, lines: Vec::new(), arrays, made: 0 };
@@ -119,15 +134,30 @@ impl Lister<'_> {
                     origin: store.origin,
                     ..Line::new(Action::Store, vec![store.index, store.value], Vec::new())
                 }),
+                Statement::Add(addition) => self.lines.push(Line {
+                    origin: addition.origin,
+                    ..Line::new(
+                        Action::Add(addition.tally),
+                        vec![addition.bin, addition.weight],
+                        Vec::new(),
+                    )
+                }),
                 Statement::Repeat(inner) => {
-                    let (initial, mut results): (_, Vec<Id>) =
+                    let (mut initial, mut results): (Vec<Id>, Vec<Id>) =
                         inner.carried.iter().map(|part| (part.initial, part.current)).unzip();
                     results.insert(0, inner.step);
-                    let line = Line::new(Action::Repeat(inner.steps), initial, results);
+                    initial.splice(..0, inner.conditions().take(1));
+                    let action = match inner.exit {
+                        None => Action::Repeat(inner.steps),
+                        Some(exit) if exit.again.is_some() => Action::While(inner.steps, exit.cap),
+                        Some(_) => Action::When,
+                    };
+                    let line = Line::new(action, initial, results);
                     self.lines.push(Line { origin: self.program.nodes[inner.step].origin, ..line });
                     self.block(&inner.body);
-                    let (next, last) =
+                    let (mut next, last): (Vec<Id>, _) =
                         inner.carried.iter().map(|part| (part.next, part.last)).unzip();
+                    next.splice(..0, inner.conditions().skip(1));
                     self.lines.push(Line::new(Action::End, next, last));
                 }
             }

@@ -2,11 +2,13 @@
 //!
 //! The [`Builder`](builder::Builder) makes the *traced* program, which is the kernel's meaning.
 //! Text, storage, fingerprints and transforms use that. Engines get it [lowered](passes::lower) and
-//! perhaps [guarded](guard), neither of which changes a bit. All are an [`Ir`](ir::Ir), and
+//! perhaps [guarded](guard) and [tabulated](tabulate), none of which changes a bit. All are an [`Ir`](ir::Ir), and
 //! [`verify`] holds for each.
 
 pub(crate) mod builder;
+mod checks;
 mod column;
+mod declare;
 pub(crate) mod evaluate;
 pub(crate) mod flow;
 pub(crate) mod formula;
@@ -21,6 +23,8 @@ mod precision;
 pub(crate) mod reducer;
 mod spans;
 pub(crate) mod stored;
+mod tabulate;
+pub(crate) mod tally;
 pub(crate) mod text;
 mod verify;
 

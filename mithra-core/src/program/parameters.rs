@@ -40,8 +40,8 @@ impl Parameters {
         let found = self.numbers.find("parameter", name).map(ParamId::new);
         found.map_err(|error| match self.tables.find("", name) {
             Ok(_) => {
-                let rule = "that is a table, which only `set_table` changes; to differentiate by an \
-                            entry, add a parameter to it";
+                let rule =
+                    "that is a table, which `set_table` changes and a gradient can be taken by";
                 Error::invalid("parameter", format_args!("{name:?}"), rule)
             }
             Err(_) => error,
@@ -55,12 +55,42 @@ impl Parameters {
         Ok(())
     }
 
-    pub(crate) fn set_table(&mut self, name: &str, values: &[f64]) -> Result<()> {
+    /// The table that a user means.
+    pub(crate) fn table(&self, name: &str) -> Result<TableId> {
+        self.tables.find("table", name).map(TableId::new)
+    }
+
+    /// `is_knots` says which tables must rise.
+    pub(crate) fn set_table(
+        &mut self,
+        name: &str,
+        values: &[f64],
+        is_knots: impl Fn(TableId) -> bool,
+    ) -> Result<()> {
         check_table(name, values)?;
-        let number = self.tables.find("table", name)?;
-        self.tables.values[number] = values.into();
+        let table = self.table(name)?;
+        if is_knots(table) {
+            check_knots(name, values)?;
+        }
+        self.tables.values[table] = values.into();
         Ok(())
     }
+
+    pub(super) fn check_knots(&self, table: TableId) -> Result<()> {
+        let (name, values) = self.tables.get(table.index());
+        check_knots(name, values)
+    }
+}
+
+fn check_knots(name: &str, knots: &[f64]) -> Result<()> {
+    let is_bad = |&i: &usize| !knots[i].is_finite() || i > 0 && knots[i] <= knots[i - 1];
+    (0..knots.len()).find(is_bad).map_or(Ok(()), |i| {
+        Err(Error::invalid(
+            format!("{name}[{i}]"),
+            knots[i],
+            "it must be finite, and above the one before it",
+        ))
+    })
 }
 
 fn check_number(name: &str, value: f64) -> Result<()> {

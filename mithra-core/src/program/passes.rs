@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::flow::Marks;
-use super::ir::{Binary, Id, Ir, Op, Statement, Ternary, Unary, Varies, walk};
+use super::ir::{Binary, Id, Integral, Ir, Op, Statement, Ternary, Unary, Varies, walk};
 use super::verify::check_pass;
 
 /// Fuses a product into the sum that is its only `live` use, but for sums that are `settled`.
@@ -43,6 +43,7 @@ fn count_uses(program: &Ir, live: &Marks) -> Vec<u32> {
     walk(&program.body, &mut |statement| match statement {
         &Statement::Let(id) if live[id] => count(program.nodes[id].op.operands()),
         Statement::Store(store) if live[store.array] => count(&[store.index, store.value]),
+        Statement::Add(addition) => count(&[addition.bin, addition.weight]),
         Statement::Repeat(inner) => {
             let carried = inner.carried.iter().filter(|carried| live[carried.current]);
             carried.for_each(|carried| count(&[carried.initial, carried.next]));
@@ -58,6 +59,7 @@ pub(crate) fn remove_dead_code(program: &mut Ir, live: &Marks) {
             Statement::Let(id) => live[*id],
             Statement::Clear(array) => live[*array],
             Statement::Store(store) => live[store.array],
+            Statement::Add(_) => true,
             Statement::Repeat(inner) => {
                 inner.carried.retain(|carried| live[carried.current]);
                 block(&mut inner.body, live);
@@ -67,6 +69,20 @@ pub(crate) fn remove_dead_code(program: &mut Ir, live: &Marks) {
     }
     block(&mut program.body, live);
     check_pass("removing dead code", program);
+}
+
+/// The same program, with the nearest number in place of each integer output.
+pub(crate) fn with_number_outputs(traced: &Ir) -> Ir {
+    let mut program = traced.clone();
+    for (place, &id) in traced.outputs.iter().enumerate().filter(|&(_, &id)| traced.is_integer(id))
+    {
+        let number = program.push(Op::integral(Integral::ToNumber, &[id]), false, None);
+        program
+            .body
+            .extend(program.nodes[number].has_statement().then_some(Statement::Let(number)));
+        program.outputs[place] = number;
+    }
+    program
 }
 
 /// What engines run for a traced program. A new optimisation goes here, and may change no bit.
@@ -89,7 +105,14 @@ fn remove_frozen(program: &mut Ir) {
                 Statement::Store(store) => {
                     (store.index, store.value) = (bare[store.index], bare[store.value]);
                 }
+                Statement::Add(addition) => {
+                    (addition.bin, addition.weight) = (bare[addition.bin], bare[addition.weight]);
+                }
                 Statement::Repeat(inner) => {
+                    if let Some(exit) = &mut inner.exit {
+                        (exit.enter, exit.again) =
+                            (bare[exit.enter], exit.again.map(|id| bare[id]));
+                    }
                     for part in &mut inner.carried {
                         (part.initial, part.next) = (bare[part.initial], bare[part.next]);
                     }

@@ -47,13 +47,18 @@ fn spans_in<F: Scalar>(kernel: &Bound, [uniform, point]: [f64; 2]) -> Vec<Span> 
         spans[id] = match node.op {
             _ if node.varies == Varies::Never => whole(&[kernel.constants[id]]),
             Op::Step => spans[id],
-            Op::Draw(site) => Some(match site.distribution {
-                Distribution::Uniform => [0.0, uniform],
-                Distribution::Normal => [-7.6, 7.6],
-            }),
+            Op::Draw(site) => match site.distribution {
+                Distribution::Uniform => Some([0.0, uniform]),
+                Distribution::Normal => Some([-7.6, 7.6]),
+                Distribution::Word => None,
+            },
+            Op::Require(_, [.., value]) => spans[value],
             Op::Point(..) => Some([0.0, point]),
             Op::Table(table, _) => tables[table],
-            Op::Binary(Less | AtMost | Equal, _) => Some([0.0, 1.0]),
+            Op::Binary(op @ (Less | AtMost), _) => {
+                corners(&|[a, b, _]| op.apply(a, b)).or(Some([0.0, 1.0]))
+            }
+            Op::Binary(Equal, _) => Some([0.0, 1.0]),
             Op::Binary(Div, [_, by]) if spans[by].is_none_or(|[a, b]| a * b <= 0.0) => None,
             Op::Binary(op @ (Add | Sub | Mul | Div | Max | Min | And | Or), _) => {
                 corners(&|[a, b, _]| op.apply(a, b))

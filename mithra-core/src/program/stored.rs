@@ -11,7 +11,10 @@ use serde::{Deserialize, Deserializer, Serialize};
 use super::Precision;
 use super::builder::Builder;
 use super::flow::needed;
-use super::ir::{ArrayId, Binary, Id, Ir, NetId, Op, ParamId, TableId, Ternary, Unary};
+use super::ir::{
+    ArrayId, Binary, Exit, Id, Integral, Ir, NetId, Op, ParamId, Rule, RuleId, TableId, TallyId,
+    Ternary, Unary,
+};
 use super::listing::lines;
 use super::parameters::Parameters;
 use super::passes::remove_dead_code;
@@ -38,7 +41,9 @@ pub(crate) struct StoredKernel {
     parameters: Vec<(String, u64)>,
     tables: Vec<(String, Vec<u64>)>,
     nets: Vec<(bool, Vec<u64>)>,
-    sites: [[u32; 2]; 2],
+    rules: Vec<(String, String)>,
+    tallies: Vec<(String, Vec<usize>)>,
+    sites: [[u32; 3]; 2],
     #[serde(deserialize_with = "few_lines")]
     lines: Vec<Line>,
 }
@@ -110,6 +115,16 @@ impl StoredKernel {
                 .iter()
                 .map(|(net, scrambled)| (*scrambled, fractions(net)))
                 .collect(),
+            rules: program
+                .rules
+                .iter()
+                .map(|rule| (rule.field.to_string(), rule.text.to_string()))
+                .collect(),
+            tallies: program
+                .tallies
+                .iter()
+                .map(|tally| (tally.name.clone(), tally.axes.clone()))
+                .collect(),
             sites: program.sites,
             lines,
         })
@@ -138,7 +153,7 @@ impl StoredKernel {
         let outputs = outputs.ok_or_else(|| unsound("it must end in `return`".to_owned()))?;
         let (mut program, parameters, _) = reader.builder.into_parts(outputs)?;
         verify(&program).map_err(unsound)?;
-        let live = needed(&program, |_| true);
+        let live = needed(&program);
         remove_dead_code(&mut program, &live);
         Ok((program, parameters, self.precision.parse()?))
     }
@@ -151,6 +166,8 @@ struct Reader {
     params: Vec<ParamId>,
     tables: Vec<TableId>,
     nets: Vec<NetId>,
+    rules: Vec<RuleId>,
+    tallies: Vec<TallyId>,
     arrays: Vec<ArrayId>,
     values: Vec<Id>,
 }
@@ -181,12 +198,27 @@ impl Reader {
             };
             self.nets.push(builder.net(&DigitalNet::new(dimensions.iter().copied())?, *scrambled));
         }
+        for (field, text) in &stored.rules {
+            self.rules.push(builder.rule(Rule { field: field[..].into(), text: text[..].into() }));
+        }
+        self.tallies.extend(stored.tallies.iter().map(|(name, axes)| builder.tally(name, axes)));
         for (sharing, counts) in Sharing::ALL.into_iter().zip(stored.sites) {
             for (distribution, count) in Distribution::ALL.into_iter().zip(counts) {
                 builder.reserve_sites(sharing, distribution, count);
             }
         }
         builder.check()
+    }
+
+    fn begin_loop(
+        &mut self,
+        steps: u32,
+        exit: Option<Exit>,
+        initial: &[Id],
+    ) -> Result<Option<Vec<Id>>, &'static str> {
+        let (step, state) = self.builder.begin_loop(steps, exit, initial);
+        self.values.extend([step].into_iter().chain(state));
+        Ok(None)
     }
 
     /// Builds one line, and gives the outputs if it has them.
@@ -209,6 +241,18 @@ impl Reader {
             ("param", Some(number), []) => Op::Param(find(&self.params, number)?),
             ("index" | "rounded_index", None, []) => Op::Index,
             ("column", Some(number), []) => Op::Column(narrow(number)?),
+            ("int_literal", Some(bits), []) => Op::IntLiteral(bits as i64),
+            ("int_index", None, []) => Op::IntIndex,
+            ("int_column", Some(number), []) => Op::IntColumn(narrow(number)?),
+            ("length", Some(number), []) => Op::Length(find(&self.tables, number)?),
+            ("cell", Some(number), &[a]) => Op::Cell(find(&self.tables, number)?, a),
+            ("require", Some(number), &[a, b, c]) => {
+                Op::Require(find(&self.rules, number)?, [a, b, c])
+            }
+            ("tally", Some(number), &[bin, weight]) => {
+                builder.add(find(&self.tallies, number)?, bin, weight);
+                return Ok(None);
+            }
             ("table" | "clamped_table", Some(number), &[a]) => {
                 Op::Table(find(&self.tables, number)?, a)
             }
@@ -226,12 +270,26 @@ impl Reader {
                 return Ok(None);
             }
             ("repeat", Some(steps), initial) => {
-                let (step, state) = builder.begin_loop(narrow(steps)?, initial);
-                self.values.extend([step].into_iter().chain(state));
-                return Ok(None);
+                return self.begin_loop(narrow(steps)?, None, initial);
             }
-            ("end", None, next) if builder.is_in_loop() => {
-                self.values.extend(builder.end_loop(next));
+            ("while", Some(setting), &[enter, ref initial @ ..]) => {
+                let cap = (setting >> 32)
+                    .checked_sub(1)
+                    .map(|rule| find(&self.rules, rule))
+                    .transpose()?;
+                return self.begin_loop(
+                    setting as u32,
+                    Some(Exit { enter, again: Some(enter), cap }),
+                    initial,
+                );
+            }
+            ("when", None, &[enter, ref initial @ ..]) => {
+                return self.begin_loop(1, Some(Exit { enter, again: None, cap: None }), initial);
+            }
+            ("end", None, mut next) if builder.is_in_loop() => {
+                let again =
+                    builder.awaits_condition().then(|| next.split_off_first().ok_or(unknown));
+                self.values.extend(builder.end_loop(next, again.transpose()?.copied()));
                 return Ok(None);
             }
             ("return", None, _) if !builder.is_in_loop() => return Ok(Some(operands)),
@@ -241,6 +299,10 @@ impl Reader {
                 let (sharing, number) = (builder.sharing(), narrow(number)?);
                 Op::Draw(Site { distribution: distribution.ok_or(unknown)?, sharing, number })
             }
+            (_, None, _) if let Some(op) = Integral::named(name) => (operands.len()
+                == op.definition().operands.len())
+            .then(|| Op::integral(op, &operands))
+            .ok_or(unknown)?,
             (_, None, &[a]) => Op::Unary(Unary::named(name).ok_or(unknown)?, a),
             (_, None, &[a, b]) => Op::Binary(Binary::named(name).ok_or(unknown)?, [a, b]),
             (_, None, &[a, b, c]) => Op::Ternary(Ternary::named(name).ok_or(unknown)?, [a, b, c]),

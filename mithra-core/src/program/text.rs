@@ -14,14 +14,20 @@ pub(crate) fn write(
 ) -> fmt::Result {
     let (mut names, mut named, mut depth) = (vec![String::new(); program.nodes.len()], 0, 0);
     for line in lines(program) {
-        if let (Action::Compute(Op::Literal(bits)), &[id]) = (line.action, &line.results[..]) {
-            names[id] = format!("{:?}", f64::from_bits(bits));
+        let literal = match line.action {
+            Action::Compute(Op::Literal(bits)) => Some(format!("{:?}", f64::from_bits(bits))),
+            Action::Compute(Op::IntLiteral(integer)) => Some(integer.to_string()),
+            _ => None,
+        };
+        if let Some(literal) = literal {
+            names[line.results[0]] = literal;
             continue;
         }
         let mut results = Vec::new();
         for &id in &line.results {
             let letter = match (program.nodes[id].ty, program.nodes[id].varies) {
                 (Type::Condition, _) => 'c',
+                (Type::Integer, _) => 'n',
                 (Type::Number, Varies::Never) => 'p',
                 (Type::Number, Varies::ByStep) => 's',
                 (Type::Number, Varies::ByItem) => 'v',
@@ -35,9 +41,14 @@ pub(crate) fn write(
                 let (name, value) = parameters.numbers.get(param.index());
                 Some(format!("{name:?}, {value:?}"))
             }
-            Action::Compute(Op::Table(table, _)) => {
+            Action::Compute(Op::Table(table, _) | Op::Cell(table, _) | Op::Length(table)) => {
                 Some(format!("{:?}", parameters.tables.get(table.index()).0))
             }
+            Action::Compute(Op::Require(rule, _)) => {
+                Some(format!("{:?}", program.rules[rule].field))
+            }
+            Action::While(cap, _) => Some(cap.to_string()),
+            Action::Add(tally) => Some(format!("{:?}", program.tallies[tally].name)),
             Action::Array(len) => {
                 results.extend(array);
                 Some(len.to_string())
@@ -49,7 +60,10 @@ pub(crate) fn write(
 
         depth -= usize::from(matches!(line.action, Action::End));
         let mut text = "  ".repeat(depth);
-        depth += usize::from(matches!(line.action, Action::Repeat(_)));
+        depth += usize::from(matches!(
+            line.action,
+            Action::Repeat(_) | Action::While(..) | Action::When
+        ));
         if !results.is_empty() {
             write!(text, "{} = ", results.join(", "))?;
         }

@@ -1,6 +1,6 @@
 //! What every engine and transform may take for granted of a program.
 
-use super::ir::{ArrayId, Id, Ir, Op, Statement, Type, Varies};
+use super::ir::{ArrayId, Carried, Id, Ir, Op, Statement, Type, Varies};
 use crate::random::site::Sharing;
 
 /// What is wrong.
@@ -28,7 +28,7 @@ pub(super) fn verify(program: &Ir) -> Verdict {
     }
     verifier.block(&program.body, Sharing::Paths)?;
     require(!program.outputs.is_empty(), "there must be an output")?;
-    program.outputs.iter().try_for_each(|&id| verifier.read(id, Type::Number))
+    program.outputs.iter().try_for_each(|&id| verifier.read_any(id))
 }
 
 fn require(holds: bool, rule: &str) -> Verdict {
@@ -51,11 +51,25 @@ struct Verifier<'a> {
 }
 
 impl Verifier<'_> {
-    fn read(&self, id: Id, wanted: Type) -> Verdict {
+    fn read_any(&self, id: Id) -> Verdict {
         let in_scope = self.values.get(id.index()) == Some(&Life::InScope);
-        require(in_scope, "a value must be in scope where it is read")?;
-        let fits = wanted == Type::Number || self.program.nodes[id].ty == wanted;
-        require(fits, "a number cannot stand for a condition")
+        require(in_scope, "a value must be in scope where it is read")
+    }
+
+    fn read(&self, id: Id, wanted: Type) -> Verdict {
+        self.read_any(id)?;
+        match self.program.nodes[id].ty {
+            ty if ty.serves_as(wanted) => Ok(()),
+            Type::Number if wanted == Type::Condition => {
+                Err("a number cannot stand for a condition".into())
+            }
+            _ => Err("an integer and a float cannot stand for each other".into()),
+        }
+    }
+
+    /// The type of a part of a loop's state.
+    fn state(&self, part: &Carried) -> Type {
+        self.program.nodes.get(part.current.index()).map_or(Type::Number, |node| node.ty)
     }
 
     fn access(&self, array: ArrayId) -> Verdict {
@@ -85,7 +99,6 @@ impl Verifier<'_> {
         let definition = node.op.definition();
         let checked = (|| {
             for (&operand, &wanted) in node.op.operands().iter().zip(definition.operands) {
-                require(operand.index() < id.index(), "operands must come before their users")?;
                 self.read(operand, wanted)?;
             }
             require(
@@ -94,7 +107,11 @@ impl Verifier<'_> {
             )?;
             require(node.has_statement() == sharing.is_some(), "no statement may compute it")?;
             match node.op {
-                Op::Column(column) => {
+                Op::Require(rule, [.., value]) => {
+                    require(rule.index() < program.rules.len(), "there is no such rule")?;
+                    self.read_any(value)
+                }
+                Op::Column(column) | Op::IntColumn(column) => {
                     require(column < program.columns, "its column is not counted")
                 }
                 Op::Draw(site) => {
@@ -132,20 +149,36 @@ impl Verifier<'_> {
                     .into_iter()
                     .try_for_each(|id| self.read(id, Type::Number))
             }
+            Statement::Add(addition) => {
+                require(
+                    addition.tally.index() < self.program.tallies.len(),
+                    "there is no such tally",
+                )?;
+                [addition.bin, addition.weight]
+                    .into_iter()
+                    .try_for_each(|id| self.read(id, Type::Number))
+            }
             Statement::Repeat(inner) => {
+                let mut conditions = inner.conditions();
+                conditions.next().map_or(Ok(()), |enter| self.read(enter, Type::Condition))?;
+                let branches = inner.exit.is_some_and(|exit| exit.again.is_none());
+                require(!branches || inner.steps == 1, "a branch has one step")?;
                 let (outside, mut carried) = (self.made.len(), inner.carried.iter());
-                carried.clone().try_for_each(|part| self.read(part.initial, Type::Number))?;
+                carried.clone().try_for_each(|part| self.read(part.initial, self.state(part)))?;
                 self.set(inner.step, Op::Step)?;
-                carried.clone().try_for_each(|part| self.set(part.current, Op::State))?;
+                carried
+                    .clone()
+                    .try_for_each(|part| self.set(part.current, Op::State(self.state(part))))?;
                 self.block(&inner.body, Sharing::Steps)?;
-                carried.clone().try_for_each(|part| self.read(part.next, Type::Number))?;
+                carried.clone().try_for_each(|part| self.read(part.next, self.state(part)))?;
+                conditions.try_for_each(|again| self.read(again, Type::Condition))?;
                 self.made.drain(outside..).for_each(|id| self.values[id] = Life::Ended);
                 for statement in &inner.body {
                     if let &Statement::Clear(array) = statement {
                         self.arrays[array] = Life::Ended;
                     }
                 }
-                carried.try_for_each(|part| self.set(part.last, Op::State))
+                carried.try_for_each(|part| self.set(part.last, Op::State(self.state(part))))
             }
         })
     }
@@ -162,12 +195,12 @@ mod tests {
     fn sound() -> Ir {
         let mut b = Builder::new();
         let (zero, array) = (b.literal(0.0), b.array(2));
-        let (step, state) = b.begin_loop(2, &[zero]);
+        let (step, state) = b.begin_loop(2, None, &[zero]);
         let draw = b.draw(Distribution::Normal);
         let positive = b.value(Op::Binary(Binary::Less, [zero, draw]));
         let next = b.value(Op::Ternary(Ternary::Select, [positive, draw, state[0]]));
         b.store(array, step, draw, false);
-        let last = b.end_loop(&[next]);
+        let last = b.end_loop(&[next], None);
         let load = b.value(Op::Load(array, last[0]));
         b.into_parts(vec![load]).unwrap().0
     }
@@ -191,7 +224,7 @@ mod tests {
                 p.nodes[select].op = Op::Ternary(Ternary::Select, [draw, draw, state]);
             }),
             ("its type is not the one noted", &|p| p.nodes[select].varies = Varies::ByStep),
-            ("its site is not counted", &|p| p.sites = [[0; 2]; 2]),
+            ("its site is not counted", &|p| p.sites = [[0; 3]; 2]),
             ("its blocks do not suit its place", &|p| p.body.insert(0, Statement::Let(draw))),
             ("an array must be in scope", &|p| {
                 inner(p).body.insert(0, Statement::Clear(ArrayId::new(0)));

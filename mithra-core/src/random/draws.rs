@@ -1,5 +1,8 @@
 //! The random stream for a plain Rust map.
 
+use std::panic::RefUnwindSafe;
+use std::sync::Arc;
+
 use super::site::{Distribution, Scalar, Sharing, Site};
 
 /// The random draws of one path, for a plain Rust map.
@@ -33,14 +36,26 @@ pub struct Draws<F = f64> {
     path: u64,
     site: u16,
     /// For each distribution: the draws made so far, and the current block.
-    streams: [(u64, [F; 4]); 2],
+    streams: [(u64, [F; 4]); 3],
+    steering: Option<Arc<dyn Steering>>,
+}
+
+/// What a method of sampling puts in the place of a closure's draws.
+pub trait Steering: std::fmt::Debug + Send + Sync + RefUnwindSafe {
+    /// What stands for a normal or a uniform. Those of site 0 have a `dimension`, which counts them.
+    fn replace(&self, value: f64, is_normal: bool, dimension: Option<u64>) -> f64;
+}
+
+/// [`Draws::new`], under a method of sampling.
+pub fn steered(seed: u64, path: u64, steering: Arc<dyn Steering>) -> Draws {
+    Draws { steering: Some(steering), ..Draws::new(seed, path) }
 }
 
 impl Draws<f64> {
     /// The draws of `path` under `seed`.
     #[inline]
     pub fn new(seed: u64, path: u64) -> Self {
-        Self { seed, path, site: 0, streams: Default::default() }
+        Self { seed, path, site: 0, streams: Default::default(), steering: None }
     }
 }
 
@@ -48,7 +63,7 @@ impl Draws<f32> {
     /// The draws of `path` under `seed`, as a kernel in `f32` gets them.
     #[inline]
     pub fn new_f32(seed: u64, path: u64) -> Self {
-        Self { seed, path, site: 0, streams: Default::default() }
+        Self { seed, path, site: 0, streams: Default::default(), steering: None }
     }
 }
 
@@ -60,31 +75,49 @@ impl<F: Scalar> Draws<F> {
     #[inline]
     #[must_use]
     pub fn site(&self, site: u16) -> Self {
-        Self { site, streams: Default::default(), ..*self }
+        Self { site, streams: Default::default(), steering: self.steering.clone(), ..*self }
     }
 
     /// The next standard normal. Its magnitude is below 7.6.
     #[inline]
     pub fn normal(&mut self) -> F {
-        self.next(Distribution::Normal)
+        self.steer(Distribution::Normal)
     }
 
     /// The next uniform, strictly between 0 and 1.
     #[inline]
     pub fn uniform(&mut self) -> F {
-        self.next(Distribution::Uniform)
+        self.steer(Distribution::Uniform)
+    }
+
+    #[inline]
+    pub(super) fn word(&mut self) -> u32 {
+        self.next(Distribution::Word).to_word() as u32
+    }
+
+    #[inline]
+    pub(super) fn bits(&mut self) -> u64 {
+        u64::from(self.word()) << 32 | u64::from(self.word())
+    }
+
+    #[inline(always)]
+    fn steer(&mut self, distribution: Distribution) -> F {
+        let draw = self.next(distribution);
+        let Some(steering) = &self.steering else { return draw };
+        let dimension = (self.site == 0).then(|| self.streams[0].0 + self.streams[1].0 - 1);
+        draw.constant(steering.replace(
+            draw.into(),
+            distribution == Distribution::Normal,
+            dimension,
+        ))
     }
 
     #[inline(always)]
     fn next(&mut self, distribution: Distribution) -> F {
         let (made, block) = &mut self.streams[distribution as usize];
         if made.is_multiple_of(4) {
-            // The step word wraps after 2^34 draws; the laps go above the site's number, so a
-            // path repeats itself only after 2^42.
-            let lap = u32::from((*made >> 34) as u8);
-            let number = lap << 16 | u32::from(self.site);
-            let site = Site { distribution, sharing: Sharing::Steps, number };
-            *block = site.block(self.seed, (self.path, (*made / 4) as u32));
+            let site = Site { distribution, sharing: Sharing::Steps, number: self.site.into() };
+            *block = site.block(self.seed, (self.path, *made / 4));
         }
         let draw = block[*made as usize % 4];
         *made += 1;

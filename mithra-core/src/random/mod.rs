@@ -1,6 +1,8 @@
 //! The random stream: every draw is a function of the seed, the path, the step and the site.
 
-mod draws;
+pub(crate) mod distributions;
+pub(crate) mod draws;
+pub(crate) mod methods;
 pub(crate) mod net;
 pub(crate) mod philox;
 pub(crate) mod site;

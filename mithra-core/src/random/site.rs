@@ -2,8 +2,7 @@
 
 use super::philox::{RoundKeys, philox};
 use super::transform::{Polar, fine_uniform, uniform};
-use crate::math::lanes::Float;
-use crate::math::scalar::with_fma;
+use crate::math::scalar::{Lane, with_fma};
 
 /// What a draw gives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -12,16 +11,19 @@ pub enum Distribution {
     Normal = 0,
     /// A uniform on (0, 1).
     Uniform = 1,
+    /// An integer of 32 bits. Engines hold it as the bits of a float.
+    Word = 2,
 }
 
 impl Distribution {
-    pub(crate) const ALL: [Self; 2] = [Self::Normal, Self::Uniform];
+    pub(crate) const ALL: [Self; 3] = [Self::Normal, Self::Uniform, Self::Word];
 
     /// Its name in text and in stored forms.
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Normal => "normal",
             Self::Uniform => "uniform",
+            Self::Word => "word",
         }
     }
 }
@@ -54,15 +56,28 @@ impl Site {
     /// Sites of one kind that the counter can tell apart.
     pub(crate) const LIMIT: u32 = 1 << 24;
 
+    /// The steps that word 2 of the counter can tell apart. The laps that it makes go in word 3, above
+    /// the number of the site.
+    pub(crate) const LAP: u64 = 1 << 34;
+    /// The place of those laps, which leaves room for 256.
+    pub const LAP_SHIFT: u32 = 16;
+    pub(crate) const MOST_STEPS: u64 = Self::LAP << 8;
+
+    /// Words 2 and 3 of the counter of a block.
+    #[inline]
+    pub fn words(self, block: u64) -> [u32; 2] {
+        [block as u32, self.tag() | u32::from((block >> 32) as u8) << Self::LAP_SHIFT]
+    }
+
     /// Word 3 of the counter: the kind in the top byte, and the number below it.
     pub fn tag(self) -> u32 {
         (self.sharing as u32) << 28 | (self.distribution as u32) << 24 | self.number
     }
 
-    /// The block that holds a draw, as words 0 and 1 of the counter together and word 2, and the
-    /// draw's place in it.
+    /// The block that holds a draw, as words 0 and 1 of the counter together and its number, and
+    /// the draw's place in it.
     #[inline]
-    pub(crate) fn locate(self, path: u64, step: u32) -> ((u64, u32), usize) {
+    pub(crate) fn locate(self, path: u64, step: u64) -> ((u64, u64), usize) {
         match self.sharing {
             Sharing::Paths => ((path / 4, 0), path as usize % 4),
             Sharing::Steps => ((path, step / 4), step as usize % 4),
@@ -71,14 +86,16 @@ impl Site {
 
     /// The four draws of a block.
     #[inline]
-    pub(crate) fn block<F: Scalar>(self, seed: u64, (path, step): (u64, u32)) -> [F; 4] {
-        let keys = RoundKeys::new(seed);
-        let counter = [path, path >> 32, step.into(), self.tag().into()];
+    pub(crate) fn block<F: Scalar>(self, seed: u64, (path, block): (u64, u64)) -> [F; 4] {
+        let (keys, [step, tag]) = (RoundKeys::new(seed), self.words(block));
+        let counter = [path, path >> 32, step.into(), tag.into()];
         let [first, second] = philox(counter, |round, word| keys.0[round][word]);
         match self.distribution {
             Distribution::Uniform => {
                 [first >> 32, first, second >> 32, second].map(|word| uniform(F::lane(word as u32)))
             }
+            Distribution::Word => [first >> 32, first, second >> 32, second]
+                .map(|word| F::from_bits(F::lane(word as u32))),
             Distribution::Normal => with_fma(
                 #[inline(always)]
                 || {
@@ -91,15 +108,13 @@ impl Site {
 }
 
 /// One `f64` or `f32`, as the scalar evaluator and [`Draws`](super::Draws) hold it.
-pub trait Scalar: Float<Mask = bool> + Default + Into<f64> {
+pub trait Scalar: Lane {
     /// A 32-bit word as a lane of this width.
     fn lane(word: u32) -> Self::Bits;
     /// The two normals of a 64-bit word.
     fn normals(word: u64) -> [Self; 2];
     /// The uniform of a 64-bit fraction.
     fn point(fraction: u64) -> Self;
-    /// The nearest number to `integer`.
-    fn nearest_to(integer: u64) -> Self;
 }
 
 impl Scalar for f64 {
@@ -107,7 +122,6 @@ impl Scalar for f64 {
         fn lane(word: u32) -> u64 { word.into() }
         fn normals(word: u64) -> [f64; 2] { Polar::of_word(word).normals() }
         fn point(fraction: u64) -> f64 { fine_uniform(fraction) }
-        fn nearest_to(integer: u64) -> f64 { integer as f64 }
     }
 }
 
@@ -116,6 +130,5 @@ impl Scalar for f32 {
         fn lane(word: u32) -> u32 { word }
         fn normals(word: u64) -> [f32; 2] { Polar::of_halves((word >> 32) as u32, word as u32).normals() }
         fn point(fraction: u64) -> f32 { uniform((fraction >> 32) as u32) }
-        fn nearest_to(integer: u64) -> f32 { integer as f32 }
     }
 }

@@ -110,15 +110,21 @@ impl<'a> Source for &'a Columns<'_> {
 
     fn identify(&self, digest: &mut Digest) -> Result<()> {
         for column in &self.columns {
-            digest.bytes("column").floats((0..column.len()).map(|row| column.get(row)));
+            digest
+                .bytes(if column.has_integers() { "integers" } else { "column" })
+                .word(column.len() as u64);
+            (0..column.len()).for_each(|row| _ = digest.word(column.identity(row)));
         }
         Ok(())
     }
 
     fn digest(&self, positions: Range<u64>) -> Result<Option<u64>> {
         let row = |position: u64| {
-            let cells = self.columns.iter().map(|c| c.get((position - self.rows.start) as usize));
-            cells.fold(position, |digest, cell| digest_at(digest, &cell))
+            let row = (position - self.rows.start) as usize;
+            self.columns.iter().fold(position, |digest, column| match column.get_int(row) {
+                Some(integer) => digest_at(digest, &integer),
+                None => digest_at(digest, &column.get(row)),
+            })
         };
         summed(positions, &|rows| Ok(rows.map(row).fold(0, u64::wrapping_add)))
     }
@@ -143,6 +149,12 @@ impl<'a> Row<'a> {
     pub fn get(self, column: usize) -> Option<f64> {
         let place = self.index - self.table.rows.start as usize;
         self.table.columns.get(column).map(|column| column.get(place))
+    }
+
+    /// The entry in `column`, if that is a column of integers.
+    #[inline]
+    pub fn get_int(self, column: usize) -> Option<i64> {
+        self.table.columns.get(column)?.get_int(self.index - self.table.rows.start as usize)
     }
 
     pub(crate) fn feed(self) -> Feed<'a> {

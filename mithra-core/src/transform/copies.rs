@@ -47,13 +47,17 @@ impl<D: FnMut(&mut Builder, Drawn) -> Vec<Id>> Variants for Copies<'_, D> {
     }
 
     fn value(&mut self, builder: &mut Builder, copy: usize, step: &Step<'_>) -> Option<Id> {
-        let operand = |id: Id| step.own[id].unwrap_or_else(|| step.base(id));
+        let operand = |id: Id| step.own(id).unwrap_or_else(|| step.base(id));
         Some(match step.op {
             Op::Param(_) => {
                 builder.value(Op::Binary(Binary::Add, [step.result, self.bumps[copy].1]))
             }
             op => builder.copy(op.with_operands(operand), step.checked),
         })
+    }
+
+    fn tally(&self) -> bool {
+        self.bumps.is_empty()
     }
 
     fn draw(&mut self, builder: &mut Builder, draw: Drawn) -> Vec<Id> {

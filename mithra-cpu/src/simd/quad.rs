@@ -7,7 +7,8 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use fearless_simd::prelude::*;
 use mithra_core::plumbing::{
-    Bits, Float, Format, Mask, Polar, Scalar, Table, Words, fine_uniform, scale_in_halves, uniform,
+    Bits, Float, Format, Function, Mask, Polar, Scalar, Table, Words, fine_uniform,
+    scale_in_halves, uniform,
 };
 
 use super::Level;
@@ -39,6 +40,16 @@ pub(crate) trait Quad: Float + 'static {
     /// Reads `ITEMS` consecutive items.
     fn load(level: Self::Level, items: &[Self::Lane]) -> Self;
     fn all(mask: Self::Mask) -> bool;
+    /// A bit for each slot whose number is not 0.
+    fn nonzero(self) -> u64;
+    /// The numbers of some quads by *slot*, which is their order in memory: row after row.
+    fn slots(quads: &[Self]) -> &[Self::Lane];
+    fn slots_mut(quads: &mut [Self]) -> &mut [Self::Lane];
+    /// The slot of an item, counted from the start of a quad.
+    #[inline(always)]
+    fn slot(item: usize) -> usize {
+        item - item % Self::ITEMS + item % 4 * Self::LANES + item % Self::ITEMS / 4
+    }
     fn row(&self, row: usize) -> &[Self::Lane];
     fn row_mut(&mut self, row: usize) -> &mut [Self::Lane];
     /// Rows `skip..skip + 4` of the eight in `self` and `next`.
@@ -85,10 +96,25 @@ pub(crate) trait Quad: Float + 'static {
         });
         self
     }
+    /// The same for several tables that lie side by side.
+    #[inline(always)]
+    fn look_up_rows<const N: usize>(self, rows: &[[Self::Lane; N]]) -> [Self; N] {
+        let mut columns = [self; N];
+        self.each_entry(
+            rows.len(),
+            #[inline(always)]
+            |row, lane, entry| {
+                for (column, value) in columns.iter_mut().zip(rows[entry]) {
+                    column.row_mut(row)[lane] = value;
+                }
+            },
+        );
+        columns
+    }
     /// The two normals in one of Philox's two words, from `WIDE` quads of blocks.
     fn polar(blocks: &[[Longs<Self::Level>; 2]], word: usize) -> Polar<Self>;
-    /// Its two uniforms.
-    fn uniforms(blocks: &[[Longs<Self::Level>; 2]], word: usize) -> [Self; 2];
+    /// The two halves of that word, as the bits of numbers.
+    fn words(blocks: &[[Longs<Self::Level>; 2]], word: usize) -> [Self; 2];
     /// The uniforms of `WIDE` quads of 64-bit fractions.
     fn points(fractions: &[Longs<Self::Level>]) -> Self;
 }
@@ -110,6 +136,7 @@ macro_rules! quads {
         $lookup:ident, $scale:ident, $raise:ident, $lower:ident, $abreast:ident
     ) => {
         #[derive(Clone, Copy)]
+        #[repr(transparent)]
         pub(crate) struct $floats<S: Level>(pub(crate) [S::$vector; 4]);
 
         #[derive(Clone, Copy)]
@@ -131,6 +158,17 @@ macro_rules! quads {
             type Bits = $bits<S>;
             type Mask = $mask<S>;
             const FORMAT: &'static Format = <$lane as Float>::FORMAT;
+            const CALLS_APART: bool = S::SCALAR;
+
+            #[inline(never)]
+            fn call_apart(function: Function, operands: &[Self]) -> Self {
+                let (mut result, all) = ([operands[0]], Self::slots(operands));
+                for (slot, value) in Self::slots_mut(&mut result).iter_mut().enumerate() {
+                    let lanes = [0, 1, 2].map(|i| all[i % operands.len() * Self::ITEMS + slot]);
+                    *value = <$lane>::call_apart(function, &lanes);
+                }
+                result[0]
+            }
 
             inlined! {
                 fn constant(self, value: f64) -> Self { Self::splat(self.0[0].token(), value) }
@@ -215,6 +253,22 @@ macro_rules! layout {
                 Self([first, second, third, fourth])
             }
             fn all(mask: Self::Mask) -> bool { let [a, b, c, d] = mask.0; ((a & b) & (c & d)).all_true() }
+            fn nonzero(self) -> u64 {
+                let [a, b, c, d] = rows!(i => (!self.0[i].simd_eq(0.0)).to_bitmask() << (i * Self::LANES));
+                a | b | c | d
+            }
+            #[allow(unsafe_code, reason = "a slot must be found with one addition")]
+            fn slots(quads: &[Self]) -> &[$lane] {
+                const { assert!(size_of::<Self>() == Self::ITEMS * size_of::<$lane>()) };
+                // SAFETY: a vector is laid out as the array of its lanes, and a quad as four vectors.
+                unsafe { std::slice::from_raw_parts(quads.as_ptr().cast(), quads.len() * Self::ITEMS) }
+            }
+            #[allow(unsafe_code, reason = "a slot must be found with one addition")]
+            fn slots_mut(quads: &mut [Self]) -> &mut [$lane] {
+                let len = Self::slots(quads).len();
+                // SAFETY: as for `slots`, and any bits make a vector.
+                unsafe { std::slice::from_raw_parts_mut(quads.as_mut_ptr().cast(), len) }
+            }
             fn row(&self, row: usize) -> &[$lane] { self.0[row].as_slice() }
             fn row_mut(&mut self, row: usize) -> &mut [$lane] { self.0[row].as_mut_slice() }
             fn shifted(self, next: Self, skip: usize) -> Self {
@@ -244,9 +298,9 @@ impl<S: Level> Quad for Doubles<S> {
     }
 
     #[inline(always)]
-    fn uniforms(blocks: &[[Longs<S>; 2]], word: usize) -> [Self; 2] {
+    fn words(blocks: &[[Longs<S>; 2]], word: usize) -> [Self; 2] {
         let word = blocks[0][word];
-        [uniform(word.shr(32)), uniform(word.and(word.constant(u32::MAX.into())))]
+        [Self::from_bits(word.shr(32)), Self::from_bits(word.and(word.constant(u32::MAX.into())))]
     }
 }
 
@@ -271,9 +325,9 @@ impl<S: Level> Quad for Singles<S> {
     }
 
     #[inline(always)]
-    fn uniforms(blocks: &[[Longs<S>; 2]], word: usize) -> [Self; 2] {
+    fn words(blocks: &[[Longs<S>; 2]], word: usize) -> [Self; 2] {
         let [high, low] = halves(blocks[0][word], blocks[1][word]);
-        [uniform(high), uniform(low)]
+        [Self::from_bits(high), Self::from_bits(low)]
     }
 }
 
@@ -318,5 +372,11 @@ impl<S: Level> Longs<S> {
     pub(crate) fn ramp(level: S, by_row: u64, by_lane: u64) -> Self {
         let lanes = S::u64s::from_fn(level, |lane| lane as u64 * by_lane);
         Self(rows!(i => lanes + i * by_row))
+    }
+
+    /// Each row from `words`, where they start `by_row` apart.
+    #[inline(always)]
+    pub(crate) fn load(level: S, words: &[u64], by_row: usize) -> Self {
+        Self(rows!(i => S::u64s::from_slice(level, &words[i * by_row..][..S::u64s::LEN])))
     }
 }

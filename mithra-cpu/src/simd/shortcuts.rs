@@ -9,6 +9,8 @@ pub(crate) trait Level: Simd {
     const SCALES: bool = false;
     /// Whether it has 32 vector registers, and not 16.
     const ROOMY: bool = false;
+    /// Whether its vectors are only arrays, so that a function may as well take a lane at a time.
+    const SCALAR: bool = false;
 
     /// Runs one primitive on a quad. It is inlined only where that pays: otherwise the formulas
     /// take minutes to compile, and without optimisation they take megabytes of stack.
@@ -43,6 +45,8 @@ pub(crate) trait Level: Simd {
 }
 
 impl Level for fearless_simd::Fallback {
+    const SCALAR: bool = true;
+
     #[inline(never)]
     fn primitive<R>(body: impl FnOnce() -> R) -> R {
         body()

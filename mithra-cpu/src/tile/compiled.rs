@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use mithra_core::plumbing::{NetId, Op, Site, TableId, Unary};
+use mithra_core::plumbing::{Binary, Integral, NetId, Op, Site, TableId, TallyId, Unary};
 
 use super::chain::Link;
 
 /// Where a value is kept.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Place {
     /// A register: one number for each item of the tile.
     Register(usize),
@@ -17,12 +17,22 @@ pub(super) enum Place {
     Drawn(usize),
 }
 
+/// Where an integer's low and high halves are, in `f32`. Any other value has one place, twice.
+pub(super) type Halves = [Place; 2];
+
+/// The most tables that are read together.
+pub(super) const ABREAST: usize = 4;
+
 #[derive(Debug)]
 pub(super) enum Instruction {
     /// Runs these of the code's links.
     Chain(Range<usize>),
     /// Computes a value into a register.
     Set(Place, Value),
+    /// Computes an integer, or a value from integers.
+    SetWords(Halves, Words),
+    /// Reads one of the code's groups of tables at an index.
+    Tables(usize, Place),
     /// Draws inside a loop, into the four registers of a [`Place::Drawn`].
     DrawSteps(usize, Site),
     Clear(Array),
@@ -30,6 +40,11 @@ pub(super) enum Instruction {
         array: Array,
         index: Place,
         value: Place,
+    },
+    Add {
+        tally: TallyId,
+        bin: Place,
+        weight: Place,
     },
     /// A loop: its number among the code's loops, and its body.
     Repeat(usize, Vec<Instruction>),
@@ -42,12 +57,22 @@ pub(super) enum Value {
     Column(usize),
     /// A draw outside any loop.
     Draw(Site),
-    Table(TableId, Place),
+    /// A search in one of the code's tables of knots.
+    Cell(usize, Place),
     Point(NetId, Place),
     Load(Array, Place),
     Function(Unary, Place),
+    FunctionOfTwo(Binary, [Place; 2]),
     /// e^(a x + b), given x and the shared places of a and b.
     ExpOfLine(Place, [usize; 2]),
+}
+
+/// What works on the bits of lanes.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Words {
+    Index,
+    Column(usize),
+    Function(Integral, [Halves; 3]),
 }
 
 /// Consecutive registers, one for each entry.
@@ -61,10 +86,25 @@ pub(super) struct Array {
 #[derive(Debug)]
 pub(super) struct Steps {
     pub(super) count: u32,
+    pub(super) stride: u64,
     /// The shared place of the step's number. Those of `ops` follow it.
     pub(super) first: usize,
     /// Their operands are shared places.
     pub(super) ops: Vec<Op>,
+    pub(super) packing: Option<Packing>,
+}
+
+/// How the items that are in a loop, or take a branch, get registers of their own.
+#[derive(Debug)]
+pub(super) struct Packing {
+    pub(super) enter: Place,
+    pub(super) again: Option<Place>,
+    /// Each register within that outlasts a step, with the place outside that it starts from.
+    pub(super) entries: Vec<[Place; 2]>,
+    /// Each register of the state, with that outside in which it ends.
+    pub(super) exits: Vec<[Place; 2]>,
+    /// The drawn places within, but for those of loops that are packed again.
+    pub(super) drawn: Vec<usize>,
 }
 
 #[derive(Debug, Default)]
@@ -73,10 +113,15 @@ pub(super) struct Compiled {
     pub(super) links: Vec<Link<Place>>,
     pub(super) loops: Vec<Steps>,
     /// All are registers.
-    pub(super) outputs: Vec<Place>,
+    pub(super) outputs: Vec<Halves>,
     pub(super) registers: usize,
-    /// The first value of each shared place.
-    pub(super) shared: Vec<f64>,
+    /// Those of them that are entries of arrays.
+    pub(super) entries: usize,
+    /// The first bits of each shared place.
+    pub(super) shared: Vec<u64>,
+    /// Tables of one length that are read together, each with where its entry goes.
+    pub(super) tables: Vec<Vec<(TableId, Place)>>,
+    pub(super) knots: Vec<TableId>,
     /// The first register of each drawn place.
     pub(super) drawn: Vec<usize>,
 }

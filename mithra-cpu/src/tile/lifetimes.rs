@@ -1,11 +1,12 @@
 //! When each value is made and last needed, in a count of statements and loop ends.
 
-use mithra_core::plumbing::{Id, Ir, Statement, Store};
+use mithra_core::plumbing::{Addition, Id, Ir, Loop, Statement, Store, Varies, each_statement};
 
 pub(super) struct Lifetimes {
     /// By id. It is 0 for a value that no statement makes.
     pub(super) born: Vec<usize>,
-    /// By id. A value that a loop reads from outside itself is needed until that loop ends.
+    /// By id. A value that a loop reads from outside itself is needed until that loop ends, and so is
+    /// its step.
     pub(super) needed: Vec<usize>,
     now: usize,
     /// The open loops, outermost first: when each began, and what it reads from just outside.
@@ -31,10 +32,12 @@ impl Lifetimes {
                     self.make(id);
                 }
                 Statement::Clear(_) => {}
-                &Statement::Store(Store { index, value, .. }) => {
+                &(Statement::Store(Store { index, value, .. })
+                | Statement::Add(Addition { bin: index, weight: value, .. })) => {
                     [index, value].into_iter().for_each(|id| self.read(id))
                 }
                 Statement::Repeat(inner) => {
+                    inner.conditions().take(1).for_each(|enter| self.read(enter));
                     for carried in &inner.carried {
                         self.read(carried.initial);
                         self.make(carried.current);
@@ -42,6 +45,8 @@ impl Lifetimes {
                     self.loops.push((self.now, Vec::new()));
                     self.walk(program, &inner.body);
                     self.now += 1;
+                    inner.conditions().skip(1).for_each(|again| self.read(again));
+                    self.needed[inner.step] = self.now;
                     for carried in &inner.carried {
                         self.read(carried.next);
                         self.make(carried.last);
@@ -52,6 +57,36 @@ impl Lifetimes {
                 }
             }
         }
+    }
+
+    /// The items' values that the steps of a loop read from before it `began`.
+    pub(super) fn read_from_outside(&self, program: &Ir, inner: &Loop, began: usize) -> Vec<Id> {
+        let ends = |inner: &Loop| {
+            Vec::from_iter(
+                inner.carried.iter().map(|part| part.next).chain(inner.conditions().skip(1)),
+            )
+        };
+        let mut read = ends(inner);
+        each_statement(&inner.body, &mut |statement| match statement {
+            &Statement::Let(id) => read.extend(program.nodes[id].op.operands()),
+            Statement::Clear(_) => {}
+            Statement::Store(store) => read.extend([store.index, store.value]),
+            Statement::Add(addition) => read.extend([addition.bin, addition.weight]),
+            Statement::Repeat(deeper) => {
+                read.extend(
+                    deeper
+                        .carried
+                        .iter()
+                        .map(|part| part.initial)
+                        .chain(deeper.conditions())
+                        .chain(ends(deeper)),
+                );
+            }
+        });
+        read.retain(|&id| self.born[id] < began && program.nodes[id].varies == Varies::ByItem);
+        read.sort_by_key(|id| id.index());
+        read.dedup();
+        read
     }
 
     fn make(&mut self, id: Id) {

@@ -1,19 +1,22 @@
 //! Runs the instructions on one tile.
 
-use fearless_simd::Simd;
-use mithra_core::plumbing::{Float, Launch, Scalar, Unary, compute, prefetch, scramble_keys};
-use mithra_core::source::Column;
+use std::ops::Range;
+
+use mithra_core::plumbing::{
+    Additions, Binary, Lane, Launch, TallyId, Unary, compute, point, scramble_keys,
+};
 
 use super::compile::compile;
-use super::compiled::{Array, Compiled, Instruction, Place, Steps, Value};
+use super::compiled::{Array, Compiled, Instruction, Place, Steps, Value, Words};
 use super::exp::exponentiate;
 use super::memory::Memory;
-use super::points;
+use super::packed::Lanes;
 use super::random::Generator;
+use super::tables::{Group, Search};
+use super::tallies::{Adder, Paths};
+use super::{inputs, integers, points};
 use crate::simd::Quad;
 
-/// The most items in a quad.
-const LONGEST_QUAD: usize = 64;
 /// The shared values that are remembered for a loop. Later steps compute theirs for every tile.
 const MOST_KNOWN: usize = 1 << 18;
 
@@ -22,23 +25,51 @@ pub(super) struct Machine<'a, Q: Quad> {
     tile: Tile<'a, Q>,
 }
 
-struct Tile<'a, Q: Quad> {
+pub(super) struct Tile<'a, Q: Quad> {
     launch: &'a Launch<'a>,
     /// The position of its first item.
     start: u64,
-    memory: Memory<Q>,
+    /// Those of its items that were asked for. No other enters a loop or adds to a tally.
+    pub(super) wanted: Range<u64>,
+    pub(super) memory: Memory<Q>,
+    pub(super) lanes: Lanes,
+    /// For each loop, those that it last used.
+    pub(super) spare_lanes: Vec<Lanes>,
     generator: Generator<Q>,
     /// For each loop, the shared values of its steps, as the first tile found them.
     known: Vec<Vec<Q::Lane>>,
+    groups: Vec<Group<'a, Q>>,
+    searches: Vec<Search<'a, Q>>,
+    adder: Adder,
+}
+
+/// The steps of all the loops around, as the random stream counts them and with no gaps.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Turn {
+    step: u64,
+    run: usize,
 }
 
 impl<'a, Q: Quad> Machine<'a, Q> {
     pub(super) fn new(level: Q::Level, launch: &'a Launch<'a>) -> Self {
-        let code = compile(launch.kernel);
-        let (memory, generator) =
-            (Memory::new(level, &code), Generator::new(level, launch.kernel.seed));
-        let known = vec![Vec::new(); code.loops.len()];
-        Self { code, tile: Tile { launch, start: 0, memory, generator, known } }
+        let (code, tables) = (compile(launch.kernel), &launch.kernel.tables);
+        let memory = Memory::new(level, &code);
+        let listed =
+            launch.tallies.is_some() || code.loops.iter().any(|steps| steps.packing.is_some());
+        let tile = Tile {
+            launch,
+            start: 0,
+            wanted: 0..0,
+            lanes: Lanes::of_tile::<Q>(if listed { memory.capacity * Q::ITEMS } else { 0 }),
+            spare_lanes: vec![Lanes::default(); code.loops.len()],
+            memory,
+            generator: Generator::new(level, launch.kernel.seed),
+            known: vec![Vec::new(); code.loops.len()],
+            groups: code.tables.iter().map(|reads| Group::new(tables, reads)).collect(),
+            searches: code.knots.iter().map(|&knots| Search::new(&tables[knots])).collect(),
+            adder: Adder::default(),
+        };
+        Self { code, tile }
     }
 
     /// The most items in a tile: a power of two.
@@ -46,11 +77,18 @@ impl<'a, Q: Quad> Machine<'a, Q> {
         (self.tile.memory.capacity * Q::ITEMS) as u64
     }
 
-    /// Runs `quads` quads of items from position `start`. Those past the source's end get zeros
-    /// from its columns.
-    pub(super) fn run(&mut self, start: u64, quads: usize) {
-        (self.tile.start, self.tile.memory.len) = (start, quads);
-        self.tile.execute(&self.code, &self.code.instructions, 0);
+    /// Whether a run does the same for all of its items, wanted or not.
+    pub(super) fn is_impartial(&self) -> bool {
+        self.tile.lanes.items.is_empty()
+    }
+
+    /// Runs `quads` quads of items from position `start`, for the sake of those that are `wanted`.
+    /// Those past the source's end get zeros from its columns.
+    pub(super) fn run(&mut self, start: u64, quads: usize, wanted: Range<u64>) {
+        let tile = &mut self.tile;
+        (tile.start, tile.memory.len, tile.lanes.len) = (start, quads, quads * Q::ITEMS);
+        tile.wanted = wanted.start - start..wanted.end - start;
+        tile.execute(&self.code, &self.code.instructions, Turn::default());
     }
 
     pub(super) fn outputs(&self) -> usize {
@@ -58,17 +96,38 @@ impl<'a, Q: Quad> Machine<'a, Q> {
     }
 
     pub(super) fn output(&self, output: usize) -> &[Q] {
-        self.tile.memory.get(self.code.outputs[output])
+        self.tile.memory.get(self.code.outputs[output][0])
+    }
+
+    /// The bits of an output for each of these items, if it is an integer.
+    pub(super) fn integers(
+        &self,
+        output: usize,
+        items: Range<usize>,
+    ) -> Option<impl Iterator<Item = u64>> {
+        let program = &self.tile.launch.kernel.program;
+        let get = move |item| integers::get(&self.tile.memory, self.code.outputs[output], item);
+        program.is_integer(program.outputs[output]).then(|| items.map(get))
+    }
+
+    pub(super) fn take_additions(&mut self) -> Additions {
+        std::mem::take(&mut self.tile.adder.additions)
     }
 }
 
 /// Runs a function in a loop of its own, so that nothing is decided for each quad.
 macro_rules! dispatch {
-    ($memory:expr, $to:expr, $from:expr, $op:expr, here: $($name:ident)*; elsewhere: $($other:ident)*) => {
+    ($group:ident $op:expr, $memory:ident.$run:ident($to:expr, $from:expr, |$($operand:ident),+|), here: $($name:ident)*; elsewhere: $($other:ident)*) => {
+        dispatch!(@arms $group $op, $memory.$run($to, $from, ($($operand),+)), $($name)*; $($other)*)
+    };
+    (@arms $group:ident $op:expr, $memory:ident.$run:ident($to:expr, $from:expr, $operands:tt), $($name:ident)*; $($other:ident)*) => {
         match $op {
-            $(Unary::$name => $memory.compute($to, $from, #[inline(always)] |a| Unary::$name.apply(a)),)*
-            op @ ($(Unary::$other)|*) => unreachable!("{op:?} is run in another way"),
+            $($group::$name => dispatch!(@run $group::$name, $memory.$run($to, $from, $operands)),)*
+            op @ ($($group::$other)|*) => unreachable!("{op:?} is run in another way"),
         }
+    };
+    (@run $op:expr, $memory:ident.$run:ident($to:expr, $from:expr, ($($operand:ident),+))) => {
+        $memory.$run($to, $from, #[inline(always)] |$($operand),+| $op.apply($($operand),+))
     };
 }
 
@@ -77,82 +136,162 @@ impl<Q: Quad> Tile<'_, Q> {
         self.launch.feed.first_path.wrapping_add(self.start)
     }
 
-    /// `step` counts the steps of all the loops around.
-    fn execute(&mut self, code: &Compiled, instructions: &[Instruction], step: u32) {
+    /// The row of the columns that its first item has, which may be before theirs.
+    fn first_row(&self) -> i64 {
+        self.start as i64 - self.launch.feed.first_row as i64
+    }
+
+    /// Whether some of the slots in use have items that were not asked for.
+    pub(super) fn is_partial(&self) -> bool {
+        !self.lanes.are_packed() && self.wanted.end - self.wanted.start < self.lanes.len as u64
+    }
+
+    pub(super) fn execute(&mut self, code: &Compiled, instructions: &[Instruction], turn: Turn) {
         for instruction in instructions {
             match *instruction {
                 Instruction::Chain(ref links) => self.memory.run_chain(links.clone()),
                 Instruction::Set(to, value) => self.set(to, value),
+                Instruction::SetWords(to, words) => self.set_words(to, words),
+                Instruction::Tables(group, index) => {
+                    self.groups[group].read(&mut self.memory, &code.tables[group], index)
+                }
                 Instruction::DrawSteps(number, site) => {
                     let (first, path) = (code.drawn[number], self.first_path());
-                    if step.is_multiple_of(4) {
-                        let len = self.memory.len;
+                    if turn.step.is_multiple_of(4) {
+                        let (len, items) = (
+                            self.memory.len,
+                            self.lanes.are_packed().then_some(&self.lanes.items[..]),
+                        );
                         let registers = self.memory.registers_mut(Array { first, len: 4 });
-                        self.generator.draw_steps(site, (path, step / 4), registers, len);
+                        self.generator.draw_steps(
+                            site,
+                            (path, turn.step / 4),
+                            items,
+                            registers,
+                            len,
+                        );
                     }
-                    self.memory.turn(code, number, first + step as usize % 4);
+                    self.memory.turn(code, number, first + turn.step as usize % 4);
                 }
+                Instruction::Clear(array) if self.lanes.are_packed() => self.clear_packed(array),
                 Instruction::Clear(Array { first, len }) => {
                     (first..first + len)
                         .for_each(|register| self.memory.fill(Place::Register(register), 0.0));
                 }
+                Instruction::Store { array, index, value } if self.lanes.are_packed() => {
+                    self.each_packed_entry(array, index, |memory, slot, entry, home| {
+                        memory.set_lane(entry, home, memory.lane(value, slot))
+                    });
+                }
                 Instruction::Store { array, index, value } => {
                     self.memory.store(array, index, value)
                 }
-                Instruction::Repeat(number, ref body) => {
-                    let steps = &code.loops[number];
-                    for i in 0..steps.count {
-                        let inner = step * steps.count + i;
-                        self.begin_step(steps, number, i, inner as usize);
-                        match &body[..] {
-                            [Instruction::Chain(links)] => self.memory.run_chain(links.clone()),
-                            _ => self.execute(code, body, inner),
-                        }
-                    }
-                }
+                Instruction::Add { tally, bin, weight } => self.add(tally, bin, weight),
+                Instruction::Repeat(number, ref body) => self.repeat(code, number, body, turn),
             }
         }
     }
 
-    /// Sets the shared values of step `i` of a loop, whose body has run `runs` times in this tile.
-    fn begin_step(&mut self, steps: &Steps, number: usize, i: u32, runs: usize) {
+    fn repeat(&mut self, code: &Compiled, number: usize, body: &[Instruction], outer: Turn) {
+        let steps = &code.loops[number];
+        if let Some(packing) = &steps.packing {
+            return self.repeat_packed(code, (number, packing), body, outer);
+        }
+        for i in 0..steps.count {
+            let turn = self.begin_step(steps, number, i, outer);
+            match body {
+                [Instruction::Chain(links)] => self.memory.run_chain(links.clone()),
+                _ => self.execute(code, body, turn),
+            }
+        }
+    }
+
+    /// Sets the shared values of step `i` of a loop.
+    #[inline]
+    pub(super) fn begin_step(&mut self, steps: &Steps, number: usize, i: u32, outer: Turn) -> Turn {
         let (known, shared) = (&mut self.known[number], &mut self.memory.shared);
         shared[steps.first] = Q::Lane::nearest_to(i.into());
+        let run = outer
+            .run
+            .saturating_mul(steps.count as usize)
+            .saturating_add(i as usize)
+            .min(MOST_KNOWN + 1);
         let (first, len) = (steps.first + 1, steps.ops.len());
-        match known.get(runs * len..(runs + 1) * len) {
+        match known.get(run * len..(run + 1) * len) {
             Some([]) => {}
             Some(values) => shared[first..first + len].copy_from_slice(values),
             None => {
                 compute(&steps.ops, shared, first, &self.launch.kernel.tables);
-                if known.len() == runs * len && known.len() < MOST_KNOWN {
+                if known.len() == run * len && known.len() < MOST_KNOWN {
                     known.extend_from_slice(&shared[first..first + len]);
                 }
             }
         }
+        Turn { step: outer.step.wrapping_mul(steps.stride).wrapping_add(i.into()), run }
+    }
+
+    fn add(&mut self, tally: TallyId, bin: Place, weight: Place) {
+        let Some(layout) = self.launch.tallies else { return };
+        let tally = &self.launch.kernel.program.tallies[tally];
+        let (first, items) = (self.first_path(), &self.lanes.items[..self.lanes.len]);
+        let paths = Paths { first, items, wanted: self.wanted.clone() };
+        let (tally, registers) = (
+            tally.first..tally.first + tally.bins(),
+            [bin, weight].map(|place| self.memory.get(place)),
+        );
+        self.adder.add(self.memory.level, (layout, tally), registers, paths);
+    }
+
+    fn set_words(&mut self, to: [Place; 2], words: Words) {
+        let (path, start) = (self.first_path(), self.first_row());
+        match words {
+            Words::Index => {
+                integers::fill(&mut self.memory, to, |item| path.wrapping_add(item as u64))
+            }
+            Words::Column(column) => {
+                let column = self.launch.feed.columns[column];
+                let row = |item| {
+                    usize::try_from(start + item as i64).ok().filter(|&row| row < column.len())
+                };
+                integers::fill(&mut self.memory, to, |item| {
+                    row(item).and_then(|row| column.get_int(row)).unwrap_or(0) as u64
+                });
+            }
+            Words::Function(op, from) => integers::compute(&mut self.memory, to, op, from),
+        }
     }
 
     fn set(&mut self, to: Place, value: Value) {
-        let (path, start) =
-            (self.first_path(), self.start as i64 - self.launch.feed.first_row as i64);
+        let (path, start, kernel) = (self.first_path(), self.first_row(), self.launch.kernel);
         let memory = &mut self.memory;
         match value {
-            Value::Index => number(memory.level, memory.get_mut(to), path),
-            Value::Column(column) => match self.launch.feed.columns[column] {
-                Column::F64(values) => read(memory.level, memory.get_mut(to), values, start),
-                Column::F32(values) => read(memory.level, memory.get_mut(to), values, start),
-                _ => unreachable!("this crate's version is tied to that of the core"),
-            },
+            Value::Index => inputs::number(memory.level, memory.get_mut(to), path),
+            Value::Column(column) => inputs::read_column(
+                memory.level,
+                memory.get_mut(to),
+                self.launch.feed.columns[column],
+                start,
+            ),
             Value::Draw(site) => self.generator.draw_paths(site, path, memory.get_mut(to)),
-            Value::Table(table, index) => {
-                memory.look_up(to, &self.launch.kernel.tables[table], index)
+            Value::Cell(search, x) => self.searches[search].find(memory, to, x),
+            Value::Point(net, dimension) if self.lanes.are_packed() => {
+                let dimension = memory.lane(dimension, 0).into();
+                for (slot, &item) in self.lanes.items[..self.lanes.len].iter().enumerate() {
+                    memory.set_lane(to, slot, point(kernel, net, path + item, dimension));
+                }
             }
             Value::Point(net, dimension) => {
-                let (net, scrambled) = &self.launch.kernel.program.nets[net];
+                let (net, scrambled) = &kernel.program.nets[net];
                 let dimension = memory
                     .shared_entry(dimension, net.dimensions())
                     .expect("the tracer has checked");
-                let keys = scrambled.then(|| scramble_keys(self.launch.kernel.seed, dimension));
+                let keys = scrambled.then(|| scramble_keys(kernel.seed, dimension));
                 points::fill(memory.level, memory.get_mut(to), (net, dimension), path, keys);
+            }
+            Value::Load(array, index) if self.lanes.are_packed() => {
+                self.each_packed_entry(array, index, |memory, slot, entry, home| {
+                    memory.set_lane(to, slot, memory.lane(entry, home))
+                });
             }
             Value::Load(array, index) => memory.load(to, array, index),
             Value::ExpOfLine(from, line) => {
@@ -173,72 +312,15 @@ impl<Q: Quad> Tile<'_, Q> {
                 #[inline(always)]
                 |x| x,
             ),
-            Value::Function(op, from) => {
-                // One that has no opcode runs here.
-                dispatch!(memory, to, from, op,
-                    here: Ln Sin Cos NormalCdf InverseNormal;
-                    elsewhere: Exp Neg Abs Sqrt Floor Frozen Not)
+            // One that has no opcode runs here.
+            Value::Function(op, from) => dispatch!(Unary op, memory.compute(to, from, |a|),
+                here: Ln Sin Cos NormalCdf InverseNormal ExpM1 Ln1p Tanh Acos Erf Erfc LnGamma;
+                elsewhere: Exp Neg Abs Sqrt Floor Frozen Not),
+            Value::FunctionOfTwo(op, from) => {
+                dispatch!(Binary op, memory.combine(to, from, |a, b|),
+                here: Powf Atan2;
+                elsewhere: Add Sub Mul Div Max Min Less AtMost Equal And Or MulOrZero)
             }
         }
     }
-}
-
-/// Gives each item its path index.
-fn number<Q: Quad>(level: Q::Level, quads: &mut [Q], first_path: u64) {
-    level.vectorize(
-        #[inline(always)]
-        || {
-            if first_path < (1 << Q::FORMAT.mantissa) {
-                // All of them are exact.
-                let ramp = counting::<Q>(level, 0);
-                for (i, quad) in quads.iter_mut().enumerate() {
-                    *quad =
-                        ramp + Q::splat(level, (first_path as i64 + (i * Q::ITEMS) as i64) as f64);
-                }
-            } else {
-                for (i, quad) in quads.iter_mut().enumerate() {
-                    *quad = counting(level, first_path.wrapping_add((i * Q::ITEMS) as u64));
-                }
-            }
-        },
-    );
-}
-
-#[inline(always)]
-fn counting<Q: Quad>(level: Q::Level, first: u64) -> Q {
-    let mut items = [Q::Lane::default(); LONGEST_QUAD];
-    for (i, item) in items[..Q::ITEMS].iter_mut().enumerate() {
-        *item = Q::Lane::nearest_to(first.wrapping_add(i as u64));
-    }
-    Q::load(level, &items)
-}
-
-/// Gives each item its entry of a column, or 0 outside it. The first item's row is `start`.
-fn read<Q: Quad, T: Copy + Into<f64>>(level: Q::Level, quads: &mut [Q], values: &[T], start: i64) {
-    #[inline(always)]
-    fn rounded<Q: Quad, T: Copy + Into<f64>>(level: Q::Level, values: &[T], skip: usize) -> Q {
-        let mut items = [Q::Lane::default(); LONGEST_QUAD];
-        for (item, &value) in items.iter_mut().skip(skip).zip(values) {
-            *item = item.constant(value.into());
-        }
-        Q::load(level, &items)
-    }
-
-    level.vectorize(
-        #[inline(always)]
-        || {
-            // Many columns, read a little at a time, are more than the processor can foresee.
-            let next =
-                values.iter().skip((start + (quads.len() * Q::ITEMS) as i64).max(0) as usize);
-            next.take(quads.len() * Q::ITEMS).step_by(64 / size_of::<T>()).for_each(prefetch);
-            for (i, quad) in quads.iter_mut().enumerate() {
-                let row = start + (i * Q::ITEMS) as i64;
-                let rest = values.get(row.max(0) as usize..).unwrap_or_default();
-                *quad = match rest.get(..Q::ITEMS) {
-                    Some(whole) if row >= 0 => rounded(level, whole, 0),
-                    _ => rounded(level, rest, row.min(0).unsigned_abs() as usize),
-                };
-            }
-        },
-    );
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use fearless_simd::Simd;
-use mithra_core::plumbing::{Float, entry};
+use mithra_core::plumbing::{Lane, entry};
 
 use super::GROUP;
 use super::chain::{self, Address, Link};
@@ -14,14 +14,23 @@ use crate::simd::Quad;
 const CACHE_BYTES: usize = 1 << 15;
 /// Past this, a longer register saves nothing.
 const REGISTER_BYTES: usize = 1 << 12;
+/// What they may take of the level-2 cache, where long arrays or a loop's last items would otherwise
+/// leave too little to share the cost of an instruction.
+const FAR_BYTES: usize = 1 << 20;
+/// A register's bytes beside long arrays, and in a loop that items leave at different steps.
+const BESIDE_ARRAYS: usize = 1 << 11;
+const FOR_STRAGGLERS: usize = 1 << 15;
 
 pub(super) struct Memory<Q: Quad> {
     pub(super) level: Q::Level,
     pub(super) shared: Vec<Q::Lane>,
     /// The registers, after one group of scratch so that no address is 0.
-    quads: Vec<Q>,
+    pub(super) quads: Vec<Q>,
     /// The quads in a register: a power of two.
     pub(super) capacity: usize,
+    /// From one register to the next. Long ones are staggered, or they would crowd the same lines
+    /// of the cache.
+    pub(super) stride: usize,
     /// How many of them the current tile uses.
     pub(super) len: usize,
     /// For each drawn place, the register that it now means, and the links that read it.
@@ -34,13 +43,25 @@ impl<Q: Quad> Memory<Q> {
     pub(super) fn new(level: Q::Level, code: &Compiled) -> Self {
         // A loop that draws has enough arithmetic to hide the wait for the level-2 cache.
         let budget = if code.drawn.is_empty() { CACHE_BYTES } else { 2 * CACHE_BYTES };
-        let bytes = (budget / (code.registers + 1)).min(REGISTER_BYTES);
+        let near = (budget / (code.registers + 1)).min(REGISTER_BYTES);
+        let straggles = code
+            .loops
+            .iter()
+            .any(|steps| steps.packing.as_ref().is_some_and(|packing| packing.again.is_some()));
+        let wanted = if straggles {
+            FOR_STRAGGLERS
+        } else {
+            BESIDE_ARRAYS.min(budget / (code.registers - code.entries + 1))
+        };
+        let bytes = near.max(wanted.min(FAR_BYTES / (code.registers + 1)));
         let capacity = 1 << (bytes / size_of::<Q>()).max(GROUP).ilog2();
+        let stride = capacity + if bytes > REGISTER_BYTES { GROUP } else { 0 };
         let mut memory = Self {
             level,
-            shared: code.shared.iter().map(|&value| Q::Lane::default().constant(value)).collect(),
-            quads: vec![Q::splat(level, 0.0); GROUP + code.registers * capacity],
+            shared: code.shared.iter().map(|&bits| Q::Lane::from_word(bits)).collect(),
+            quads: vec![Q::splat(level, 0.0); GROUP + code.registers * stride],
             capacity,
+            stride,
             len: 0,
             drawn: code.drawn.iter().map(|&first| (first, Vec::new())).collect(),
             links: Vec::new(),
@@ -84,11 +105,56 @@ impl<Q: Quad> Memory<Q> {
         }
     }
 
+    /// The registers that hold the draws of a drawn place's later steps.
+    pub(super) fn undrawn(&self, code: &Compiled, drawn: usize) -> Range<usize> {
+        self.drawn[drawn].0 + 1..code.drawn[drawn] + 4
+    }
+
+    /// One quad of any place.
+    #[inline(always)]
+    pub(super) fn quad(&self, place: Place, quad: usize) -> Q {
+        match place {
+            Place::Shared(number) => Q::splat_lane(self.level, self.shared[number]),
+            _ => self.quads[self.start(place) + quad],
+        }
+    }
+
+    /// One slot of any place.
+    #[inline(always)]
+    pub(super) fn lane(&self, place: Place, slot: usize) -> Q::Lane {
+        match place {
+            Place::Shared(number) => self.shared[number],
+            _ => Q::slots(&self.quads)[self.start(place) * Q::ITEMS + slot],
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn set_lane(&mut self, place: Place, slot: usize, value: Q::Lane) {
+        let start = self.start(place) * Q::ITEMS;
+        Q::slots_mut(&mut self.quads)[start + slot] = value;
+    }
+
+    /// Calls `visit` with each of the first `len` slots of a place in which it is 0, or in which it
+    /// is not.
+    #[inline(always)]
+    pub(super) fn each_slot(&self, place: Place, len: usize, zero: bool, visit: impl FnMut(usize)) {
+        match place {
+            Place::Shared(number) if (self.shared[number].into() == 0.0) == zero => {
+                (0..len).for_each(visit)
+            }
+            Place::Shared(_) => {}
+            _ => self.level.vectorize(
+                #[inline(always)]
+                || each_slot_of(self.get(place), len, zero, visit),
+            ),
+        }
+    }
+
     /// The first quad of a place that is not shared.
     #[inline]
-    fn start(&self, place: Place) -> usize {
+    pub(super) fn start(&self, place: Place) -> usize {
         GROUP
-            + self.capacity
+            + self.stride
                 * match place {
                     Place::Register(register) => register,
                     Place::Drawn(number) => self.drawn[number].0,
@@ -109,7 +175,7 @@ impl<Q: Quad> Memory<Q> {
 
     /// The whole of consecutive registers.
     pub(super) fn registers_mut(&mut self, Array { first, len }: Array) -> &mut [Q] {
-        &mut self.quads[GROUP + first * self.capacity..][..len * self.capacity]
+        &mut self.quads[GROUP + first * self.stride..][..len * self.stride]
     }
 
     pub(super) fn run_chain(&mut self, links: Range<usize>) {
@@ -126,6 +192,20 @@ impl<Q: Quad> Memory<Q> {
             move || {
                 for i in 0..len {
                     quads[to + i] = function(quads[from + i]);
+                }
+            },
+        );
+    }
+
+    /// The same for a function of two, either of which may be shared.
+    #[inline(always)]
+    pub(super) fn combine(&mut self, to: Place, [a, b]: [Place; 2], function: impl Fn(Q, Q) -> Q) {
+        let to = self.start(to);
+        self.level.vectorize(
+            #[inline(always)]
+            move || {
+                for i in 0..self.len {
+                    self.quads[to + i] = function(self.quad(a, i), self.quad(b, i));
                 }
             },
         );
@@ -160,15 +240,6 @@ impl<Q: Quad> Memory<Q> {
         }
     }
 
-    pub(super) fn look_up(&mut self, to: Place, table: &[f64], index: Place) {
-        self.compute(
-            to,
-            index,
-            #[inline(always)]
-            |quad| quad.look_up(table),
-        );
-    }
-
     pub(super) fn load(&mut self, to: Place, array: Array, index: Place) {
         if let Some(entry) = self.shared_entry(index, array.len) {
             return self.copy(to, Place::Register(array.first + entry));
@@ -200,17 +271,39 @@ impl<Q: Quad> Memory<Q> {
         ends: impl Fn(usize, usize) -> (usize, usize),
     ) {
         let (index, first) = (self.start(index), self.start(Place::Register(array.first)));
-        let (len, capacity, quads) = (self.len, self.capacity, &mut self.quads[..]);
+        let (len, stride, quads) = (self.len, self.stride, &mut self.quads[..]);
         self.level.vectorize(
             #[inline(always)]
             move || {
                 for i in 0..len {
                     quads[index + i].each_entry(array.len, |row, lane, entry| {
-                        let (to, from) = ends(first + entry * capacity + i, i);
+                        let (to, from) = ends(first + entry * stride + i, i);
                         quads[to].row_mut(row)[lane] = quads[from].row(row)[lane];
                     });
                 }
             },
         );
+    }
+}
+
+/// [`Memory::each_slot`], for a register.
+#[inline(always)]
+pub(super) fn each_slot_of<Q: Quad>(
+    quads: &[Q],
+    len: usize,
+    zero: bool,
+    mut visit: impl FnMut(usize),
+) {
+    // A word of bits at a time, since the end of each is a branch that cannot be foreseen.
+    for (first, quads) in (0..len).step_by(64).zip(quads.chunks(64 / Q::ITEMS)) {
+        let mut bits = 0;
+        for (i, quad) in quads.iter().enumerate() {
+            bits |= quad.nonzero() << (i * Q::ITEMS);
+        }
+        bits = if zero { !bits } else { bits } & u64::MAX >> (64 - (len - first).min(64));
+        while bits != 0 {
+            visit(first + bits.trailing_zeros() as usize);
+            bits &= bits - 1;
+        }
     }
 }

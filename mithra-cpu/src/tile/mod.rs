@@ -7,18 +7,23 @@ mod chain;
 mod compile;
 mod compiled;
 mod exp;
+mod inputs;
+mod integers;
 mod lifetimes;
 mod machine;
 mod memory;
 mod opcodes;
+mod packed;
 mod points;
 mod random;
 mod reduce;
+mod tables;
+mod tallies;
 
 use std::ops::Range;
 
 use fearless_simd::Simd;
-use mithra_core::plumbing::{Engine, Launch, cut};
+use mithra_core::plumbing::{Additions, Engine, Launch, cut};
 use mithra_core::{Precision, Result};
 
 use crate::simd::{Doubles, Level, Quad, SimdLevel, Singles};
@@ -76,10 +81,11 @@ impl<'a, Q: Quad> Tiles<'a, Q> {
 
     /// Runs the whole groups that cover `positions`, which lie in one tile, unless they are held.
     fn cover(&mut self, positions: &Range<u64>) {
-        if positions.start < self.held.start || self.held.end < positions.end {
+        let is_held = self.held.start <= positions.start && positions.end <= self.held.end;
+        if !(is_held && self.machine.is_impartial()) {
             let start = positions.start - positions.start % self.grain();
             let groups = (positions.end - start).div_ceil(self.grain());
-            self.machine.run(start, groups as usize * GROUP);
+            self.machine.run(start, groups as usize * GROUP, positions.clone());
             self.held = start..start.saturating_add(groups * self.grain());
         }
     }
@@ -99,6 +105,12 @@ impl<Q: Quad> Engine for Tiles<'_, Q> {
             let first = outputs.len();
             for output in 0..width {
                 write_out(self.level, self.machine.output(output), &mut self.column);
+                if let Some(integers) = self.machine.integers(output, wanted.clone()) {
+                    self.column[wanted.clone()]
+                        .iter_mut()
+                        .zip(integers)
+                        .for_each(|(value, bits)| *value = f64::from_bits(bits));
+                }
                 let values = &self.column[wanted.clone()];
                 if width == 1 {
                     outputs.extend_from_slice(values);
@@ -120,12 +132,16 @@ impl<Q: Quad> Engine for Tiles<'_, Q> {
         }
         self.held = 0..0;
         for tile in cut(node, self.machine.tile_items()) {
-            self.machine.run(tile.start, (tile.end - tile.start) as usize / Q::ITEMS);
+            self.machine.run(tile.start, (tile.end - tile.start) as usize / Q::ITEMS, tile.clone());
             reducers.iter_mut().for_each(|reducer| reducer.add(&self.machine));
         }
         words.push(len);
         reducers.iter_mut().for_each(|reducer| reducer.finish(words));
         Ok(true)
+    }
+
+    fn take_additions(&mut self) -> Additions {
+        self.machine.take_additions()
     }
 }
 

@@ -17,7 +17,7 @@ pub(super) fn choose(op: Op, held: Option<Id>) -> Option<Choice> {
     let (opcode, subject, operands) = match op {
         Op::Unary(op, a) => (unary(op)?, a, [None; 2]),
         Op::Binary(Binary::Mul, [a, b]) if a == b => (Opcode::Square, a, [None; 2]),
-        Op::Binary(op, [a, b]) => match binary(op) {
+        Op::Binary(op, [a, b]) => match binary(op)? {
             (_, Some(reversed)) if is_held(b) => (reversed, b, [Some(a), None]),
             (opcode, _) => (opcode, a, [Some(b), None]),
         },
@@ -29,9 +29,17 @@ pub(super) fn choose(op: Op, held: Option<Id>) -> Option<Choice> {
             (_, Some(onto)) if is_held(c) => (onto, c, [Some(a), Some(b)]),
             (opcode, _) => (opcode, a, [Some(b), Some(c)]),
         },
-        Op::Literal(_) | Op::Param(_) | Op::Step | Op::State => return None,
-        Op::Index | Op::Column(_) | Op::Draw(_) => return None,
-        Op::Table(..) | Op::Point(..) | Op::Load(..) => return None,
+        Op::Require(_, [.., value]) => (Opcode::Keep, value, [None; 2]),
+        Op::Literal(_)
+        | Op::IntLiteral(_)
+        | Op::Param(_)
+        | Op::Length(_)
+        | Op::Step
+        | Op::State(_) => return None,
+        Op::Index | Op::IntIndex | Op::Column(_) | Op::IntColumn(_) | Op::Draw(_) => return None,
+        Op::Table(..) | Op::Cell(..) | Op::Point(..) | Op::Load(..) | Op::Integral(..) => {
+            return None;
+        }
     };
     Some(Choice { opcode, subject, operands })
 }
@@ -44,19 +52,16 @@ fn unary(op: Unary) -> Option<Opcode> {
         Unary::Sqrt => Opcode::Sqrt,
         Unary::Floor => Opcode::Floor,
         Unary::Not => Opcode::Not,
-        Unary::Exp
-        | Unary::Ln
-        | Unary::Sin
-        | Unary::Cos
-        | Unary::NormalCdf
-        | Unary::InverseNormal => return None,
+        Unary::Exp | Unary::ExpM1 | Unary::Ln | Unary::Ln1p | Unary::LnGamma => return None,
+        Unary::Sin | Unary::Cos | Unary::Acos | Unary::Tanh => return None,
+        Unary::NormalCdf | Unary::InverseNormal | Unary::Erf | Unary::Erfc => return None,
     })
 }
 
 /// The opcode with the first operand held, and any with the second. `max` and `min` have none, as
 /// their order decides between the two zeros.
-fn binary(op: Binary) -> (Opcode, Option<Opcode>) {
-    match op {
+fn binary(op: Binary) -> Option<(Opcode, Option<Opcode>)> {
+    Some(match op {
         Binary::Add => (Opcode::Add, Some(Opcode::Add)),
         Binary::Sub => (Opcode::Sub, Some(Opcode::SubFrom)),
         Binary::Mul | Binary::And => (Opcode::Mul, Some(Opcode::Mul)),
@@ -67,7 +72,9 @@ fn binary(op: Binary) -> (Opcode, Option<Opcode>) {
         Binary::AtMost => (Opcode::AtMost, Some(Opcode::AtLeast)),
         Binary::Equal => (Opcode::Equal, Some(Opcode::Equal)),
         Binary::Or => (Opcode::Or, Some(Opcode::Or)),
-    }
+        Binary::MulOrZero => (Opcode::MulOrZero, Some(Opcode::MulOrZero)),
+        Binary::Powf | Binary::Atan2 => return None,
+    })
 }
 
 /// The opcode with the first operand held, and any with the third.

@@ -1,7 +1,7 @@
 //! A tile's draws. Philox runs in a loop of its own, which leaves it all the vector registers.
 
 use fearless_simd::prelude::*;
-use mithra_core::plumbing::{Bits, Distribution, RoundKeys, Site, philox};
+use mithra_core::plumbing::{Bits, Distribution, RoundKeys, Site, philox, uniform};
 
 use super::GROUP;
 use crate::simd::{Level, Longs, Quad};
@@ -20,10 +20,12 @@ pub(super) struct Generator<Q: Quad> {
 /// The first two words of the counters of one quad of blocks: `first + row * by_row + lane * by_lane`.
 /// Each further quad adds its number of items.
 #[derive(Clone, Copy)]
-struct Counters {
+struct Counters<'a> {
     first: u64,
     by_row: u64,
     by_lane: u64,
+    /// Or else, by slot, what is added to `first`.
+    items: Option<&'a [u64]>,
 }
 
 impl<Q: Quad> Generator<Q> {
@@ -52,7 +54,7 @@ impl<Q: Quad> Generator<Q> {
 
     fn draw_blocks(&mut self, site: Site, first: u64, quads: &mut [Q]) {
         self.encrypt(
-            Counters { first, by_row: Q::LANES as u64, by_lane: 1 },
+            Counters { first, by_row: Q::LANES as u64, by_lane: 1, items: None },
             0,
             site,
             quads.len() / GROUP,
@@ -70,15 +72,16 @@ impl<Q: Quad> Generator<Q> {
     }
 
     /// Fills `len` quads of each of four registers with the draws of four steps, for each path
-    /// from `first_path`.
+    /// from `first`, or if there are `items` for those of them.
     pub(super) fn draw_steps(
         &mut self,
         site: Site,
-        (first, block): (u64, u32),
+        (first, block): (u64, u64),
+        items: Option<&[u64]>,
         registers: &mut [Q],
         len: usize,
     ) {
-        self.encrypt(Counters { first, by_row: 1, by_lane: 4 }, block, site, len);
+        self.encrypt(Counters { first, by_row: 1, by_lane: 4, items }, block, site, len);
         let capacity = registers.len() / 4;
         self.transform(
             site,
@@ -91,14 +94,15 @@ impl<Q: Quad> Generator<Q> {
     }
 
     /// Makes `count` quads of blocks.
-    fn encrypt(&mut self, counters: Counters, step: u32, site: Site, count: usize) {
+    fn encrypt(&mut self, counters: Counters<'_>, block: u64, site: Site, count: usize) {
         let Self { level, ref keys, ref mut blocks, .. } = *self;
         level.vectorize(
             #[inline(always)]
             || {
                 let ramp = Longs::ramp(level, counters.by_row, counters.by_lane);
                 blocks.resize(count * Q::WIDE, [ramp; 2]);
-                let (step, tag) = (ramp.constant(step.into()), ramp.constant(site.tag().into()));
+                let [step, tag] = site.words(block);
+                let (step, tag) = (ramp.constant(step.into()), ramp.constant(tag.into()));
                 let low = |i: usize| {
                     let lanes = (i % Q::WIDE * Q::LANES / Q::WIDE) as u64 * counters.by_lane;
                     counters.first.wrapping_add((i / Q::WIDE * Q::ITEMS) as u64 + lanes)
@@ -106,16 +110,33 @@ impl<Q: Quad> Generator<Q> {
                 let high = counters.first >> 32;
                 // Unless a carry reaches the second word, three words are the same for all, and so
                 // are parts of the first rounds.
-                if counters.first.wrapping_add((count * Q::ITEMS) as u64) >> 32 == high {
+                let span = counters.items.map_or(count * Q::ITEMS, <[u64]>::len);
+                let carries = counters.first.wrapping_add(span as u64) >> 32 != high;
+                let listed = std::convert::identity(
+                    #[inline(always)]
+                    |items: &[u64], i: usize| {
+                        let first = i / Q::WIDE * Q::ITEMS + i % Q::WIDE * Q::LANES / Q::WIDE;
+                        Longs::load(level, &items[first..], Q::LANES)
+                            .plus(ramp.constant(counters.first))
+                    },
+                );
+                if carries {
+                    for (i, block) in blocks.iter_mut().enumerate() {
+                        let path = match counters.items {
+                            Some(items) => listed(items, i),
+                            None => ramp.plus(ramp.constant(low(i))),
+                        };
+                        *block = encrypt([path, path.shr(32), step, tag], keys);
+                    }
+                } else if let Some(items) = counters.items {
+                    for (i, block) in blocks.iter_mut().enumerate() {
+                        *block = encrypt([listed(items, i), ramp.constant(high), step, tag], keys);
+                    }
+                } else {
                     for (i, block) in blocks.iter_mut().enumerate() {
                         let counter =
                             [ramp.plus(ramp.constant(low(i))), ramp.constant(high), step, tag];
                         *block = encrypt(counter, keys);
-                    }
-                } else {
-                    for (i, block) in blocks.iter_mut().enumerate() {
-                        let path = ramp.plus(ramp.constant(low(i)));
-                        *block = encrypt([path, path.shr(32), step, tag], keys);
                     }
                 }
             },
@@ -146,7 +167,13 @@ impl<Q: Quad> Generator<Q> {
                 }
                 Distribution::Uniform => {
                     for n in 0..words {
-                        keep(n / 2, n % 2, Q::uniforms(blocks(n), n % 2));
+                        let [high, low] = Q::words(blocks(n), n % 2);
+                        keep(n / 2, n % 2, [uniform(high.to_bits()), uniform(low.to_bits())]);
+                    }
+                }
+                Distribution::Word => {
+                    for n in 0..words {
+                        keep(n / 2, n % 2, Q::words(blocks(n), n % 2));
                     }
                 }
             },

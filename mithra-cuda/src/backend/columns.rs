@@ -14,7 +14,7 @@ const UPLOAD_ROWS: usize = 1 << 20;
 const MORE_UPLOADERS: usize = 3;
 
 pub(super) fn entry_bytes(column: Column<'_>) -> usize {
-    if let Column::F32(_) = column { 4 } else { 8 }
+    if let Column::F32(_) | Column::I32(_) = column { 4 } else { 8 }
 }
 
 /// The words that `rows` entries of a column take.
@@ -23,12 +23,20 @@ pub(super) fn words(column: Column<'_>, rows: usize) -> usize {
 }
 
 pub(super) fn pack(column: Column<'_>, rows: Range<usize>, words: &mut [u64]) {
-    let words = words.iter_mut();
+    fn halves<T: Copy>(words: &mut [u64], values: &[T], bits: impl Fn(T) -> u32) {
+        for (word, pair) in words.iter_mut().zip(values.chunks(2)) {
+            *word = pair.iter().rfold(0, |word, &x| word << 32 | u64::from(bits(x)));
+        }
+    }
     match column {
-        Column::F64(values) => words.zip(&values[rows]).for_each(|(word, x)| *word = x.to_bits()),
-        Column::F32(values) => words.zip(values[rows].chunks(2)).for_each(|(word, pair)| {
-            *word = pair.iter().rfold(0, |word, x| word << 32 | u64::from(x.to_bits()));
-        }),
+        Column::F64(values) => {
+            words.iter_mut().zip(&values[rows]).for_each(|(word, x)| *word = x.to_bits())
+        }
+        Column::I64(values) => {
+            words.iter_mut().zip(&values[rows]).for_each(|(word, &n)| *word = n as u64)
+        }
+        Column::F32(values) => halves(words, &values[rows], f32::to_bits),
+        Column::I32(values) => halves(words, &values[rows], i32::cast_unsigned),
         _ => unreachable!("this crate's version is tied to that of the core"),
     }
 }

@@ -5,12 +5,13 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
-use mithra_core::plumbing::{Engine, Launch, MOST_IGNORED, first_node, scalar_engine};
+use mithra_core::plumbing::{Additions, Engine, Launch, MOST_IGNORED, first_node, scalar_engine};
 use mithra_core::{Error, Result};
 
 use super::budget::Budget;
 use super::columns::{self, Kept};
 use super::launch::{Layout, Reading};
+use super::tallies::Windows;
 use super::worth;
 use crate::driver::{Failure, Lane};
 use crate::ptx::{Module, WARP};
@@ -37,12 +38,15 @@ pub(super) struct DeviceEngine<'a> {
     lane: Option<Lane>,
     /// For each reducer: the low bits that a table of quantiles had to ignore in the last launch.
     ignored: Vec<u32>,
+    windows: Windows,
+    additions: Additions,
 }
 
 impl<'a> DeviceEngine<'a> {
     pub(super) fn new(budget: &'a Budget, launch: &'a Launch<'a>, modules: &'a Modules) -> Self {
         let ignored = vec![MOST_IGNORED; launch.reducers.as_ref().map_or(0, Vec::len)];
-        Self { budget, launch, modules, lane: None, ignored }
+        let (windows, additions) = (Windows::new(launch.tallies), Additions::default());
+        Self { budget, launch, modules, lane: None, ignored, windows, additions }
     }
 
     fn most_items(&self, module: &Module, kept: bool) -> u64 {
@@ -68,12 +72,15 @@ impl<'a> DeviceEngine<'a> {
         lane.and_then(with_columns).map_err(|failure| self.failed(0, failure))
     }
 
+    /// The launch's tallies, and its other results.
     #[allow(unsafe_code, reason = "a kernel's accesses are not checked")]
-    fn run<'l>(&self, lane: &'l mut Lane, layout: &Layout<'_>) -> Result<&'l [u64]> {
+    fn run<'l>(&self, lane: &'l mut Lane, layout: &Layout<'_>) -> Result<(&'l [u64], &'l [u64])> {
         // SAFETY: the kernel is ours, and the layout sizes the buffers for all that it touches.
         let results = unsafe { lane.run(layout.call(), |inputs| layout.fill(inputs)) };
         let halvable = if layout.is_least() { 1 } else { layout.items() };
-        results.map_err(|failure| self.failed(halvable, failure))
+        Ok(results
+            .map_err(|failure| self.failed(halvable, failure))?
+            .split_at(self.windows.words()))
     }
 }
 
@@ -93,7 +100,10 @@ impl Engine for DeviceEngine<'_> {
             && self.modules.left_over.fetch_add(len, Relaxed) + len
                 <= worth::cheaper_on_host(self.launch)
         {
-            return scalar_engine(self.launch.kernel, self.launch.feed).outputs(rest, outputs);
+            let mut engine = scalar_engine(self.launch);
+            return engine
+                .outputs(rest, outputs)
+                .map(|()| self.additions.merge(engine.take_additions()));
         }
         let module = self.modules.mapping.get_or_init(|| Module::mapping(self.launch));
         let (mut lane, kept) = self.open()?;
@@ -102,8 +112,12 @@ impl Engine for DeviceEngine<'_> {
                 rest.start + self.most_items(module, kept.is_some()).min(rest.end - rest.start);
             let layout =
                 Layout::mapping(self.launch, module, rest.start..end).reading(kept.as_deref());
-            outputs.extend(self.run(&mut lane, &layout)?.iter().copied().map(f64::from_bits));
-            rest.start = end;
+            let (tallies, results) = self.run(&mut lane, &layout.tallying(self.windows))?;
+            if self.windows.sufficed(tallies) {
+                self.windows.read(tallies, &mut self.additions);
+                outputs.extend(results.iter().copied().map(f64::from_bits));
+                rest.start = end;
+            }
         }
         self.lane = Some(lane);
         Ok(())
@@ -126,15 +140,29 @@ impl Engine for DeviceEngine<'_> {
             let node = rest.start..rest.start + items;
             let layout =
                 Layout::reducing(self.launch, module, node, self.budget.gpu.multiprocessors);
-            let layout = layout.reading(kept.as_deref()).ignoring(self.ignored.clone());
-            match layout.read_pieces(self.run(&mut lane, &layout)?, words, &mut self.ignored) {
-                Reading::Whole => rest.start += items,
+            let layout = layout
+                .reading(kept.as_deref())
+                .ignoring(self.ignored.clone())
+                .tallying(self.windows);
+            let (tallies, results) = self.run(&mut lane, &layout)?;
+            if !self.windows.sufficed(tallies) {
+                continue;
+            }
+            match layout.read_pieces(results, words, &mut self.ignored) {
+                Reading::Whole => {
+                    self.windows.read(tallies, &mut self.additions);
+                    rest.start += items;
+                }
                 Reading::Again => {}
                 Reading::TooMany => break,
             }
         }
         self.lane = Some(lane);
         Ok(rest.is_empty())
+    }
+
+    fn take_additions(&mut self) -> Additions {
+        std::mem::take(&mut self.additions)
     }
 }
 

@@ -1,13 +1,14 @@
 //! One launch's grid and buffer.
 //!
 //! The buffer holds the module's data, its spill, any columns that the device does not keep, the
-//! lists, the results, and then the scratch.
+//! tallies, the lists, the results, and then the scratch.
 
 use std::ops::Range;
 
 use mithra_core::plumbing::{Launch, differing_bits, ignored_bits};
 
 use super::columns::{self, Kept};
+use super::tallies::Windows;
 use crate::driver::Call;
 use crate::ptx::{BLOCK, Header, Module, Part, WARP};
 
@@ -49,6 +50,7 @@ pub(super) struct Layout<'a> {
     kept: Option<&'a Kept>,
     /// For each reducer: the low bits that its table of quantiles ignores.
     ignored: Vec<u32>,
+    windows: Windows,
 }
 
 impl<'a> Layout<'a> {
@@ -79,6 +81,7 @@ impl<'a> Layout<'a> {
             results,
             kept: None,
             ignored: Vec::new(),
+            windows: Windows::new(None),
         }
     }
 
@@ -109,6 +112,7 @@ impl<'a> Layout<'a> {
             results,
             kept: None,
             ignored: Vec::new(),
+            windows: Windows::new(None),
         }
     }
 
@@ -119,6 +123,10 @@ impl<'a> Layout<'a> {
 
     pub(super) fn ignoring(self, ignored: Vec<u32>) -> Self {
         Self { ignored, ..self }
+    }
+
+    pub(super) fn tallying(self, windows: Windows) -> Self {
+        Self { windows, ..self }
     }
 
     pub(super) fn items(&self) -> u64 {
@@ -187,20 +195,19 @@ impl<'a> Layout<'a> {
         let (Module { text, data, .. }, (mut arguments, spill, staged)) =
             (self.module, self.words());
         let columns = data.len() + spill.len();
-        let inputs = columns + staged;
+        let (inputs, zeroed) = (columns + staged, self.windows.words() + self.lists());
         for (field, value) in [
             (Header::Data, 0),
             (Header::Spill, data.len() as u64),
             (Header::Columns, columns as u64),
-            (Header::Lists, inputs as u64),
-            (Header::Results, (inputs + self.lists()) as u64),
-            (
-                Header::Scratch,
-                (inputs + self.lists() + self.results).next_multiple_of(LINE_WORDS) as u64,
-            ),
+            (Header::Tallies, inputs as u64),
+            (Header::Lists, (inputs + self.windows.words()) as u64),
+            (Header::Results, (inputs + zeroed) as u64),
+            (Header::Scratch, (inputs + zeroed + self.results).next_multiple_of(LINE_WORDS) as u64),
             (Header::FirstPath, self.launch.feed.first_path + self.positions.start),
             (Header::Items, self.items()),
             (Header::Run, self.run),
+            (Header::Windows, self.windows.held),
             (Header::Buckets, self.buckets()),
         ] {
             arguments[field as usize] = value;
@@ -212,8 +219,8 @@ impl<'a> Layout<'a> {
             addresses: Header::ADDRESSES,
             resident: self.kept.map(|kept| (Header::Columns as usize, &kept.buffer)),
             inputs,
-            results: self.lists() + self.results,
-            zeroed: self.lists(),
+            results: zeroed + self.results,
+            zeroed,
             scratch: self.scratch(),
         }
     }

@@ -5,6 +5,7 @@ mod columns;
 mod engine;
 mod launch;
 mod pool;
+mod tallies;
 mod worth;
 
 use std::ops::Range;

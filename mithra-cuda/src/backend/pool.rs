@@ -34,7 +34,7 @@ impl<'a> DevicePool<'a> {
         let lanes =
             if reduces && program.columns == 0 { 2 } else { (*CORES / gpus.len()).clamp(2, 8) };
         let streams = !reduces || program.columns > 0 && launch.feed.copies.is_none();
-        let budget = |gpu| Budget::new(gpu, lanes, worth::cost(launch).operations, streams);
+        let budget = |gpu| Budget::new(gpu, lanes, worth::cost(launch), streams);
         Self {
             budgets: gpus.iter().map(budget).collect(),
             helpers,

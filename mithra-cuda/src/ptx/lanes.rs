@@ -92,7 +92,7 @@ impl Emitter {
 }
 
 impl<'a, K: Kind> Value<'a, K> {
-    /// The nearest float to this float or unsigned integer.
+    /// The nearest float to this float or integer.
     pub(super) fn rounded<R: Real>(self) -> Value<'a, R> {
         match (K::TYPE, R::TYPE) {
             ("f32", "f32") | ("f64", "f64") => self.op("mov", &[]),

@@ -7,6 +7,7 @@ mod cost;
 mod counters;
 mod draws;
 mod emitter;
+mod integers;
 mod item;
 mod lanes;
 mod lists;
@@ -14,6 +15,7 @@ mod points;
 mod private;
 mod reduce;
 mod rules;
+mod tallies;
 mod value;
 
 use mithra_core::plumbing::{Bits, Launch, Statement};
@@ -21,6 +23,8 @@ use mithra_core::plumbing::{Bits, Launch, Statement};
 pub use cost::Cost;
 use emitter::Emitter;
 use item::Items;
+#[cfg(any(doc, feature = "driver"))]
+pub use tallies::TALLY_HEADER;
 use value::{F64, U32};
 
 /// The name of every module's one kernel.
@@ -41,6 +45,8 @@ pub enum Header {
     Spill,
     /// The address that the columns' offsets are from.
     Columns,
+    /// The address of the [tallies](TALLY_HEADER), which start as zeros.
+    Tallies,
     /// The address of the lists, which start as zeros.
     Lists,
     /// The address of each block's state, or of each item's outputs.
@@ -53,6 +59,8 @@ pub enum Header {
     Items,
     /// The units that each thread reduces: a power of two.
     Run,
+    /// A bit for each window that the tallies have room for.
+    Windows,
     /// The buckets in each table of quantiles: a power of two.
     Buckets,
 }
@@ -159,7 +167,10 @@ impl Module {
     pub fn unit(launch: &Launch<'_>) -> u64 {
         let program = &launch.kernel.program;
         let together = launch.leaf == 1
-            && program.body.iter().all(|statement| matches!(statement, Statement::Let(_)))
+            && program
+                .body
+                .iter()
+                .all(|statement| matches!(statement, Statement::Let(_) | Statement::Add(_)))
             && launch.feed.first_path.is_multiple_of(4);
         match Cost::of(program, &program.body).operations {
             ..=LIGHT if together && program.columns == 0 => 8,

@@ -39,10 +39,21 @@ pub(super) fn emit<'a>(
     let fitting = STACK_BYTES.checked_div(block.bytes()).filter(|&levels| levels >= FEWEST_LEVELS);
     let levels = fitting.unwrap_or(most).min(most);
     let stack = Private::new(code, levels * block.state.len());
-    code.repeat(run, |i| {
-        block.start_unit(first.plus(i.times(code.int(unit))), unit, leaf);
-        block.push(stack, i);
-    });
+    // The threads of a warp must add to a list together.
+    if unit == 1 && items.straggle() && block.lists.parts().next().is_none() {
+        items.run_in_turn([block.first_row.plus(first), run], |i, outputs| {
+            block.set(
+                block.rules.first(Mapped { outputs: &outputs, offset: first.plus(i).rounded() }),
+            );
+            block.count.set(block.count.constant(1.0));
+            block.push(stack, i);
+        });
+    } else {
+        code.repeat(run, |i| {
+            block.start_unit(first.plus(i.times(code.int(unit))), unit, leaf);
+            block.push(stack, i);
+        });
+    }
     block.join_threads();
     block.lists.finish();
     let mut lists = block.lists.parts();

@@ -33,7 +33,9 @@ macro_rules! kinds {
 kinds! {
     Pred: "pred" "pred" 0 "",
     U32: "u32" "b32" 1 "0x",
+    S32: "s32" "b32" 1 "0x",
     U64: "u64" "b64" 2 "0x",
+    S64: "s64" "b64" 2 "0x",
     F32: "f32" "b32" 1 "0f",
     F64: "f64" "b64" 2 "0d",
 }

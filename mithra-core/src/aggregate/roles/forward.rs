@@ -82,6 +82,13 @@ macro_rules! forward_aggregate {
             $crate::Aggregate::<$value>::keys(&$inner)
         }
 
+        fn tallies<'state>(
+            &$this,
+            state: &'state mut Self::State,
+        ) -> ::core::option::Option<&'state mut $crate::aggregate::roles::TallySums> {
+            $crate::Aggregate::<$value>::tallies(&$inner, state)
+        }
+
         fn identify(&$this, digest: &mut $crate::aggregate::roles::Digest) {
             $crate::Aggregate::<$value>::identify(&$inner, digest)
         }

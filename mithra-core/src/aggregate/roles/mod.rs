@@ -8,16 +8,19 @@
 //! | [`Folder`]: values into the tree, on the host | [`folder`], [`add_group`] | The state is one whole, and is made anew for each leaf |
 //! | [`Reduction`]: a kernel's outputs, in SIMD or on a GPU | [`reduction`] | Every output goes through the folder |
 //! | [`Keys`]: a state that splits by key | [`keys`] | One thread folds all keys, and there is one partition |
+//! | [`TallySums`]: what a kernel adds to its tallies | [`tallies`] | Those are not kept |
 //! | Identity: a [`Digest`] for stored work | [`identify`], [`digest_state`] | Only witnesses tell it from another |
 //!
 //! Tuples, `Vec`s, [`Each`](super::Each), [`At`](super::At), [`Project`](super::Project) and
-//! references pass each role on to their parts. A wrapper of your own does so with
+//! references pass each role on to their parts, but only tuples and references that of tallies.
+//! A wrapper of your own does so with
 //! [`forward_aggregate!`].
 //!
 //! [`folder`]: super::Aggregate::folder
 //! [`add_group`]: super::Aggregate::add_group
 //! [`reduction`]: super::Aggregate::reduction
 //! [`keys`]: super::Aggregate::keys
+//! [`tallies`]: super::Aggregate::tallies
 //! [`identify`]: super::Aggregate::identify
 //! [`digest_state`]: super::Aggregate::digest_state
 
@@ -27,6 +30,7 @@ pub(crate) mod keys;
 mod reduction;
 mod tree;
 
+pub use super::tallies::TallySums;
 pub use crate::fingerprint::Digest;
 #[doc(inline)]
 pub use crate::forward_aggregate;

@@ -3,6 +3,8 @@
 use super::Formula;
 use crate::ptx::types::Type::{self, *};
 
+const JUNK: u64 = 0x0BAD_0BAD_0BAD_0BAD;
+
 pub fn find(head: &[&str], ty: Type) -> Option<Formula> {
     if ty.is_integer() { arithmetic(head, ty) } else { logic(head, ty) }
 }
@@ -29,6 +31,13 @@ fn arithmetic(head: &[&str], ty: Type) -> Option<Formula> {
         },
         ["mul", "wide"] if ty == U32 => Formula::new(U64, two, |a, b, _| unsigned_product(a, b)),
         ["mul", "wide"] if ty == S32 => Formula::new(S64, two, move |a, b, _| product(a, b)),
+        // PTX leaves the result for a divisor of 0 open, and so it is junk here.
+        ["div"] if ty == S64 => Formula::new(ty, two, |a, b, _| {
+            (a as i64).checked_div(b as i64).map_or(JUNK, |n| n as u64)
+        }),
+        ["rem"] if ty == S64 => Formula::new(ty, two, |a, b, _| {
+            (a as i64).checked_rem(b as i64).map_or(JUNK, |n| n as u64)
+        }),
         ["mad", "lo"] => Formula::new(ty, &[ty; 3], |a, b, c| a.wrapping_mul(b).wrapping_add(c)),
         ["mad", "wide"] if bits == 32 => {
             Formula::new(wide, &[ty, ty, wide], move |a, b, c| product(a, b).wrapping_add(c))

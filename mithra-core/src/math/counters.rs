@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 /// with a million counters does not make and merge them all.
 #[derive(Clone, Debug, Default)]
 pub struct Counters<T> {
-    /// Empty until the notes would take as much room.
+    /// Empty until the notes have cost as much as making these would.
     totals: Vec<T>,
     notes: Vec<(usize, T)>,
     /// How many there are, once anything has been added.
@@ -18,7 +18,7 @@ pub struct Counters<T> {
 impl<T: Copy + Default + AddAssign> Counters<T> {
     /// Adds to one of `len` counters.
     #[inline(always)]
-    pub(super) fn add(&mut self, len: usize, counter: usize, amount: T) {
+    pub(crate) fn add(&mut self, len: usize, counter: usize, amount: T) {
         match self.totals.get_mut(counter) {
             Some(total) => *total += amount,
             None => self.note(len, counter, amount),
@@ -29,12 +29,12 @@ impl<T: Copy + Default + AddAssign> Counters<T> {
     fn note(&mut self, len: usize, counter: usize, amount: T) {
         self.len = self.len.max(len);
         self.notes.push((counter, amount));
-        if 2 * self.notes.len() >= self.len {
+        if 8 * self.notes.len() >= self.len {
             *self = std::mem::take(self).into_totals(len).into();
         }
     }
 
-    pub(super) fn merge(&mut self, mut other: Self) {
+    pub(crate) fn merge(&mut self, mut other: Self) {
         if (self.totals.len(), self.notes.len()) < (other.totals.len(), other.notes.len()) {
             std::mem::swap(self, &mut other);
         }
@@ -42,8 +42,12 @@ impl<T: Copy + Default + AddAssign> Counters<T> {
         other.notes.into_iter().for_each(|(counter, amount)| self.add(other.len, counter, amount));
     }
 
+    pub(crate) fn is_untouched(&self) -> bool {
+        self.len == 0
+    }
+
     /// All `len` of them.
-    pub(super) fn into_totals(mut self, len: usize) -> Vec<T> {
+    pub(crate) fn into_totals(mut self, len: usize) -> Vec<T> {
         self.totals.resize(len.max(self.len), T::default());
         self.notes.into_iter().for_each(|(counter, amount)| self.totals[counter] += amount);
         self.totals.truncate(len);

@@ -1,22 +1,25 @@
 //! The map: the kernel's program, for one thread's items.
 
+mod loops;
+
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
 
 use mithra_core::Precision;
 use mithra_core::plumbing::{
-    ArrayId, Binary, Bits, Float, Id, Launch, Loop, Mask, NetId, Op, Sharing, Site, Statement,
-    Store, TableId, Ternary, Unary, exp_by_cases,
+    Addition, ArrayId, Binary, Bits, Float, Id, Integral, Launch, Mask, NetId, Op, Sharing, Site,
+    Statement, Store, TableId, Ternary, Unary, exp_by_cases,
 };
 use mithra_core::source::Column;
 
-use super::draws::Generator;
+use super::draws::{Generator, Step};
 use super::emitter::{Emitter, Slot};
-use super::lanes::Real;
+use super::integers::{self, Long};
+use super::lanes::{Integer, Real};
 use super::points::Net;
 use super::private::Private;
-use super::value::{F32, F64, Pred, U32, U64, Value};
-use super::{Cost, Header, LIGHT};
+use super::value::{F32, F64, Pred, S32, S64, U32, U64, Value};
+use super::{Header, tallies};
 
 /// What all the items of a kernel share.
 pub(super) struct Items<'a> {
@@ -50,25 +53,28 @@ impl<'a> Items<'a> {
     }
 
     fn run_in<R: Real>(&self, first: Value<'a, U32>, count: u64) -> Vec<Vec<Value<'a, F64>>> {
-        let (code, program) = (self.code, &self.launch.kernel.program);
         let mut blocks = HashMap::new();
         let item = |member| {
-            let row = first.plus(code.int(member));
-            let mut item = Item::<R> {
-                items: self,
-                row,
-                path: code.header(Header::FirstPath).plus(row.widen()),
-                group: (count > 1).then_some(member as usize),
-                blocks: &mut blocks,
-                steps: HashMap::new(),
-                values: HashMap::new(),
-                conditions: HashMap::new(),
-                arrays: HashMap::new(),
-            };
-            item.block(&program.body, None);
-            program.outputs.iter().map(|&id| item.get(id).rounded()).collect()
+            let mut item = Item::<R>::new(self, first.plus(self.code.int(member)), &mut blocks);
+            item.group = (count > 1).then_some(member as usize);
+            item.block(&self.launch.kernel.program.body, Step::first(self.code));
+            item.outputs()
         };
         (0..count).map(item).collect()
+    }
+
+    fn integer_constant(&self, id: Id) -> Long<'a> {
+        let (code, kernel) = (self.code, self.launch.kernel);
+        match kernel.program.nodes[id].op {
+            Op::IntLiteral(integer) => Value::immediate(code, integer as u64),
+            _ => code.read(
+                *self
+                    .constants
+                    .borrow_mut()
+                    .entry(id)
+                    .or_insert_with(|| code.slot(kernel.constants[id].to_bits())),
+            ),
+        }
     }
 
     fn constant<R: Real>(&self, id: Id) -> Value<'a, R> {
@@ -80,17 +86,27 @@ impl<'a> Items<'a> {
         code.read(*self.constants.borrow_mut().entry(id).or_insert_with(slot))
     }
 
-    /// `entry` gives the entry to read, from the table's last.
-    fn table_entry<R: Real>(
-        &self,
-        number: TableId,
-        entry: impl FnOnce(Value<'a, U32>) -> Value<'a, U32>,
-    ) -> Value<'a, R> {
+    /// The slots of a table's place in the data, and of the number of its last entry.
+    fn table<R: Real>(&self, number: TableId) -> [Slot; 2] {
         let (code, table) = (self.code, &self.launch.kernel.tables[number]);
         let slots =
             || [code.data(table.iter().copied().map(R::bits)), code.slot(table.len() as u64 - 1)];
-        let [offset, last] = *self.tables.borrow_mut().entry(number).or_insert_with(slots);
-        code.read_data(offset, entry(code.read(last)))
+        *self.tables.borrow_mut().entry(number).or_insert_with(slots)
+    }
+
+    /// A search by halves, which takes the same steps in every thread.
+    fn cell<R: Real>(&self, knots: TableId, x: Value<'a, R>) -> Value<'a, R> {
+        let (code, [offset, last]) = (self.code, self.table::<R>(knots));
+        let (cell, cells) = (code.int(0).variable(), code.read::<U32>(last).variable());
+        code.loop_while(
+            || code.int(1).below(cells),
+            || {
+                let probe = cell.plus(cells.shr(1));
+                cell.set(code.read_data::<R>(offset, probe).at_most(x).pick(probe, cell));
+                cells.set(cells.minus(cells.shr(1)));
+            },
+        );
+        cell.rounded()
     }
 
     fn net(&self, number: NetId) -> Net {
@@ -99,13 +115,25 @@ impl<'a> Items<'a> {
         *self.nets.borrow_mut().entry(number).or_insert_with(new)
     }
 
+    fn column_address(&self, column: usize, row: Value<'a, U32>, bytes: usize) -> Value<'a, U64> {
+        let offset = *self.columns.borrow_mut().entry(column).or_insert_with(|| self.code.slot(0));
+        self.code.address(Header::Columns).plus(self.code.read(offset)).plus(row.scaled(bytes))
+    }
+
     fn column_entry<R: Real>(&self, column: usize, row: Value<'a, U32>) -> Value<'a, R> {
-        let code = self.code;
-        let offset = *self.columns.borrow_mut().entry(column).or_insert_with(|| code.slot(0));
-        let first = code.address(Header::Columns).plus(code.read(offset));
+        let (code, address) = (self.code, |bytes| self.column_address(column, row, bytes));
         match self.launch.feed.columns[column] {
-            Column::F32(_) => code.load::<F32>("global.nc", first.plus(row.scaled(4)), 0).rounded(),
-            _ => code.load::<F64>("global.nc", first.plus(row.scaled(8)), 0).rounded(),
+            Column::F32(_) => code.load::<F32>("global.nc", address(4), 0).rounded(),
+            Column::F64(_) => code.load::<F64>("global.nc", address(8), 0).rounded(),
+            _ => self.integer_entry(column, row).cast::<S64>().rounded::<F64>().rounded(),
+        }
+    }
+
+    fn integer_entry(&self, column: usize, row: Value<'a, U32>) -> Long<'a> {
+        let (code, address) = (self.code, |bytes| self.column_address(column, row, bytes));
+        match self.launch.feed.columns[column] {
+            Column::I32(_) => code.load::<S32>("global.nc", address(4), 0).op("cvt.s64", &[]),
+            _ => code.load("global.nc", address(8), 0),
         }
     }
 }
@@ -123,12 +151,34 @@ struct Item<'a, 'b, R> {
     /// The loops' steps as integers, which index with no conversion.
     steps: HashMap<Id, Value<'a, U32>>,
     values: HashMap<Id, Value<'a, R>>,
+    integers: HashMap<Id, Long<'a>>,
     /// Conditions stay in predicates, and become numbers only where one is wanted.
     conditions: HashMap<Id, Value<'a, Pred>>,
     arrays: HashMap<ArrayId, Private<'a, R>>,
 }
 
-impl<'a, R: Real> Item<'a, '_, R> {
+impl<'a, 'b, R: Real> Item<'a, 'b, R> {
+    fn new(items: &'b Items<'a>, row: Value<'a, U32>, blocks: &'b mut Blocks<'a, R>) -> Self {
+        let path = items.code.header(Header::FirstPath).plus(row.widen());
+        let (steps, values, integers, conditions, arrays) = Default::default();
+        Self { items, row, path, group: None, blocks, steps, values, integers, conditions, arrays }
+    }
+
+    fn is_integer(&self, id: Id) -> bool {
+        self.items.launch.kernel.program.is_integer(id)
+    }
+
+    fn outputs(&self) -> Vec<Value<'a, F64>> {
+        let output = |&id: &Id| {
+            if self.is_integer(id) { self.integer(id).cast() } else { self.get(id).rounded() }
+        };
+        self.items.launch.kernel.program.outputs.iter().map(output).collect()
+    }
+
+    fn integer(&self, id: Id) -> Long<'a> {
+        self.integers.get(&id).copied().unwrap_or_else(|| self.items.integer_constant(id))
+    }
+
     fn get(&self, id: Id) -> Value<'a, R> {
         let code = self.items.code;
         match (self.values.get(&id), self.conditions.get(&id)) {
@@ -143,12 +193,12 @@ impl<'a, R: Real> Item<'a, '_, R> {
         self.conditions.get(&id).copied().unwrap_or_else(as_number)
     }
 
-    /// `step` counts the steps of all the loops around, if there are any.
-    fn block(&mut self, statements: &[Statement], step: Option<Value<'a, U32>>) {
+    fn block(&mut self, statements: &[Statement], step: Step<'a>) {
         let code = self.items.code;
         for statement in statements {
             match *statement {
-                Statement::Let(id) => self.define(id, step.unwrap_or(code.int(0))),
+                Statement::Let(id) if self.is_integer(id) => self.define_integer(id, step),
+                Statement::Let(id) => self.define(id, step),
                 Statement::Clear(array) => {
                     let len = self.items.launch.kernel.program.arrays[array];
                     let entries = Private::new(code, len);
@@ -157,6 +207,14 @@ impl<'a, R: Real> Item<'a, '_, R> {
                 }
                 Statement::Store(Store { array, index, value, .. }) => {
                     self.indexed(array, index).store(0, self.get(value));
+                }
+                Statement::Add(Addition { tally, bin, weight, .. }) => {
+                    let Some(layout) = self.items.launch.tallies else { continue };
+                    let tally = &self.items.launch.kernel.program.tallies[tally];
+                    let bin = self
+                        .entry(bin, code.int(tally.bins() as u64 - 1))
+                        .plus(code.int(tally.first as u64));
+                    tallies::add(layout, bin, self.path, self.get(weight).rounded());
                 }
                 Statement::Repeat(ref inner) => self.repeat(inner, step),
             }
@@ -176,7 +234,25 @@ impl<'a, R: Real> Item<'a, '_, R> {
         self.arrays[&array].at(self.entry(index, self.items.code.int(last)))
     }
 
-    fn define(&mut self, id: Id, step: Value<'a, U32>) {
+    fn define_integer(&mut self, id: Id, step: Step<'a>) {
+        let value = match self.items.launch.kernel.program.nodes[id].op {
+            Op::IntIndex => self.path,
+            Op::IntColumn(column) => self.items.integer_entry(column, self.row),
+            Op::Draw(site) => R::Integer::to_short(self.draw(id, site, step).to_bits()).widen(),
+            Op::Require(_, [.., value]) => self.integer(value),
+            Op::Integral(Integral::FromNumber, [x, ..]) => integers::from_number(self.get(x)),
+            Op::Integral(Integral::Select, [a, b, c]) => {
+                self.holds(a).pick(self.integer(b), self.integer(c))
+            }
+            Op::Integral(op, [a, b, _]) => {
+                integers::arithmetic(op, self.integer(a), self.integer(b))
+            }
+            op => unreachable!("no statement makes an integer by {op:?}"),
+        };
+        self.integers.insert(id, value);
+    }
+
+    fn define(&mut self, id: Id, step: Step<'a>) {
         let op = self.items.launch.kernel.program.nodes[id].op;
         if let Some(condition) = self.condition(op) {
             self.conditions.insert(id, condition);
@@ -187,8 +263,12 @@ impl<'a, R: Real> Item<'a, '_, R> {
             Op::Column(column) => self.items.column_entry(column, self.row),
             Op::Draw(site) => self.draw(id, site, step),
             Op::Table(table, index) => {
-                self.items.table_entry(table, |last| self.entry(index, last))
+                let (code, [offset, last]) = (self.items.code, self.items.table::<R>(table));
+                code.read_data(offset, self.entry(index, code.read(last)))
             }
+            Op::Cell(knots, x) => self.items.cell(knots, self.get(x)),
+            Op::Require(_, [.., value]) => self.get(value),
+            Op::Integral(_, [integer, ..]) => self.integer(integer).cast::<S64>().rounded(),
             Op::Point(net, dimension) => self.items.net(net).point(self.path, self.get(dimension)),
             Op::Load(array, index) => self.indexed(array, index).load(0),
             Op::Unary(Unary::Exp, a) => exp_by_cases(self.get(a)),
@@ -196,8 +276,15 @@ impl<'a, R: Real> Item<'a, '_, R> {
             Op::Binary(op, [a, b]) => op.apply(self.get(a), self.get(b)),
             Op::Ternary(Ternary::Select, [a, b, c]) => self.holds(a).pick(self.get(b), self.get(c)),
             Op::Ternary(op, [a, b, c]) => op.apply(self.get(a), self.get(b), self.get(c)),
-            Op::Literal(_) | Op::Param(_) | Op::Step | Op::State => {
-                unreachable!("no statement makes {op:?}")
+            Op::Literal(_)
+            | Op::Param(_)
+            | Op::Length(_)
+            | Op::Step
+            | Op::State(_)
+            | Op::IntLiteral(_)
+            | Op::IntIndex
+            | Op::IntColumn(_) => {
+                unreachable!("no statement makes a number by {op:?}")
             }
         };
         self.values.insert(id, value);
@@ -211,23 +298,29 @@ impl<'a, R: Real> Item<'a, '_, R> {
             Op::Binary(Binary::Less, [a, b]) => self.get(a).less(self.get(b)),
             Op::Binary(Binary::AtMost, [a, b]) => self.get(a).at_most(self.get(b)),
             Op::Binary(Binary::Equal, [a, b]) => self.get(a).equal(self.get(b)),
+            Op::Integral(Integral::Less, [a, b, _]) => {
+                self.integer(a).cast::<S64>().op("setp.lt", &[self.integer(b).cast()])
+            }
+            Op::Integral(Integral::Equal, [a, b, _]) => {
+                self.integer(a).op("setp.eq", &[self.integer(b)])
+            }
             _ => return None,
         })
     }
 
-    fn draw(&mut self, id: Id, site: Site, step: Value<'a, U32>) -> Value<'a, R> {
+    fn draw(&mut self, id: Id, site: Site, step: Step<'a>) -> Value<'a, R> {
         let (Items { code, generator, .. }, path) = (self.items, self.path);
         match (site.sharing, self.group) {
             (Sharing::Paths, None) => generator.one(site, path),
             (sharing, Some(member)) => self.blocks.entry(id).or_insert_with(|| match sharing {
-                Sharing::Paths => generator.four(site, path.shr(2), code.int(0)),
-                Sharing::Steps => generator.four(site, path, step.shr(2)),
+                Sharing::Paths => generator.four(site, path.shr(2), None),
+                Sharing::Steps => generator.four(site, path, Some(step)),
             })[member],
             (Sharing::Steps, None) => {
                 // A queue, refilled at every fourth step.
                 let queue = [(); 4].map(|()| code.register::<R>());
-                code.when(step.any(3).not(), || {
-                    let draws = generator.four(site, path, step.shr(2));
+                code.when(step.low.any(3).not(), || {
+                    let draws = generator.four(site, path, Some(step));
                     queue.iter().zip(draws).for_each(|(place, draw)| place.set(draw));
                 });
                 let draw = queue[0].variable();
@@ -235,53 +328,5 @@ impl<'a, R: Real> Item<'a, '_, R> {
                 draw
             }
         }
-    }
-
-    fn repeat(&mut self, inner: &Loop, outer: Option<Value<'a, U32>>) {
-        let code = self.items.code;
-        let state = Vec::from_iter(inner.carried.iter().map(|c| self.get(c.initial).variable()));
-        for (carried, &value) in inner.carried.iter().zip(&state) {
-            self.values.extend([(carried.current, value), (carried.last, value)]);
-        }
-        let steps = code.int(inner.steps.into());
-        let (first, four_at_once) = (
-            outer.map_or(code.int(0), |outer| outer.times(steps)),
-            self.unrolls(inner, outer.is_some()),
-        );
-        let mut turn = |step: Value<'a, U32>, member| {
-            self.group = member;
-            self.steps.insert(inner.step, step);
-            self.values.insert(inner.step, step.rounded());
-            self.block(&inner.body, Some(first.plus(step)));
-            let next = Vec::from_iter(inner.carried.iter().map(|c| self.get(c.next).variable()));
-            state.iter().zip(next).for_each(|(current, next)| current.set(next));
-            self.group = None;
-        };
-        if !four_at_once {
-            return code.repeat(steps, |step| turn(step, None));
-        }
-        let step = code.int(0).variable();
-        code.loop_until(|leave| {
-            for member in 0..4 {
-                turn(step, Some(member as usize));
-                step.set(step.plus(code.int(1)));
-                if member == (inner.steps - 1) % 4 {
-                    leave(step.below(steps).not());
-                }
-            }
-        });
-    }
-
-    /// Whether to emit together the four steps that share their draws.
-    fn unrolls(&self, inner: &Loop, nested: bool) -> bool {
-        let program = &self.items.launch.kernel.program;
-        let draws = |statement: &Statement| matches!(*statement, Statement::Let(id) if matches!(program.nodes[id].op, Op::Draw(_)));
-        let straight =
-            |statement: &Statement| matches!(statement, Statement::Let(_) | Statement::Store(_));
-        inner.steps >= 4
-            && (!nested || inner.steps.is_multiple_of(4))
-            && inner.body.iter().any(draws)
-            && inner.body.iter().all(straight)
-            && Cost::of(program, &inner.body).operations <= LIGHT
     }
 }

@@ -1,0 +1,103 @@
+//! Places the state of a loop, and what goes into and out of one that items may leave.
+
+use mithra_core::plumbing::{Carried, Id, Loop, Op, Statement, Varies};
+
+use super::{Compiler, pairs};
+use crate::tile::compiled::{Halves, Instruction, Packing, Place, Steps};
+use crate::tile::lifetimes::Lifetimes;
+
+impl Compiler<'_> {
+    pub(super) fn repeat(&mut self, inner: &Loop, instructions: &mut Vec<Instruction>) {
+        let (began, ends) = (self.now, self.lifetimes.needed[inner.step]);
+        self.held = None;
+        self.release(began - 1);
+        let (mut entries, mut exits) = (Vec::new(), Vec::new());
+        let enter = inner.exit.map(|exit| self.place(exit.enter));
+        for part in &inner.carried {
+            let (last, initial) = (
+                self.registers(part.last, self.lifetimes.needed[part.last]),
+                self.halves(part.initial),
+            );
+            self.copy_halves(last, initial, instructions);
+            let current = if enter.is_some() { self.registers(part.current, ends) } else { last };
+            entries.extend(pairs(current, last));
+            exits.extend(pairs(current, last));
+            (self.places[part.current], self.places[part.last]) = (Some(current), Some(last));
+            if self.may_overwrite(part, began) {
+                self.places[part.next] = Some(current);
+            }
+        }
+        let read = enter.map_or(Vec::new(), |_| {
+            self.lifetimes.read_from_outside(&self.kernel.program, inner, began)
+        });
+        let outside = Vec::from_iter(read.into_iter().map(|id| (id, self.halves(id))));
+        for &(id, places) in &outside {
+            let within = self.registers(id, ends);
+            entries.extend(pairs(within, places));
+            self.places[id] = Some(within);
+        }
+
+        let (number, steps, drawn) = (self.code.loops.len(), self.steps(inner), self.drawn.len());
+        self.code.loops.push(steps);
+        let mut body = self.block(&inner.body);
+        self.now += 1;
+        self.advance(inner, &mut body);
+        let again = inner.conditions().nth(1).map(|again| self.place(again));
+        self.code.loops[number].packing = enter.map(|enter| Packing {
+            enter,
+            again,
+            entries,
+            exits,
+            drawn: self.drawn.split_off(drawn),
+        });
+        outside.into_iter().for_each(|(id, places)| self.places[id] = Some(places));
+        instructions.push(Instruction::Repeat(number, body));
+    }
+
+    /// The next value can overwrite the current one if nothing reads that afterwards.
+    fn may_overwrite(&self, part: &Carried, began: usize) -> bool {
+        let (Lifetimes { born, needed, .. }, next) =
+            (&self.lifetimes, self.kernel.program.nodes[part.next]);
+        needed[part.current] <= born[part.next]
+            && born[part.next] > began
+            && self.places[part.next].is_none()
+            && next.varies == Varies::ByItem
+            && !matches!(next.op, Op::Draw(_) | Op::State(_))
+    }
+
+    /// Moves the state on, at the end of a step.
+    fn advance(&mut self, inner: &Loop, body: &mut Vec<Instruction>) {
+        let places = |part: &Carried| [part.current, part.next].map(|id| self.halves(id));
+        let state: Vec<[Halves; 2]> = inner.carried.iter().map(places).collect();
+        let mut moves =
+            Vec::from_iter(state.into_iter().flat_map(|[current, next]| pairs(current, next)));
+        let is_state = std::collections::HashSet::<Place>::from_iter(
+            moves.iter().map(|&[current, _]| current),
+        );
+        moves.retain(|[current, next]| current != next);
+        for [_, next] in moves.iter_mut().filter(|[_, next]| is_state.contains(next)) {
+            // All of the state moves at once, so what another move overwrites is saved first.
+            let saved = self.register(self.now);
+            self.copy(saved, std::mem::replace(next, saved), body);
+        }
+        moves.into_iter().for_each(|[current, next]| self.copy(current, next, body));
+    }
+
+    /// Gives a loop's step, and what changes with it alone, consecutive shared places.
+    fn steps(&mut self, inner: &Loop) -> Steps {
+        let nodes = &self.kernel.program.nodes;
+        let by_step = |statement: &Statement| match *statement {
+            Statement::Let(id) if nodes[id].varies == Varies::ByStep => Some(id),
+            _ => None,
+        };
+        let (ids, first) =
+            (Vec::from_iter(inner.body.iter().filter_map(by_step)), self.code.shared.len());
+        [inner.step].iter().chain(&ids).for_each(|&id| _ = self.place(id));
+        let mut number = |id| match self.place(id) {
+            Place::Shared(number) => Id::new(number),
+            _ => unreachable!("what is the same for all items is made of such values"),
+        };
+        let ops = ids.iter().map(|&id| nodes[id].op.with_operands(&mut number)).collect();
+        Steps { count: inner.steps, stride: inner.stride(), first, ops, packing: None }
+    }
+}
