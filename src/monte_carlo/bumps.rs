@@ -3,6 +3,7 @@
 //! A difference of means is too noisy to show its own bias. But a bump that moves a path by much
 //! less than the paths differ among themselves is small, and a short pilot can tell that.
 
+use super::integrand::Integrand;
 use super::sensitivity::{self, Difference};
 use super::{Sensitivity, pilot, trace_like};
 use crate::aggregate::{Each, Moments};
@@ -47,7 +48,7 @@ pub(super) fn size(
     };
     let adaptive = Vec::from_iter(searches.iter().map(|search| wanted[search.place].clone()));
     let mut orders = Vec::new();
-    let mut probe = sensitivity::trace(&value, &adaptive, |_, differences| {
+    let mut probe = sensitivity::trace(&value, &adaptive, usize::MAX, |_, differences| {
         orders.extend(differences.iter().map(|difference| difference.order));
         differences
             .iter()
@@ -59,7 +60,7 @@ pub(super) fn size(
     let paths = if probe.dimensions() == 0 { 2 } else { PILOT_PATHS };
     let least = if integrand.precision() == Precision::F32 { 1e-5 } else { 1e-10 };
     while searches.iter().any(|search| !search.settled) {
-        let found = pilot(&probe, paths, Each(Moments), backend)?;
+        let found = pilot(&Integrand::Kernel(probe.clone()), paths, Each(Moments), backend)?;
         for (i, search) in searches.iter_mut().enumerate().filter(|(_, search)| !search.settled) {
             // The mean and the variance of what is differenced, and of the quotient's square.
             let [(level, scatter), (square, noise)] = [2 * i, 2 * i + 1]

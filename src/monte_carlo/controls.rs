@@ -1,11 +1,13 @@
 //! Control variates: their coefficients, and the test that their means are zero.
 
 use super::design::scramble;
+use super::integrand::Integrand;
 use super::sampling::Sampling;
-use super::{Sequence, Statistic, pilot, trace_like};
+use super::{Sequence, Statistic, pilot};
 use crate::aggregate::{Covariance, Each, Moments, Summary};
 use crate::least_squares;
-use crate::{Backend, Error, Job, Kernel, Precision, Result, Serial, Var};
+use crate::math::Real;
+use crate::{Backend, Error, Job, Result, Tracer, Var};
 
 const PILOT_PATHS: u64 = 2048;
 /// A control is refused only on this many paths, by which a rare event has mostly shown itself.
@@ -16,49 +18,54 @@ const RUN_PATHS: u64 = 16;
 const CARRIERS: u64 = 32;
 const REPLICATES: u64 = 16;
 
-/// A kernel with one output: the first of `kernel`, less what the others explain of it.
+/// One output: the first of `integrand`, less what the others explain of it.
 pub(super) fn apply(
-    kernel: &Kernel<Vec<f64>>,
+    integrand: &Integrand,
     sampling: &Sampling,
     backend: &dyn Backend,
-) -> Result<Kernel<Vec<f64>>> {
-    let sample = trace_like(kernel, |k| sampling.pseudo_random().trace(k, kernel))?;
+) -> Result<Integrand> {
+    let sample = integrand.only(Some(&sampling.pseudo_random()), 0..integrand.outputs())?;
     let found = pilot(&sample, PILOT_PATHS, Covariance, backend)?;
     let covariance = |i, j| found.covariance(i, j).unwrap_or(0.0);
     let coefficients = least_squares::solve(
-        kernel.outputs() - 1,
+        integrand.outputs() - 1,
         |i, j| covariance(i + 1, j + 1),
         |i| covariance(0, i + 1),
     );
 
-    trace_like(kernel, |k| {
-        let (outputs, coefficients) =
-            (k.call(kernel), k.table("monte_carlo.controls", &coefficients));
-        let controls = outputs[1..].iter().zip(0..);
-        vec![controls.fold(outputs[0], |value, (&control, i)| {
-            value - coefficients.get(f64::from(i)) * control
-        })]
-    })
+    let traced = |k: &Tracer, outputs: Vec<Var>| {
+        let coefficients = k.table("monte_carlo.controls", &coefficients);
+        vec![less_controls(&outputs, (0..).map(|i| coefficients.get(f64::from(i))))]
+    };
+    let plain = coefficients.clone();
+    integrand
+        .then(None, traced, move |outputs| vec![less_controls(&outputs, plain.iter().copied())])
+}
+
+fn less_controls<R: Real>(outputs: &[R], coefficients: impl Iterator<Item = R>) -> R {
+    outputs[1..]
+        .iter()
+        .zip(coefficients)
+        .fold(outputs[0], |value, (&control, coefficient)| value - coefficient * control)
 }
 
 /// The test that each output but the first has a mean of zero.
 #[derive(Clone, Debug)]
 pub(super) struct ZeroMeans {
-    controls: Kernel<Vec<f64>>,
+    controls: Integrand,
     /// The same on scrambled points, if the run's are quasi-random. Its error bar is then far below
     /// what independent paths can find.
-    scrambled: Option<Kernel<Vec<f64>>>,
+    scrambled: Option<Integrand>,
     /// The paths on which they have passed.
     passed: u64,
 }
 
 impl ZeroMeans {
-    pub(super) fn new(kernel: &Kernel<Vec<f64>>, sampling: &Sampling) -> Result<Self> {
+    pub(super) fn new(integrand: &Integrand, sampling: &Sampling) -> Result<Self> {
         // A mirror image or a single would leave some true controls nothing but their rounding.
         let trace = |sampling: &Sampling| {
             let sampling = Sampling { antithetic: false, unscrambled: false, ..sampling.clone() };
-            let controls = trace_like(kernel, |k| sampling.trace(k, kernel).split_off(1))?;
-            Ok::<_, Error>(controls.with_precision(Precision::F64))
+            integrand.only(Some(&sampling), 1..integrand.outputs()).map(Integrand::in_f64)
         };
         let scrambled =
             (sampling.sequence != Sequence::Philox).then(|| trace(sampling)).transpose()?;
@@ -90,17 +97,16 @@ impl ZeroMeans {
         let points = 1 << (paths / REPLICATES).ilog2();
         let replicate = |i: u64| {
             let controls = controls.clone().with_seed(scramble(controls.seed(), !i));
-            let job = Job::over(0..points).apply(controls).aggregate(Each(Moments));
+            let job = Job::over(0..points).apply(&controls).aggregate(Each(Moments));
             job.run(backend).map_err(super::explain)
         };
         let replicates = (0..REPLICATES).map(replicate).collect::<Result<Vec<_>>>()?;
         let mut in_doubt = false;
         for i in 0..controls.outputs() {
-            let each = Job::over(&replicates).map(|all| [all[i].mean(), all[i].stddev()]);
-            let [means, stddevs] = each
-                .map(|both| both.map(|x| x.unwrap_or(0.0)))
-                .aggregate(Each(Moments))
-                .run(&Serial)?;
+            let across = |of: fn(&Summary) -> Option<f64>| {
+                super::moments(replicates.iter().map(|all| of(&all[i]).or(Some(0.0))).collect())
+            };
+            let (means, stddevs) = (across(Summary::mean)?, across(Summary::stddev)?);
             let [mean, stderr, stddev] =
                 [means.mean(), means.stderr(), stddevs.mean()].map(|x| x.unwrap_or(0.0));
             if stddev == 0.0 || mean.abs() <= 3.0 * stderr {
@@ -128,14 +134,17 @@ impl ZeroMeans {
     /// One control's skewness and kurtosis, on the most paths.
     fn shape(&self, i: usize, found: &Summary, backend: &dyn Backend) -> Result<[f64; 2]> {
         let (mean, stddev) = (found.mean().unwrap_or(0.0), found.stddev().unwrap_or(0.0));
-        let powers =
-            self.alone(i, |x| [3, 4].map(|power| ((x - mean) / stddev).powi(power)).into())?;
+        fn powers<R: Real>(x: R, mean: f64, stddev: f64) -> Vec<R> {
+            let z = (x - R::literal(mean)) / R::literal(stddev);
+            vec![z * z * z, z * z * (z * z)]
+        }
+        let powers = self.controls.then(
+            None,
+            |_, all| powers(all[i], mean, stddev),
+            move |all| powers(all[i], mean, stddev),
+        )?;
         let shape = pilot(&powers, MOST_PATHS, Each(Moments), backend)?;
         Ok([0, 1].map(|i| shape[i].mean().unwrap_or(0.0)))
-    }
-
-    fn alone(&self, i: usize, of: impl Fn(Var) -> Vec<Var>) -> Result<Kernel<Vec<f64>>> {
-        trace_like(&self.controls, |k| of(k.call(&self.controls)[i]))
     }
 
     /// `None` if more paths would tell.
@@ -143,7 +152,7 @@ impl ZeroMeans {
         let (mean, stddev) = (found.mean().unwrap_or(0.0), found.stddev().unwrap_or(0.0));
         if stddev == 0.0 {
             // If it draws, it may be one that is rarely anything else.
-            return Ok(Some(mean.abs() > 1e-9 && self.alone(i, |x| vec![x])?.dimensions() == 0));
+            return Ok(Some(mean.abs() > 1e-9 && self.controls.only(None, i..i + 1)?.is_certain()));
         }
         let count = found.count() as f64;
         let errors = mean / stddev * count.sqrt();
@@ -164,6 +173,6 @@ fn refusal(output: usize, found: &Summary) -> Error {
         format!("the mean of output {output}"),
         Statistic::of(found).expect("the pilot has paths"),
         "it must be 0, as that of every control variate: subtract its true mean, or, if it is \
-         another result, estimate it in a run of its own",
+         another result, leave out `with_controls()`",
     )
 }

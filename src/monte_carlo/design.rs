@@ -5,15 +5,25 @@ use std::hash::Hasher;
 use mithra_core::plumbing::{Digest, Fingerprint, Stored, Version};
 
 use super::controls::ZeroMeans;
+use super::gradient::Slope;
+use super::integrand::Integrand;
+use super::samples::{self, SampleJob, Samples};
 use super::sampling::Sampling;
-use super::tally::{self, Tally, TallyJob, Totals};
-use super::{Estimate, Sequence, Statistic, Warning, interval};
-use crate::aggregate::{Moments, Summary};
+use super::totals::Totals;
+use super::{Estimate, Field, Sensitivity, Sequence, Statistic, Warning, interval, sensitivity};
+use crate::aggregate::{Binned, Collect, Summary};
 use crate::{Backend, Job, Kernel, Report, Result, Serial};
+
+/// The samples by which one closure is told from another.
+const TELLING: u64 = 64;
 
 #[derive(Clone, Debug)]
 pub(super) struct Design {
-    tally: Tally,
+    pub(super) samples: Samples,
+    pub(super) slopes: Vec<Slope>,
+    /// What format version 1 would have sampled, where it took forward derivatives that now go in
+    /// reverse.
+    pub(super) forward: Option<(Kernel<Vec<f64>>, Vec<Sensitivity>, Sampling)>,
     labels: Vec<String>,
     /// Each replicate's. A pseudo-random or unscrambled run has one.
     seeds: Vec<u64>,
@@ -52,30 +62,33 @@ pub(super) fn scramble(seed: u64, replicate: u64) -> u64 {
 
 impl Design {
     pub(super) fn new(
-        kernel: &Kernel<Vec<f64>>,
+        integrand: &Integrand,
         sampling: &Sampling,
         replicates: u32,
         labels: Vec<String>,
     ) -> Result<Self> {
         let kind = match (sampling.sequence, sampling.unscrambled) {
-            _ if kernel.dimensions() == 0 => Kind::Exact,
+            _ if integrand.is_certain() => Kind::Exact,
             (Sequence::Philox, _) => Kind::Independent,
             (_, false) => Kind::Scrambled,
             (_, true) => Kind::Unscrambled,
         };
         let seeds = match kind {
-            Kind::Scrambled => (0..replicates).map(|i| scramble(kernel.seed(), i.into())).collect(),
-            _ => vec![kernel.seed()],
+            Kind::Scrambled => {
+                (0..replicates).map(|i| scramble(integrand.seed(), i.into())).collect()
+            }
+            _ => vec![integrand.seed()],
         };
         let paths_in_sample = 1 + u64::from(sampling.antithetic);
-        let (tally, missing) = (Tally::new(kernel, sampling)?, Vec::new());
         Ok(Self {
-            tally,
+            samples: Samples::new(integrand, sampling, integrand.outputs() - labels.len())?,
+            slopes: Vec::new(),
+            forward: None,
             labels,
             seeds,
             kind,
             paths_in_sample,
-            missing,
+            missing: Vec::new(),
             controls: None,
             bias: 0.0,
             heavy: false,
@@ -93,13 +106,27 @@ impl Design {
     }
 
     /// The job of one replicate, when `samples` in all are dealt out to them in turn.
-    pub(super) fn job(&self, replicate: usize, samples: u64) -> TallyJob {
+    pub(super) fn job(&self, replicate: usize, samples: u64) -> SampleJob {
         let share = samples.saturating_sub(replicate as u64).div_ceil(self.seeds.len() as u64);
-        self.tally.job(self.seeds[replicate], share)
+        self.samples.job(self.seeds[replicate], share)
     }
 
     pub(super) fn fingerprint(&self, version: Version) -> Result<Fingerprint> {
-        let mut fingerprint = self.job(0, 0).fingerprint(version)?;
+        let job = match self.forward.as_ref().filter(|_| version == Version::One) {
+            Some((kernel, wanted, sampling)) => {
+                let forward =
+                    Integrand::Kernel(sensitivity::apply(kernel.clone(), wanted, usize::MAX)?);
+                Samples::new(&forward, sampling, kernel.outputs())?.job(self.seeds[0], 0)
+            }
+            None => self.job(0, 0),
+        };
+        let mut fingerprint = job.fingerprint(version)?;
+        if let closure @ Integrand::Closure(_) = &self.samples.integrand {
+            let first = Job::over(0..TELLING).apply(closure).aggregate(Collect).run(&Serial)?;
+            fingerprint = fingerprint.of_closure(
+                Digest::default().word(self.seeds[0]).floats(first.concat().into_iter()),
+            );
+        }
         fingerprint.aggregator ^= Digest::default().word(self.seeds.len() as u64).finish();
         Ok(fingerprint)
     }
@@ -111,34 +138,98 @@ impl Design {
         report: &Report,
         stopping: bool,
     ) -> Result<Option<Estimate>> {
-        let samples: u64 = totals.iter().map(|(_, _, moments)| moments[0].count()).sum();
+        let samples: u64 = totals.iter().map(|totals| totals.moments[0].count()).sum();
         if samples == 0 {
             return Ok(None);
         }
-        let (shape, mut statistics) = (self.tally.judge(totals), Vec::new());
-        for output in 0..=self.labels.len() {
-            let replicates = Vec::from_iter(totals.iter().map(|totals| totals.2[output]));
-            // Only the value's is tallied.
-            let kurtosis = if output == 0 { shape.kurtosis } else { 0.0 };
-            statistics.extend(self.statistic(&replicates, samples, kurtosis, stopping)?);
+        let shapes = Vec::from_iter(
+            (0..self.samples.judged()).map(|output| self.samples.judge(output, totals)),
+        );
+        let mut outputs = Vec::new();
+        for output in 0..shapes.len() + self.labels.len() {
+            let replicates = Vec::from_iter(totals.iter().map(|totals| totals.moments[output]));
+            let kurtosis = shapes.get(output).map_or(0.0, |shape| shape.kurtosis);
+            outputs.extend(self.statistic(&replicates, samples, kurtosis, stopping)?);
         }
-        let value = statistics.remove(0);
-        let warning = match value.stderr {
-            None => Some(Warning::NoErrorBar),
-            Some(_) => shape
-                .doubt
-                .or(self.heavy.then_some(Warning::FewDominate))
-                .filter(|_| self.kind != Kind::Exact),
+        let (sensitivities, value) = (outputs.split_off(shapes.len()), outputs[0]);
+        let warnings = match value.stderr {
+            None => vec![Warning::NoErrorBar],
+            Some(_) if self.kind == Kind::Exact => Vec::new(),
+            Some(_) => {
+                let others = (1..shapes.len()).filter(|&output| shapes[output].doubt.is_some());
+                let own = shapes[0].doubt.or(self.heavy.then_some(Warning::FewDominate));
+                own.into_iter()
+                    .chain(others.map(|output| Warning::DoubtfulOutput { output }))
+                    .collect()
+            }
         };
+        let (tallies, gradient) = self.fields(totals);
         Ok(Some(Estimate {
             value,
-            sensitivities: self.labels.iter().cloned().zip(statistics).collect(),
+            outputs,
+            sensitivities: self.labels.iter().cloned().zip(sensitivities).collect(),
             missing: self.missing.clone(),
-            stddev: shape.stddev,
+            tallies,
+            gradient,
+            stddev: shapes[0].stddev,
             paths: samples * self.paths_in_sample,
-            warnings: warning.into_iter().collect(),
+            warnings,
             report: report.clone(),
         }))
+    }
+
+    /// The user's tallies, and the parts of the gradient.
+    fn fields(&self, totals: &[Totals]) -> (Vec<Field>, Vec<Field>) {
+        let all = &totals[0].tallies.tallies;
+        let mut places = std::collections::HashMap::<&str, usize>::from_iter(
+            all.iter().map(|tally| &tally.name[..]).zip(0..),
+        );
+        let bins = |place: usize, scale: f64| {
+            let replicates = Vec::from_iter(
+                totals.iter().filter_map(|totals| totals.tallies.tallies.get(place)),
+            );
+            Vec::from_iter((0..all[place].means.len()).map(|bin| self.bin(&replicates, bin, scale)))
+        };
+        let zero = Statistic { mean: 0.0, stderr: Some(0.0), half_width: Some(0.0) };
+        let gradient = Vec::from_iter(self.slopes.iter().map(|slope| {
+            Field {
+                name: slope.label.clone(),
+                shape: vec![slope.len],
+                bins: places
+                    .get(&slope.tally()[..])
+                    .map_or_else(|| vec![zero; slope.len], |&place| bins(place, 1.0)),
+            }
+        }));
+        self.slopes.iter().for_each(|slope| _ = places.remove(&slope.tally()[..]));
+        // Both paths of a pair add to the user's.
+        let own = all.iter().filter_map(|tally| {
+            let bins = bins(*places.get(&tally.name[..])?, 1.0 / self.paths_in_sample as f64);
+            Some(Field { name: tally.name.clone(), shape: tally.shape.clone(), bins })
+        });
+        (own.collect(), gradient)
+    }
+
+    fn bin(&self, replicates: &[&Binned], bin: usize, scale: f64) -> Statistic {
+        let count = replicates.len() as f64;
+        let mean = replicates.iter().map(|tally| tally.means[bin]).sum::<f64>() / count;
+        let (stderr, freedom) = match self.kind {
+            Kind::Exact => (0.0, 1),
+            Kind::Unscrambled => (f64::INFINITY, 1),
+            Kind::Independent => (replicates[0].stderrs[bin], replicates[0].batches.max(2) - 1),
+            Kind::Scrambled => {
+                let gaps = replicates.iter().map(|tally| tally.means[bin] - mean);
+                (
+                    (gaps.map(|gap| gap * gap).sum::<f64>() / (count - 1.0) / count).sqrt(),
+                    replicates.len() - 1,
+                )
+            }
+        };
+        let stderr = Some(stderr * scale).filter(|stderr| stderr.is_finite());
+        Statistic {
+            mean: mean * scale,
+            stderr,
+            half_width: stderr.map(|stderr| stderr * interval::student_95(freedom as u64)),
+        }
     }
 
     /// One output's mean and error bar.
@@ -150,9 +241,7 @@ impl Design {
         stopping: bool,
     ) -> Result<Option<Statistic>> {
         let summary = match self.kind {
-            Kind::Scrambled => {
-                Job::over(replicates).flat_map(Summary::mean).aggregate(Moments).run(&Serial)?
-            }
+            Kind::Scrambled => super::moments(replicates.iter().map(Summary::mean).collect())?,
             _ => replicates[0],
         };
         let Some(Statistic { mean, stderr, half_width }) = Statistic::of(&summary) else {
@@ -169,7 +258,7 @@ impl Design {
                     (half * interval::for_skewed_means(replicates, stopping))
                         .max(interval::for_agreement(stderr, stddev, kurtosis, samples))
                 };
-                (stderr, half_width.zip(stderr).zip(tally::stddev(replicates)).map(widen))
+                (stderr, half_width.zip(stderr).zip(samples::stddev(replicates)).map(widen))
             }
         };
         Ok(Some(Statistic { mean, stderr, half_width }))

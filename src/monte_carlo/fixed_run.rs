@@ -6,7 +6,7 @@ use mithra_cluster::plumbing::Work;
 use mithra_core::plumbing::{Fingerprint, Version};
 
 use super::design::Design;
-use super::tally::State;
+use super::totals::State;
 use super::{Estimate, explain};
 use crate::cluster::Shardable;
 use crate::{Backend, Control, Partial, Plan, Portable, Report, Result};

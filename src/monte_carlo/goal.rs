@@ -5,7 +5,7 @@ use crate::{Error, Result};
 
 /// A number of paths, or a tolerance with a cap on them. A plain `u64` converts to the former.
 ///
-/// A tolerance bounds half the width of the value's 95% interval. It is tested at fixed numbers of
+/// A tolerance bounds half the width of each output's 95% interval. It is tested at fixed numbers of
 /// paths, so every backend stops at the same one, and never while the error bar is in doubt. Nor
 /// is it ever claimed by a method whose bias may be greater.
 #[derive(Clone, Copy, Debug, PartialEq)]

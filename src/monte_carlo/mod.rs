@@ -1,4 +1,4 @@
-//! The mean of any kernel, with an error bar that can be trusted.
+//! The mean of any kernel or closure, with an error bar that can be trusted.
 //!
 //! [`MonteCarlo`] takes an integrand that calls `normal()` and `uniform()`, and rewrites it for the
 //! method that you choose. The result is a kernel too, so every backend gives the same bits.
@@ -22,48 +22,61 @@
 
 mod bridge;
 mod bumps;
+mod closure;
 mod controls;
 mod correlation;
 mod design;
 mod estimate;
 mod fixed_run;
 mod goal;
+mod gradient;
+mod integrand;
 mod interval;
+mod multilevel;
 mod risk;
+mod samples;
 mod sampling;
 mod sensitivity;
 mod sequence;
 mod simulation;
-mod tally;
+mod totals;
 
 pub use bridge::Bridge;
+pub use closure::Sample;
 pub use correlation::Correlation;
-pub use estimate::{Estimate, Statistic, Warning};
+pub use estimate::{Estimate, Field, Statistic, Warning};
 pub use fixed_run::FixedRun;
 pub use goal::Goal;
+pub use multilevel::{Level, Multilevel, MultilevelEstimate};
 pub use risk::{TailRisk, tail_risk};
 pub use sensitivity::Sensitivity;
 pub use sequence::{Sequence, moro};
 pub use simulation::Simulation;
 
+use crate::aggregate::{Moments, Summary};
 use crate::kernel::Outputs;
-use crate::{Aggregate, Backend, Cpu, Error, Job, Kernel, Result, Tracer};
+use crate::random::Draws;
+use crate::{Aggregate, Backend, Cpu, Error, Job, Kernel, Result, Serial, Tracer};
+use closure::Closure;
 use controls::ZeroMeans;
 use design::Design;
+use gradient::Wanted;
+use integrand::Integrand;
 use sampling::Sampling;
 
 /// Paths from here on fit coefficients and rules, and are never those of an estimate.
 pub(crate) const FITTING_PATHS: u64 = 1 << 62;
 
-/// How to estimate the mean of a kernel's first output. The seed and precision are the kernel's.
+/// How to estimate the mean of each of a kernel's outputs, and of its tallies. The seed and precision are the kernel's.
 #[derive(Clone, Debug)]
 #[must_use = "it does nothing until it is run"]
 pub struct MonteCarlo {
-    integrand: Kernel<Vec<f64>>,
+    integrand: Integrand,
     sampling: Sampling,
     replicates: u32,
     controls: bool,
     sensitivities: Vec<Sensitivity>,
+    gradient: Wanted,
     known: Known,
 }
 
@@ -83,12 +96,43 @@ pub(crate) struct Known {
 impl MonteCarlo {
     /// Plain sampling from Philox, on the very paths that the kernel has in a job.
     pub fn new<V>(integrand: &Kernel<V>) -> Self {
+        Self::of(Integrand::Kernel(integrand.clone().into_vector()))
+    }
+
+    /// The same for plain Rust, which gets the [`Draws`] of each path under `seed`. It is run once
+    /// here, to count its outputs.
+    ///
+    /// Every method suits it but derivatives and Moro's. A path's dimensions are its normals and uniforms in the
+    /// order of drawing, of which the first 1,024 can be quasi-random. Those of another
+    /// [site](Draws::site) are only mirrored. A GPU leaves it to the host. Stored work knows it by
+    /// its first 64 samples.
+    ///
+    /// ```
+    /// use mithra::monte_carlo::{MonteCarlo, Sequence};
+    ///
+    /// let method = MonteCarlo::from_fn(7, |draws| {
+    ///     let (a, b) = (draws.uniform(), draws.uniform());
+    ///     [a.min(b), a.max(b)]
+    /// });
+    /// let estimate = method.with_sequence(Sequence::Sobol).run(1 << 14, &mithra::auto())?;
+    /// assert!((estimate.outputs[1].mean - 2.0 / 3.0).abs() < 1e-3);
+    /// # Ok::<(), mithra::Error>(())
+    /// ```
+    pub fn from_fn<S: Sample>(
+        seed: u64,
+        path: impl Fn(&mut Draws) -> S + Send + Sync + 'static,
+    ) -> Self {
+        Self::of(Integrand::Closure(Closure::new(seed, path)))
+    }
+
+    fn of(integrand: Integrand) -> Self {
         Self {
-            integrand: integrand.clone().into_vector(),
+            integrand,
             sampling: Sampling::default(),
             replicates: 16,
             controls: false,
             sensitivities: Vec::new(),
+            gradient: Wanted::Nothing,
             known: Known::default(),
         }
     }
@@ -150,6 +194,32 @@ impl MonteCarlo {
         self
     }
 
+    /// Also estimates the first output's derivative by every parameter and by every entry of every
+    /// [table](Kernel::tables), in the same pass. See [`Kernel::gradient`].
+    ///
+    /// ```
+    /// use mithra::monte_carlo::MonteCarlo;
+    /// use mithra::prelude::*;
+    ///
+    /// // Its mean is the scale times the sum of the table's squares.
+    /// let square = Kernel::trace(|k| {
+    ///     let vols = k.table("vols", &[0.1, 0.2, 0.3]);
+    ///     k.param("scale", 5.0) * k.repeat(3, Var::from(0.0), |x, step| x + vols.get(step) * k.normal()).powi(2)
+    /// })?;
+    /// let estimate = MonteCarlo::new(&square).with_gradient().run(100_000, &mithra::auto())?;
+    /// let last = estimate.gradient_by("vols").unwrap()[2];
+    /// assert!((last.mean - 3.0).abs() < 5.0 * last.stderr.unwrap());
+    /// # Ok::<(), mithra::Error>(())
+    /// ```
+    pub fn with_gradient(self) -> Self {
+        Self { gradient: Wanted::Everything, ..self }
+    }
+
+    /// The same, by just these parameters and tables.
+    pub fn with_gradient_by(self, names: impl IntoIterator<Item: Into<String>>) -> Self {
+        Self { gradient: Wanted::Named(names.into_iter().map(Into::into).collect()), ..self }
+    }
+
     /// Runs to a goal, such as a number of paths.
     ///
     /// # Errors
@@ -207,34 +277,43 @@ impl MonteCarlo {
                 "it must be from 16 to 4096",
             ));
         }
-        let movable = self.known.movable.as_ref().filter(|_| !self.sensitivities.is_empty());
-        let integrand = movable.unwrap_or(&self.integrand);
-        self.sampling.check(integrand)?;
-        let (kernel, controls) = match (self.controls, integrand.outputs()) {
-            (_, 1) => (integrand.clone(), None),
-            (true, _) => (
-                controls::apply(integrand, &self.sampling, backend)?,
-                (!self.known.zero_means).then(|| ZeroMeans::new(integrand, &self.sampling)),
-            ),
-            (false, outputs) => {
-                let rule = "it must be 1: estimate each in a run of its own, or all in a job with \
-                            `Each(Moments)`; `with_controls()` is only for outputs whose true mean is 0";
-                return Err(Error::invalid("the integrand's number of outputs", outputs, rule));
-            }
+        let differentiates =
+            !self.sensitivities.is_empty() || !matches!(self.gradient, Wanted::Nothing);
+        let movable = self.known.movable.clone().filter(|_| differentiates).map(Integrand::Kernel);
+        let given = movable.as_ref().unwrap_or(&self.integrand);
+        self.sampling.check(given)?;
+        let controlled = self.controls && given.outputs() > 1;
+        let controls =
+            (controlled && !self.known.zero_means).then(|| ZeroMeans::new(given, &self.sampling));
+        let mut integrand = if controlled {
+            controls::apply(given, &self.sampling, backend)?
+        } else {
+            given.clone()
         };
-        let (mut labels, mut missing) =
-            (sensitivity::labels(integrand, &self.sensitivities)?, Vec::new());
-        let sized = bumps::size(integrand, &self.sensitivities, backend)?.unwrap_or_else(|| {
-            // A derivative that is taken path by path is then that of one side, by chance.
-            let reason = "the value has a kink or a jump at these very numbers, like that of an \
-                          option at the money with no time or no volatility left";
-            missing.extend(labels.drain(..).map(|label| (label, reason.to_owned())));
-            Vec::new()
-        });
-        let kernel = sensitivity::apply(kernel, &sized)?;
-        let mut design = Design::new(&kernel, &self.sampling, self.replicates, labels)?;
-        (design.missing, design.controls, design.bias) =
-            (missing, controls.transpose()?, self.known.bias);
+
+        let (mut labels, mut missing, mut slopes, mut forward) =
+            (Vec::new(), Vec::new(), Vec::new(), None);
+        if let (Some(given), Integrand::Kernel(kernel)) = (given.as_kernel(), &mut integrand) {
+            (labels, slopes) =
+                (sensitivity::labels(given, &self.sensitivities)?, self.gradient.slopes(given)?);
+            let sized = bumps::size(given, &self.sensitivities, backend)?.unwrap_or_else(|| {
+                // A derivative that is taken path by path is then that of one side, by chance.
+                let reason = "the value has a kink or a jump at these very numbers, like that of an \
+                              option at the money with no time or no volatility left";
+                missing = Vec::from_iter(labels.drain(..).map(|label| (label, reason.to_owned())));
+                Vec::new()
+            });
+            forward = (sized.len() > sensitivity::FEW)
+                .then(|| (kernel.clone(), sized.clone(), self.sampling.clone()));
+            *kernel = sensitivity::apply(kernel.clone(), &sized, sensitivity::FEW)?;
+        } else if differentiates {
+            let rule = "only a kernel has parameters to take a derivative by";
+            return Err(Error::invalid("the integrand", "a closure", rule));
+        }
+        let mut design = Design::new(&integrand, &self.sampling, self.replicates, labels)?;
+        gradient::apply(&mut design.samples, &slopes)?;
+        (design.missing, design.slopes, design.forward) = (missing, slopes, forward);
+        (design.controls, design.bias) = (controls.transpose()?, self.known.bias);
         design.heavy = self.known.heavy;
         design.test_controls(0, backend)?;
         Ok(design)
@@ -243,18 +322,25 @@ impl MonteCarlo {
 
 /// Aggregates paths that no estimate uses.
 fn pilot<A: Aggregate<Vec<f64>>>(
-    kernel: &Kernel<Vec<f64>>,
+    integrand: &Integrand,
     paths: u64,
     aggregate: A,
     backend: &dyn Backend,
 ) -> Result<A::Output> {
-    let job = Job::over(FITTING_PATHS..FITTING_PATHS + paths).apply(kernel).aggregate(aggregate);
+    let job = Job::over(FITTING_PATHS..FITTING_PATHS + paths).apply(integrand).aggregate(aggregate);
     job.run(backend).map_err(explain)
+}
+
+/// Those of a few numbers, some of which may be missing.
+fn moments(numbers: Vec<Option<f64>>) -> Result<Summary> {
+    Job::over(&numbers).flat_map(|&number| number).aggregate(Moments).run(&Serial)
 }
 
 /// A job can filter out a NaN, and an estimate cannot.
 fn explain(mut error: Error) -> Error {
-    if let Error::NonFinite { cure, .. } = &mut error {
+    if let Error::NonFinite { cure, .. } = &mut error
+        && cure.contains(".filter")
+    {
         *cure = "keep what `ln` and `sqrt` take in range with `max`, or give such paths a value, as \
                  `x.is_nan().select(0.0, x)` does";
     }

@@ -1,5 +1,8 @@
 //! What takes the place of an integrand's draws.
 
+use mithra_core::plumbing::open_ended_draws;
+
+use super::integrand::Integrand;
 use super::sequence::{Sequence, moro};
 use crate::kernel::Draw;
 use crate::{Error, Kernel, Result, Tracer, Var};
@@ -14,7 +17,7 @@ pub(super) struct Sampling {
 }
 
 impl Sampling {
-    pub(super) fn check(&self, integrand: &Kernel<Vec<f64>>) -> Result<()> {
+    pub(super) fn check(&self, integrand: &Integrand) -> Result<()> {
         if self.sequence == Sequence::Philox && (self.unscrambled || self.moro) {
             let rule = "it must be sobol or niederreiter for `unscrambled()` and `with_moro()`";
             return Err(Error::invalid("sequence", self.sequence, rule));
@@ -22,7 +25,30 @@ impl Sampling {
         if let Some(i) = self.shift.iter().position(|shift| !shift.is_finite()) {
             return Err(Error::invalid(format!("shift[{i}]"), self.shift[i], "it must be finite"));
         }
-        let (shifts, draws) = (self.shift.len() as u64, integrand.dimensions());
+        let Some(kernel) = integrand.as_kernel() else {
+            let refusal = || {
+                Err(Error::invalid("the integrand", "a closure", "`with_moro()` needs a kernel"))
+            };
+            return if self.moro { refusal() } else { Ok(()) };
+        };
+        let (shifts, draws) = (self.shift.len() as u64, kernel.dimensions());
+        if self.sequence != Sequence::Philox
+            && draws > Sequence::MAX_DIMENSIONS
+            && let Some(steps) = open_ended_draws(kernel)
+        {
+            let rule = format!(
+                "it must be philox, unless you lower a cap: {steps} depends on a condition, and with each loop at its cap a \
+                 path has {draws} draws, where a point has {} dimensions",
+                Sequence::MAX_DIMENSIONS
+            );
+            return Err(Error::invalid("sequence", self.sequence, rule));
+        }
+        if let Some((name, _)) = kernel.tallies().next().filter(|_| shifts > 0) {
+            let rule = format!(
+                "there can be none beside the tally {name:?}, which is added to before a path's weight is known"
+            );
+            return Err(Error::invalid("the length of the shift", shifts, rule));
+        }
         if shifts > draws {
             let rule = format!("it must be at most {draws}, the number of a path's draws");
             return Err(Error::invalid("the length of the shift", shifts, rule));

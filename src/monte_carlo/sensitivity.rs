@@ -1,11 +1,16 @@
 //! Derivatives of the mean, as more outputs of the kernel.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+
+use mithra_core::plumbing::slopes;
 
 use super::trace_like;
 use crate::{Error, Kernel, Result, Var};
 
-/// A derivative of the mean by a kernel's parameter. No two of a run may have one label.
+/// Up to this many parameters are differentiated forward, and more in whichever way is cheaper.
+pub(super) const FEW: usize = 16;
+
+/// A derivative of the first output's mean by a kernel's parameter. No two of a run may have one label.
 ///
 /// By default it is taken [path by path](Kernel::derivatives), which is unbiased, or else refused.
 ///
@@ -111,34 +116,51 @@ pub(super) struct Difference {
     pub(super) quotient: Var,
 }
 
-/// The place of `item` in `list`, to which it is added if it is new.
-fn place<T: PartialEq>(list: &mut Vec<T>, item: T) -> usize {
-    let place = list.iter().take_while(|&known| *known != item).count();
-    list.extend((place == list.len()).then_some(item));
-    place
+/// Parameters in the order in which they were first asked for.
+#[derive(Default)]
+struct Listed<'a> {
+    names: Vec<&'a str>,
+    places: HashMap<&'a str, usize>,
 }
 
-/// A kernel with the one output of `kernel`, and then one for each sensitivity.
-pub(super) fn apply(kernel: Kernel<Vec<f64>>, wanted: &[Sensitivity]) -> Result<Kernel<Vec<f64>>> {
+impl<'a> Listed<'a> {
+    /// Counted from 1.
+    fn place(&mut self, name: &'a str) -> usize {
+        *self.places.entry(name).or_insert_with(|| {
+            self.names.push(name);
+            self.names.len()
+        })
+    }
+}
+
+/// A kernel with the outputs of `kernel`, and then one for each sensitivity. Up to `few` parameters go
+/// forward.
+pub(super) fn apply(
+    kernel: Kernel<Vec<f64>>,
+    wanted: &[Sensitivity],
+    few: usize,
+) -> Result<Kernel<Vec<f64>>> {
     if wanted.is_empty() {
         return Ok(kernel);
     }
-    trace(&kernel, wanted, |value, differences| {
-        [value]
-            .into_iter()
+    trace(&kernel, wanted, few, |outputs, differences| {
+        outputs
+            .iter()
+            .copied()
             .chain(differences.iter().map(|difference| difference.quotient))
             .collect()
     })
 }
 
-/// A kernel with what `select` takes from the one output of `kernel` and from each sensitivity.
+/// A kernel with what `select` takes from the outputs of `kernel` and from each sensitivity.
 pub(super) fn trace(
     kernel: &Kernel<Vec<f64>>,
     wanted: &[Sensitivity],
-    select: impl FnOnce(Var, &[Difference]) -> Vec<Var>,
+    few: usize,
+    select: impl FnOnce(&[Var], &[Difference]) -> Vec<Var>,
 ) -> Result<Kernel<Vec<f64>>> {
     // The parameters that are differentiated once, and those that are then differentiated again.
-    let (mut once, mut twice) = (Vec::new(), Vec::new());
+    let (mut once, mut twice) = (Listed::default(), Listed::default());
     let mut outputs = Vec::new();
     for sensitivity in wanted {
         let name = kernel.full_name(&sensitivity.parameter)?;
@@ -150,15 +172,14 @@ pub(super) fn trace(
                     "it must be finite and positive",
                 ));
             }
-            (false, None) => (1 + place(&mut once, name), 0),
-            (true, None) => (1 + place(&mut once, name), 1 + place(&mut twice, name)),
-            (true, Some(_)) if kernel.derivatives(&[name]).is_ok() => {
-                (1 + place(&mut once, name), 0)
-            }
+            (false, None) => (once.place(name), 0),
+            (true, None) => (once.place(name), twice.place(name)),
+            (true, Some(_)) if slopes(kernel, &[name], few).is_ok() => (once.place(name), 0),
             (_, Some(_)) => (0, 0),
         });
     }
-    let derived = kernel.derivatives(&once)?.derivatives(&twice)?;
+    let (derived, own) =
+        (slopes(kernel, &once.names, few)?.derivatives(&twice.names)?, kernel.outputs());
 
     trace_like(kernel, |k| {
         let bump = |(i, sensitivity): (usize, &Sensitivity)| {
@@ -173,7 +194,8 @@ pub(super) fn trace(
 
         let estimate =
             |((sensitivity, size), (first, second)): ((&Sensitivity, _), (usize, usize))| {
-                let output = second * (1 + once.len()) + first;
+                let output = second * (own + once.names.len())
+                    + first.checked_sub(1).map_or(0, |first| own + first);
                 let moved = Option::and_then(size, |size: Var| Some((size, bumped.next()?)));
                 let (order, quotient) = match moved {
                     Some((size, [up, down])) if sensitivity.second && first == 0 => {
@@ -184,6 +206,6 @@ pub(super) fn trace(
                 };
                 Difference { of: base[output], order, quotient }
             };
-        select(base[0], &Vec::from_iter(wanted.iter().zip(sizes).zip(outputs).map(estimate)))
+        select(&base[..own], &Vec::from_iter(wanted.iter().zip(sizes).zip(outputs).map(estimate)))
     })
 }

@@ -7,7 +7,7 @@ use mithra_cluster::plumbing::{Keep, Saver};
 use mithra_core::plumbing::Stored;
 
 use super::design::{Design, Kind};
-use super::tally::State;
+use super::totals::State;
 use super::{Estimate, Goal, Warning, explain};
 use crate::cluster::Checkpoint;
 use crate::job::{Cancel, Progress};
@@ -163,7 +163,8 @@ impl Sampler<'_> {
             self.design.test_controls(samples, backend)?;
             let mut estimate = self.advance(samples, (goal, started), trees, backend, saver)?;
             self.check_bias(goal, &estimate)?;
-            let met = estimate.warnings.is_empty() && goal.is_met_by(estimate.value);
+            let met = estimate.warnings.is_empty()
+                && estimate.outputs.iter().all(|&output| goal.is_met_by(output));
             if met || !estimate.report.complete {
                 return Ok(estimate);
             } else if samples == cap {
