@@ -4,6 +4,7 @@
 
 mod error;
 mod fasta;
+mod grid;
 mod input;
 mod output;
 mod record;
@@ -13,6 +14,7 @@ mod text;
 
 pub use error::{Cure, Error, ErrorKind, Result};
 pub use fasta::{Sequence, read_sequences};
+pub use grid::Grid;
 pub use input::InputFile;
 pub use output::{Cell, Output};
 pub use record::Record;

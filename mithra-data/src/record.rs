@@ -184,13 +184,7 @@ impl<'a> Record<'a> {
     fn decimal_mark(&self) -> Option<char> {
         let cells =
             self.sheet.wanted.iter().flat_map(|column| self.cell(column).split_whitespace());
-        let shown = cells.filter_map(|text| match number::read(text)? {
-            Reading::Plain(_, mark) => mark,
-            // Where commas part the cells, a point is never a thousands mark.
-            Reading::Either { mark, .. } => {
-                Some(mark).filter(|&mark| mark == '.' && self.sheet.delimiter == b',')
-            }
-        });
+        let shown = cells.filter_map(|text| number::read(text)?.mark_shown(self.sheet.delimiter));
         shown.map(Some).reduce(|a, b| a.filter(|_| a == b))?
     }
 }

@@ -37,3 +37,15 @@ pub fn svg(
 pub fn printable(text: &str) -> String {
     text.replace(|c: char| c.is_control() || matches!(c, '\u{FFFE}' | '\u{FFFF}'), " ")
 }
+
+/// plotters never finds the ticks of an axis that is not finite.
+pub fn check_finite(mut numbers: impl Iterator<Item = f64>) -> Result<()> {
+    let bad = numbers.find(|number| number.is_nan() || number.abs() > 1e300);
+    bad.map_or(Ok(()), |bad| {
+        Err(Error::invalid(
+            "a number of the plot",
+            format_args!("{bad:e}"),
+            "it must be at most 1e300 in size",
+        ))
+    })
+}

@@ -7,6 +7,19 @@ pub enum Reading {
     Either { mark: char, decimal: f64, grouped: f64 },
 }
 
+impl Reading {
+    /// The decimal mark that it shows, in a file with this delimiter.
+    pub fn mark_shown(&self, delimiter: u8) -> Option<char> {
+        match *self {
+            Self::Plain(_, mark) => mark,
+            // Where commas part the cells, a point is never a thousands mark.
+            Self::Either { mark, .. } => {
+                Some(mark).filter(|&mark| mark == '.' && delimiter == b',')
+            }
+        }
+    }
+}
+
 /// Reads forms such as `1e-3`, `20%`, `-0,5`, `1,250.50`, `1 250,5`, `$100` and `(5)`.
 pub fn read(text: &str) -> Option<Reading> {
     let text = text.replace(['\u{2212}', '\u{2013}'], "-").replace(['$', '€', '£', '¥'], "");
