@@ -33,6 +33,7 @@
 //! | `plot` | `plot`, which draws SVG |
 //! | `mpi` | [`cluster::Ranks`] under `mpirun` |
 //! | `proptest` | `laws`, which tests the law that your own aggregator claims |
+//! | `rand` | [`random::Draws`] as a generator for `rand` and `rand_distr` |
 
 mod auto;
 #[cfg(feature = "cli")]
@@ -55,8 +56,8 @@ pub use mithra_cluster::{Iterated, Round, Rounds};
 #[cfg(feature = "proptest")]
 pub use mithra_core::laws;
 pub use mithra_core::{
-    Aggregate, Associative, Backend, BoxError, Commutative, Control, Defect, Error, Finish, Job,
-    Kernel, Law, Leaf, Map, Native, NativeBackend, NoLaw, Partial, Plan, Portable, Precision,
+    Aggregate, Associative, Backend, BoxError, Commutative, Control, Defect, Error, Finish, Int,
+    Job, Kernel, Law, Leaf, Map, Native, NativeBackend, NoLaw, Partial, Plan, Portable, Precision,
     Report, Result, Serial, Tracer, Var,
 };
 pub use mithra_core::{aggregate, backend, job, kernel, law, map, math, random, source};
@@ -77,7 +78,7 @@ pub mod prelude {
     #[doc(no_inline)]
     pub use crate::aggregate::{
         At, ByKey, Collect, Count, Covariance, Each, ExactSums, Fold, Histogram, Max, Mean, Min,
-        Moments, PlainSum, Project, Quantiles, Reduce, Sum, TopK, Traced,
+        Moments, PlainSum, Project, Quantiles, Reduce, Sum, Tallies, TopK, Traced,
     };
     #[doc(no_inline)]
     pub use crate::job::Cancel;
@@ -87,8 +88,8 @@ pub mod prelude {
     pub use crate::source::{Columns, Lines, Stream};
     #[doc(no_inline)]
     pub use crate::{
-        Aggregate, Associative, Backend, Commutative, Control, Cpu, Finish, Job, Kernel, Leaf, Map,
-        NativeBackend, NoLaw, Partial, Precision, Rounds, Serial, Var,
+        Aggregate, Associative, Backend, Commutative, Control, Cpu, Finish, Int, Job, Kernel, Leaf,
+        Map, NativeBackend, NoLaw, Partial, Precision, Rounds, Serial, Var,
     };
 }
 
@@ -99,6 +100,10 @@ struct Readme;
 #[cfg(all(doctest, feature = "proptest"))]
 #[doc = include_str!("../docs/guide.md")]
 struct Guide;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/kernels.md")]
+struct Kernels;
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/aggregators.md")]

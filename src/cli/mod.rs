@@ -43,6 +43,8 @@ mod interrupt;
 mod output;
 mod progress;
 mod shell;
+#[cfg(feature = "data")]
+mod simulate;
 mod status;
 mod subcommands;
 #[cfg(feature = "data")]
@@ -70,6 +72,8 @@ pub use interrupt::Interrupt;
 pub use output::output;
 pub use progress::{progress, watch};
 pub use shell::{count, print_json, run, run_on_ranks, tell};
+#[cfg(feature = "data")]
+pub use simulate::{Simulated, SimulationFlags, checked};
 use subcommands::ShardCommand;
 #[cfg(feature = "data")]
 pub use table::TableFlags;
