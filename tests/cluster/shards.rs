@@ -372,3 +372,31 @@ fn every_sampling_method_shards_to_its_local_estimate() {
         }
     }
 }
+
+#[test]
+fn tallies_and_gradients_cross_shards_with_their_bits() {
+    let walk = |&paths: &u64| {
+        let kernel = Kernel::trace(|k| {
+            let (visits, scale) =
+                (k.tally("visits", [3, 4]).clamped(), k.curve("scale", &[0.0, 2.0], &[1.0, 0.5]));
+            k.repeat_until("walk", 99, Var::from(0.0), |place, step| {
+                visits.add([step, place], k.gamma(0.5, 1.0));
+                (place + scale.at(place) * k.normal(), k.poisson(0.4).gt(0))
+            })
+        })?;
+        MonteCarlo::new(&kernel).with_gradient().fixed_run(paths)
+    };
+    let weighted = |&count: &u64| {
+        Ok(Job::over(0..count)
+            .map(|n| (wild(n), wild(n + 1)))
+            .aggregate(Histogram::new(0.0..=1e9, 3)?.weighted()))
+    };
+    fn check<W: Work>(program: Program<'_, u64, W>) {
+        let shards = map(&program, &plan(&program, 3001, 7, 1), 2).unwrap();
+        let combined = [combine(&program, &shards[3..]).unwrap(), shards[..3].to_vec()].concat();
+        let results = [reduce(&program, &combined).unwrap(), local(&program, 3001)];
+        assert_eq!(results[0].split("report").next(), results[1].split("report").next());
+    }
+    check(Program::new("walk", walk));
+    check(Program::new("weighted", weighted));
+}

@@ -1,7 +1,7 @@
 //! Random kernel programs give, on every engine, the bits of the program before any pass.
 
 use mithra::Tracer;
-use mithra::kernel::{Array, Table};
+use mithra::kernel::{Array, Condition, Table};
 use mithra::prelude::*;
 use mithra::source::Column;
 use mithra_core::plumbing::trace_without_passes;
@@ -24,7 +24,19 @@ enum Line {
     Ternary(u8, [Index; 3]),
     Store(Index, Index),
     /// The steps, the body, and the first and the next value of each part of the state.
-    Repeat(u32, Vec<Line>, Vec<(Index, Index)>),
+    Repeat(Ending, u32, Vec<Line>, Vec<(Index, Index)>),
+    Integer(u8, Index, Index),
+    Distribution(u8, Index),
+    Tally(Index, Index),
+}
+
+/// What may end a loop before its steps do. The condition is that one value is below another.
+#[derive(Clone, Debug)]
+enum Ending {
+    Nothing,
+    Until([Index; 2]),
+    While([Index; 2]),
+    Branch([Index; 2]),
 }
 
 fn lines() -> impl Strategy<Value = Vec<Line>> {
@@ -34,18 +46,28 @@ fn lines() -> impl Strategy<Value = Vec<Line>> {
         1 => number().prop_map(Line::Param),
         2 => Just(Line::Normal),
         1 => Just(Line::Uniform),
-        5 => (0..14_u8, any::<Index>()).prop_map(|(op, a)| Line::Unary(op, a)),
-        8 => (0..9_u8, any::<Index>(), any::<Index>()).prop_map(|(op, a, b)| Line::Binary(op, a, b)),
+        5 => (0..22_u8, any::<Index>()).prop_map(|(op, a)| Line::Unary(op, a)),
+        8 => (0..12_u8, any::<Index>(), any::<Index>()).prop_map(|(op, a, b)| Line::Binary(op, a, b)),
         5 => (0..8_u8, any::<[Index; 3]>()).prop_map(|(op, from)| Line::Ternary(op, from)),
         1 => any::<(Index, Index)>().prop_map(|(index, value)| Line::Store(index, value)),
+        2 => (0..13_u8, any::<Index>(), any::<Index>()).prop_map(|(op, a, b)| Line::Integer(op, a, b)),
+        1 => (0..5_u8, any::<Index>()).prop_map(|(op, a)| Line::Distribution(op, a)),
+        1 => any::<(Index, Index)>().prop_map(|(bin, weight)| Line::Tally(bin, weight)),
     ]
     .boxed();
     let with_loops = |line: BoxedStrategy<Line>| {
         let body = prop::collection::vec(line, 0..9);
         let state = prop::collection::vec(any::<(Index, Index)>(), 0..4);
-        let repeat = (0..7_u32, body, state)
-            .prop_map(|(steps, body, state)| Line::Repeat(steps, body, state));
-        prop_oneof![6 => simple.clone(), 1 => repeat].boxed()
+        let sides = any::<[Index; 2]>;
+        let ending = prop_oneof![
+            2 => Just(Ending::Nothing),
+            1 => sides().prop_map(Ending::Until),
+            1 => sides().prop_map(Ending::While),
+            1 => sides().prop_map(Ending::Branch),
+        ];
+        let repeat = (ending, 0..7_u32, body, state)
+            .prop_map(|(ending, steps, body, state)| Line::Repeat(ending, steps, body, state));
+        prop_oneof![5 => simple.clone(), 1 => repeat].boxed()
     };
     prop::collection::vec(with_loops(with_loops(simple.clone())), 1..25)
 }
@@ -91,7 +113,15 @@ fn trace(k: &Tracer, lines: &[Line], values: &mut Vec<Var>, memory: (Table, Arra
                 (10, a) => spoiled(a, 4.0, table.get(a)),
                 (11, a) => a.normal_cdf().frozen(),
                 (12, a) => a.sin().powi(2).inverse_normal(),
-                (_, a) => spoiled(a, 3.0, array.get(a)),
+                (13, a) => spoiled(a, 3.0, array.get(a)),
+                (14, a) => a.exp_m1(),
+                (15, a) => a.abs().ln_1p(),
+                (16, a) => a.tanh(),
+                (17, a) => a.sin().acos(),
+                (18, a) => a.erf(),
+                (19, a) => a.erfc(),
+                (20, a) => a.ln_gamma(),
+                (_, a) => k.curve("curve", &[-1.0, -0.9, 0.5, 4.0], &[2.0, -1.0, 0.3, 0.7]).at(a),
             },
             Line::Binary(op, a, b) => match (op, get(a), get(b)) {
                 (0 | 1, a, b) => a + b,
@@ -100,8 +130,50 @@ fn trace(k: &Tracer, lines: &[Line], values: &mut Vec<Var>, memory: (Table, Arra
                 (5, a, b) => a / b,
                 (6, a, b) => a.max(b),
                 (7, a, b) => a.min(b),
-                (_, a, b) => a.equals(b).into(),
+                (8, a, b) => a.equals(b).into(),
+                (9, a, b) => a.abs().powf(b),
+                (10, a, b) => a.atan2(b),
+                (_, a, b) => k
+                    .surface(
+                        "surface",
+                        &[0.0, 2.0],
+                        &[-1.0, 0.1, 3.0],
+                        &[1.0, 2.0, 0.5, -3.0, 0.0, 4.0],
+                    )
+                    .at(a, b),
             },
+            Line::Integer(op, a, b) => {
+                Var::from(match (op, (get(a) * 1e9).to_int(), (get(b) * 30.0).to_int()) {
+                    (0, a, b) => a + b,
+                    (1, a, b) => (a * a * a - b) >> 40,
+                    (2, a, b) => a / (b | 1),
+                    (3, a, b) => a % (b | 1),
+                    (4, a, b) => a & b,
+                    (5, a, b) => a ^ b ^ k.int_index(),
+                    (6, a, b) => a << b,
+                    (7, a, b) => a >> b,
+                    (8, a, b) => a.shr_unsigned(b),
+                    (9, a, b) => a.mul_high(b),
+                    (10, a, b) => (a | b).count_ones(),
+                    (11, a, b) => a.min(b),
+                    (_, a, b) => (a.equals(b) ^ b.lt(0)).into(),
+                })
+            }
+            Line::Distribution(op, a) => {
+                match (op, get(a).abs().lt(5.0).select(get(a).abs() + 0.1, 1.0)) {
+                    (0, a) => k.gamma(a, 2.0),
+                    (1, a) => k.poisson(8.0 * a).into(),
+                    (2, a) => k.binomial((20.0 * a).to_int(), 0.4).into(),
+                    (3, a) => k.integer(Int::from(-1)..a.to_int()).into(),
+                    (_, a) => k.choice_among([a, 1.0.into()]).into(),
+                }
+            }
+            Line::Tally(bin, weight) => {
+                let (bin, weight) = (get(bin), get(weight));
+                let sound = !bin.is_nan() & weight.abs().lt(1e30);
+                k.tally("tally", [5]).clamped().add([bin + 2.0], sound.select(weight, 0.0));
+                continue;
+            }
             Line::Ternary(op, from) => match (op, from.each_ref().map(get)) {
                 (0, [a, b, c]) => a.mul_add(b, c),
                 (1, [a, b, c]) => a * b + c,
@@ -119,13 +191,45 @@ fn trace(k: &Tracer, lines: &[Line], values: &mut Vec<Var>, memory: (Table, Arra
                 }
                 continue;
             }
-            Line::Repeat(steps, body, state) => {
+            Line::Repeat(ending, steps, body, state) => {
                 let first: Vec<Var> = state.iter().map(|(first, _)| get(first)).collect();
-                let last = k.repeat(*steps, first, |current, step| {
+                let below =
+                    |values: &[Var], [a, b]: &[Index; 2]| pick(values, a).lt(pick(values, b));
+                let take = |current: Vec<Var>, step: Var| {
                     let mut inner = [&values[..], &[step], &current].concat();
                     trace(k, body, &mut inner, memory);
-                    state.iter().map(|(_, next)| pick(&inner, next)).collect()
-                });
+                    (Vec::from_iter(state.iter().map(|(_, next)| pick(&inner, next))), inner)
+                };
+                let is_last = |step: Var| step.ge(f64::from(*steps));
+                let last = match ending {
+                    Ending::Nothing => {
+                        k.repeat(*steps, first, |current, step| take(current, step).0)
+                    }
+                    Ending::Branch(sides) => {
+                        k.when(below(values, sides), first, |current| take(current, 0.0.into()).0)
+                    }
+                    Ending::Until(sides) => {
+                        k.repeat_until("until", steps + 1, first, |current, step| {
+                            let (next, inner) = take(current, step);
+                            (next, below(&inner, sides) | is_last(step))
+                        })
+                    }
+                    Ending::While(sides) => {
+                        let goes = |(_, goes): (Vec<Var>, Condition)| goes;
+                        let body = |(current, _), step| {
+                            let (next, inner) = take(current, step);
+                            (next, below(&inner, sides) & !is_last(step))
+                        };
+                        k.repeat_while(
+                            "while",
+                            steps + 1,
+                            (first, below(values, sides)),
+                            goes,
+                            body,
+                        )
+                        .0
+                    }
+                };
                 values.extend(last);
                 continue;
             }
@@ -148,6 +252,7 @@ fn kernels(
             Outside::Fails => (table, array, outside),
             _ => (table.clamped(), array.clamped(), outside),
         };
+        let _ = k.tally("tally", [5]);
         trace(k, lines, &mut values, memory);
         let picked = outputs.iter().map(|output| pick(&values, output));
         Vec::from_iter(picked.chain([values[values.len() - 1]]))
@@ -169,7 +274,7 @@ proptest! {
     ) {
         let [(values, sums), before] = kernels(&lines, &outputs, Outside::Clamped, |k| vec![k.rounded_index(), k.normal()]).map(|kernel| {
             let job = Job::over(start..start + len).apply(kernel.with_seed(seed).with_precision(precision));
-            (job.clone().aggregate(Collect), job.aggregate(Each(Sum)))
+            (job.clone().aggregate(Collect), job.aggregate((Each(Sum), Tallies)))
         });
         let expected = (before.0.run(&Serial).unwrap(), before.1.run(&Serial).unwrap());
         each_engine(|backend| assert_same(&(values.run(backend).unwrap(), sums.run(backend).unwrap()), &expected));
@@ -211,15 +316,44 @@ proptest! {
         let mut transformed = vec![
             alone(&|k| k.call(&kernel)),
             alone(&|k| k.call(&stored)),
-            alone(&|k| k.call_with_draws(&kernel, |draw| [-draw.value, draw.value])[1].clone()),
+            alone(&|k| k.call_with_draws(&kernel, |draw| [f64::from(!draw.is_normal) - draw.value, draw.value])[1].clone()),
             alone(&|k| k.call_with_bumps(&kernel, &[("x", Var::from(0.0))]).remove(1)),
         ];
         transformed.extend(kernel.derivatives(&["x"]).map(|derived| alone(&|k| k.call(&derived))));
+        transformed.extend(kernel.gradient(0, &["x", "table"]).map(|derived| alone(&|k| k.call(&derived))));
         let before = before.with_precision(precision);
         for path in 0..8 {
             let expected = before.evaluate(path).unwrap()[wanted];
             transformed.iter().for_each(|kernel| assert_same(&kernel.evaluate(path).unwrap(), &expected));
         }
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded::config(1000))]
+
+    #[test]
+    fn random_program_has_one_gradient_backward_and_forward(lines in lines(), output: Index) {
+        // To ask for a table is to go backward.
+        let inputs = |k: &Tracer| {
+            let (x, y) = (k.param("x", 0.7), k.param("y", 0.4) + k.table("shift", &[0.0]).get(0.0));
+            vec![k.uniform() + y, k.normal() * x]
+        };
+        let [kernel, _] = kernels(&lines, &[output], Outside::Clamped, inputs);
+        let (forward, backward) = (kernel.derivatives(&["x", "y"]), kernel.gradient(1, &["x", "shift"]));
+        prop_assert!(forward.is_err() || backward.is_ok(), "{backward:?}");
+        let (Ok(forward), Ok(backward)) = (forward, backward) else { return Ok(()) };
+        for path in 0..6 {
+            let slopes = forward.evaluate(path).unwrap();
+            let Ok(tallies) = Job::over(path..path + 1).apply(&backward).aggregate(Tallies).run(&Serial) else { continue };
+            for (name, slope) in [("d/dx", slopes[3]), ("d/dshift", slopes[5])] {
+                let found = tallies.get(name).unwrap().sums[0];
+                prop_assert!(!slope.is_finite() || (found - slope).abs() <= 1e-7 * (1.0 + slope.abs()), "{found} for {slope}: {kernel}");
+            }
+        }
+        let job = Job::over(0..200).apply(&backward).aggregate((Each(Sum), Tallies));
+        let expected = job.run(&Serial);
+        each_engine(|backend| assert_same(&job.run(backend), &expected));
     }
 }
 

@@ -11,6 +11,7 @@ mod outputs;
 mod program;
 #[path = "../reference/mod.rs"]
 mod reference;
+mod simulations;
 #[cfg(unix)]
 mod streaming;
 #[cfg(unix)]

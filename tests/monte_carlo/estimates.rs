@@ -185,11 +185,6 @@ fn bad_settings_name_their_field() {
             "the bump of strike is 0",
         ),
         (
-            MonteCarlo::new(&Kernel::trace(call_and_control).unwrap()),
-            Goal::paths(9),
-            "the integrand's number of outputs is 2; it must be 1: estimate each in a run of its own",
-        ),
-        (
             method()
                 .with_sensitivity(Sensitivity::to("strike"))
                 .with_sensitivity(Sensitivity::to("strike").bumped(1.0)),

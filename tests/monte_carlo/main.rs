@@ -6,13 +6,17 @@ mod controls;
 mod coverage;
 mod derivatives;
 mod estimates;
+mod gradients;
 mod greeks;
 mod heston;
+mod integrands;
+mod multilevel;
 mod payoffs;
 mod products;
 #[path = "../reference/mod.rs"]
 mod reference;
 mod sequences;
+mod simulations;
 
 use mithra::finance::{BlackScholes, European, Kind};
 use mithra::monte_carlo::Statistic;

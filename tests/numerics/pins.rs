@@ -1,4 +1,4 @@
-//! Results of the first release, which later ones must repeat to the last bit.
+//! Results that later releases must repeat to the last bit.
 //!
 //! Other tests show that these are right. This one shows only that they have not moved.
 
@@ -13,7 +13,7 @@ use mithra::{Result, math};
 /// Each line is a name and some numbers, in the shortest form that gives back their bits.
 #[track_caller]
 fn assert_pinned(file: &str, lines: &str) {
-    let path = format!("{}/golden/v1/{file}", env!("CARGO_MANIFEST_DIR"));
+    let path = format!("{}/golden/{file}", env!("CARGO_MANIFEST_DIR"));
     let pinned = std::fs::read_to_string(path).unwrap();
     lines.lines().zip(pinned.lines()).for_each(|(now, then)| assert_eq!(now, then));
     assert_eq!(lines.lines().count(), pinned.lines().count());
@@ -54,7 +54,64 @@ fn random_stream_and_maths_functions_have_not_moved() -> Result<()> {
     for x in [1e-3, 0.7, 5.25, 31.0] {
         writeln!(lines, "functions of {x}: {:?} {:?}", all(x), all(x as f32)).unwrap();
     }
-    assert_pinned("stream.txt", &lines);
+    assert_pinned("v1/stream.txt", &lines);
+    Ok(())
+}
+
+#[test]
+fn distributions_and_special_functions_have_not_moved() -> Result<()> {
+    let mut lines = String::new();
+    let kernel = Kernel::trace(|k| {
+        let (x, [east, ..]) = (k.exponential(0.7), k.direction());
+        let functions = [
+            x.exp_m1(),
+            x.ln_1p(),
+            x.tanh(),
+            east.acos(),
+            x.erf(),
+            x.erfc(),
+            x.ln_gamma(),
+            x.powf(east),
+            x.atan2(east),
+        ];
+        let counts = [
+            k.poisson(3.0),
+            k.poisson(300.0),
+            k.binomial(9, 0.7),
+            k.binomial(900, 0.3),
+            k.integer(0..1000),
+            k.choice(&[1.0, 2.0, 3.0]),
+        ];
+        let walk = k.repeat(2, x, |x, _| {
+            k.repeat_until("walk", 99, x, |x, _| (x + k.normal(), k.uniform().lt(0.3)))
+        });
+        [
+            &functions[..],
+            &counts.map(Var::from),
+            &[k.gamma(0.4, 2.0), k.beta(2.0, 3.0), k.student_t(4.0), walk],
+        ]
+        .concat()
+    })?;
+    for path in [0, 5, 1 << 40] {
+        for precision in [Precision::F64, Precision::F32] {
+            writeln!(
+                lines,
+                "{precision} {path}: {:?}",
+                kernel.clone().with_precision(precision).evaluate(path)?
+            )
+            .unwrap();
+        }
+        let mut plain = Draws::new(0, path);
+        let drawn = (
+            plain.gamma(0.4, 2.0)?,
+            plain.poisson(300.0)?,
+            plain.binomial(9, 0.7)?,
+            plain.integer(0..1000)?,
+            plain.choice(&[1.0, 2.0, 3.0])?,
+        );
+        writeln!(lines, "draws {path}: {drawn:?}").unwrap();
+    }
+    assert_pinned("kernels/distributions.txt", &lines);
     Ok(())
 }
 
@@ -99,7 +156,7 @@ fn price_of_each_product_has_not_moved() -> Result<()> {
         &mithra::auto(),
     )?;
     writeln!(lines, "risk: {:?}", [risk.value_at_risk, risk.expected_shortfall.mean]).unwrap();
-    assert_pinned("prices.txt", &lines);
+    assert_pinned("v1/prices.txt", &lines);
     Ok(())
 }
 
@@ -116,7 +173,7 @@ fn fitted_models_have_not_moved_and_stored_ones_open() -> Result<()> {
         gtm.fit(&points, &backend)?,
     );
     let stored = serde_json::to_string(&models).unwrap();
-    assert_pinned("models.json", &(stored.clone() + "\n"));
+    assert_pinned("v1/models.json", &(stored.clone() + "\n"));
     assert_eq!(serde_json::from_str::<(Clustering, Embedding, GtmMap)>(&stored).unwrap(), models);
     Ok(())
 }

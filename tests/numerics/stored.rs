@@ -18,6 +18,12 @@ fn everything() -> Kernel<[f64; 2]> {
             x.sin() * x.cos()
                 - table.clamped().get(-x.abs()) / k.index().max(1.0).min(k.rounded_index())
         });
+        let (count, _) = k.repeat_until("count", 50, (k.int_index() % 3, end), |(count, x), _| {
+            k.tally("seen", [2]).clamped().add([x], x.tanh().powf(2.0));
+            ((count * 3 + k.integer(0..4), x.atan2(1.0)), k.uniform().lt(0.6))
+        });
+        let end =
+            k.when(count.gt(9), end, |end| k.curve("curve", &[0.0, 1.0], &[2.0, 3.0]).at(end));
         let holds = end.lt(0.0) & !end.le(-1.0) | end.equals(table.get(1.0));
         let point = k.point(&net, true, 0.0).inverse_normal().normal_cdf();
         [holds.select(array.get(0.0), 1.0 - end * point), array.clamped().get(end) - point]
@@ -28,7 +34,7 @@ fn everything() -> Kernel<[f64; 2]> {
 fn stored(lines: Value) -> Value {
     json!({
         "version": 1, "seed": 0, "precision": "f64", "parameters": [["x", 3.0_f64.to_bits()]],
-        "tables": [], "nets": [], "sites": [[1, 0], [0, 0]], "lines": lines,
+        "tables": [], "nets": [], "rules": [], "tallies": [], "sites": [[1, 0, 0], [0, 0, 0]], "lines": lines,
     })
 }
 
@@ -86,7 +92,7 @@ fn unsound_kernels_are_refused_with_the_rule() {
         (with("parameters", json!([["x", f64::NAN.to_bits()]])), "x is NaN"),
         (with("tables", json!([["t", []]])), "t is empty"),
         (with("nets", json!([[true, [1]]])), "64 for each dimension"),
-        (with("sites", json!([[u32::MAX, 0], [0, 0]])), "the number of draws"),
+        (with("sites", json!([[u32::MAX, 0, 0], [0, 0, 0]])), "the number of draws"),
         (stored(json!([x])), "must end in `return`"),
         (stored(json!([x, back(&[0]), x])), "line 3 is \"param\"; nothing may follow"),
         (stored(json!([x, back(&[0, 0])])), "number of outputs is 2"),

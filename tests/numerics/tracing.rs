@@ -46,7 +46,7 @@ fn bad_kernels_name_their_field() {
             Kernel::trace(|k| k.repeat(u32::MAX, k.index(), |x, _| x)).unwrap_err(),
             "steps is 4294967295",
         ),
-        (Kernel::trace(|_| Vec::new()).unwrap_err(), "the number of outputs is 0"),
+        (Kernel::trace(|_| Vec::<Var>::new()).unwrap_err(), "the number of outputs is 0"),
         (Columns::new([&one_column, &vec![]]).unwrap_err(), "the length of column 1 is 0"),
     ];
     for (error, start) in messages {
@@ -74,14 +74,14 @@ fn owned_parameter_is_found_by_its_bare_name_unless_that_could_mean_another() {
 fn refused_derivatives_name_their_real_cause() {
     let names = Vec::from_iter((0..15).map(|i| format!("p{i}")));
     let kernel = Kernel::trace(|k| {
-        let (array, curve) = (k.array(1080), k.table("curve", &[1.0]).get(0.0));
+        let (array, curve) = (k.array(66_000), k.table("curve", &[1.0]).get(0.0));
         array.set(0.0, names.iter().map(|name| k.param(name, 1.0)).sum::<Var>());
         array.get(0.0) * curve
     });
     let (kernel, names) = (kernel.unwrap(), Vec::from_iter(names.iter().map(String::as_str)));
     let error = kernel.derivatives(&names).unwrap_err().to_string();
     assert!(
-        error.contains("is 17280") && error.contains("each derivative has its own copy"),
+        error.contains("is 1056000") && error.contains("each derivative has its own copy"),
         "{error}"
     );
     assert!(kernel.derivatives(&names[1..]).is_ok());
