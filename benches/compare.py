@@ -17,6 +17,9 @@ from pathlib import Path
 from harness import CORES, PEERS, ROOT, Pair, Timer, build, compare, peak, processor, timer
 
 PATHS = 400_000_000 * CORES
+SURFACE = ROOT / "tests/reference/local_vol_surface.csv"
+# The plain run that stands beside multilevel has four times the tolerance, and so fewer paths.
+PLAIN_SHARE = 16
 
 
 def mkl_baseline(*workload: object) -> Timer:
@@ -66,6 +69,28 @@ def monte_carlo(programs: dict[str, str]) -> Iterator[Pair]:
     yield Pair("Asian with five Greeks", steps, once("asian/greeks"), "its price", price)
     many, one = once("trades/10000"), once("trades/one")
     yield Pair("10,000 trades of 10,000 paths", 10**8, many, "one trade", one)
+
+
+def simulations(once: Callable[[str], Timer]) -> Iterator[Pair]:
+    peer = partial(python, "simulations.py")
+    photons, paths, fewer = 1 << 22, 1 << 19, 1 << 17
+    for name in "Dr.Jit", "Numba":
+        yield Pair("Photons", photons, once("photons/plain"), name, peer("photons", name, photons))
+    tallied, plain = once("photons/tallied"), once("photons/plain")
+    yield Pair("Photons, with a tally of 100 bins", photons, tallied, "no tally", plain)
+    price, vegas = once("local-vol/price"), once("local-vol/vegas")
+    for name in "Dr.Jit", "JAX", "Numba":
+        yield Pair("Local volatility", 156 * paths, price, name, peer("price", name, paths))
+    work = "Local volatility, with 1,080 vegas"
+    yield Pair(work, 156 * fewer, vegas, "its price", scaled(price, fewer / paths))
+    for name in "Dr.Jit", "JAX":
+        yield Pair(work, 156 * fewer, vegas, name, peer("vegas", name, fewer))
+
+
+def multilevel(once: Callable[[str], Timer], rounds: int) -> Iterator[str]:
+    times = [(once("multilevel/levels")(), once("multilevel/plain")()) for _ in range(rounds)]
+    levels, plain = map(statistics.median, zip(*times, strict=True))
+    yield f"\nMultilevel takes {levels:.2f} s, and plain sampling {PLAIN_SHARE * plain:.1f} s."
 
 
 def plain_rust(once: Callable[[str], Timer]) -> Iterator[Pair]:
@@ -173,6 +198,9 @@ def memory(programs: dict[str, str]) -> Iterator[str]:
         yield f"| European, {paths} paths | {cost(programs['black_scholes'], '--paths', paths)} |"
     paper = cost(programs["black_scholes"], "--paper")
     yield f"| European, 4e9 paths by the paper's method | {paper} |"
+    for paths in "1e5", "1e6":
+        vegas = cost(programs["local_vol"], SURFACE, "--vegas", "--paths", paths)
+        yield f"| Local volatility with 1,080 vegas, {paths} paths | {vegas} |"
     with tempfile.TemporaryDirectory() as folder:
         write_words(text := Path(folder) / "words.txt")
         yield f"| Word count, 1 GB of 50,000 words | {cost(programs['word_count'], text)} |"
@@ -197,7 +225,10 @@ def memory(programs: dict[str, str]) -> Iterator[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "filter", nargs="?", default="", help="only rows with this text; or latency, or memory"
+        "filter",
+        nargs="?",
+        default="",
+        help="only rows with this text; or multilevel, latency or memory",
     )
     parser.add_argument("--rounds", type=int, default=5, help="pairs of runs for each row")
     flags = parser.parse_args()
@@ -206,9 +237,12 @@ def main() -> None:
     print(f"{processor()}, {CORES} cores. Speeds are millions of items a second.\n")
     print("| Work | mithra | Peer | Its speed | Ratio: median (range) |\n" + "|---" * 5 + "|")
     once = partial(timer, programs["once"])
-    for pair in (*monte_carlo(programs), *plain_rust(once), *composition(once), *mining(once)):
+    tables = simulations, plain_rust, composition, mining
+    for pair in (*monte_carlo(programs), *(pair for table in tables for pair in table(once))):
         if flags.filter in pair.work:
             print(compare(pair, flags.rounds), flush=True)
+    if flags.filter in "multilevel":
+        print(*multilevel(once, flags.rounds))
     if flags.filter in "latency":
         print(*latency(programs, flags.rounds), sep="\n")
     if flags.filter in "memory":

@@ -10,6 +10,7 @@ use mithra::prelude::*;
 use mithra::{BoxError, Cuda, Hybrid, Result};
 
 use crate::baseline::CALLS;
+use crate::kernels;
 use crate::timing::{interleaved, median, size, timed};
 
 const ROWS: u64 = 1 << 26;
@@ -75,8 +76,33 @@ pub fn compare(word: &str, cuda: &Cuda, cpu: &Cpu) -> Result<(), BoxError> {
     Table { gpu: &Hybrid::new(cuda.clone(), cpu.clone()), ..table }
         .row("European, Hybrid", european);
     products(&table)?;
+    for (name, kernel) in simulations()? {
+        table.row(name, |n, on| {
+            Job::over(0..n).apply(&kernel).aggregate((At(0, Moments), Tallies)).run(on)
+        });
+    }
     aggregators(&table)?;
     stored(&table)
+}
+
+type Named = (&'static str, Kernel<Vec<f64>>);
+
+/// Kernels with loops that end on a condition, integers, distributions, tallies and gradients.
+pub fn simulations() -> Result<[Named; 6]> {
+    let draws = Kernel::trace(|k| {
+        k.gamma(k.poisson(30.0).to_var() + 0.5, 1.0) + k.binomial(100, k.uniform()).to_var()
+    })?;
+    Ok([
+        ("Photons", kernels::photon(false)?.into_vector()),
+        ("Photons, with a tally", kernels::photon(true)?.into_vector()),
+        ("Epidemic", kernels::outbreak()?.into_vector()),
+        ("Gamma, Poisson and binomial", draws.into_vector()),
+        ("Local volatility", kernels::local_vol(156, false)?.into_vector()),
+        (
+            "Local volatility, with vegas",
+            kernels::local_vol(156, false)?.gradient(0, &["spot", "vol"])?,
+        ),
+    ])
 }
 
 fn products(table: &Table<'_>) -> Result<()> {

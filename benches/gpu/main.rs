@@ -5,6 +5,8 @@
 
 mod baseline;
 mod jobs;
+#[path = "../workloads/kernels.rs"]
+mod kernels;
 mod timing;
 
 use std::ops::Range;
@@ -36,6 +38,10 @@ fn emit(folder: &Path) -> Result<(), BoxError> {
     for call in baseline::CALLS {
         let job = Job::over(0..1).apply(call.kernel()?).aggregate(Moments);
         job.run(&Emitter(&folder.join(call.file())))?;
+    }
+    for (name, kernel) in jobs::simulations()? {
+        let job = Job::over(0..1).apply(kernel).aggregate((At(0, Moments), Tallies));
+        job.run(&Emitter(&folder.join(format!("{}.ptx", name.replace([' ', ','], "_")))))?;
     }
     Ok(())
 }

@@ -1,7 +1,9 @@
 //! The jobs that are timed. Those of rayon stand beside ours, and do the same work.
 
 mod aggregators;
+mod kernels;
 mod mining;
+mod simulations;
 
 use std::hint::black_box;
 
@@ -26,7 +28,7 @@ const INDICES: u64 = 200_000_000;
 const ROWS: u64 = 20_000_000;
 
 pub fn all() -> impl Iterator<Item = &'static Workload> {
-    ALL.iter().chain(aggregators::ALL).chain(mining::ALL)
+    ALL.iter().chain(aggregators::ALL).chain(mining::ALL).chain(simulations::ALL)
 }
 
 const ALL: &[Workload] = &[
