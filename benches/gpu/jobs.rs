@@ -2,7 +2,7 @@
 
 use std::fmt::Debug;
 
-use mithra::aggregate::ExactSums;
+use mithra::aggregate::{ExactSums, Summary, Tallied};
 use mithra::finance::{Asian, BlackScholes, European, Heston, Kind, Pricing, Variance};
 use mithra::mining::{KMeans, Points};
 use mithra::monte_carlo::Sequence;
@@ -77,9 +77,7 @@ pub fn compare(word: &str, cuda: &Cuda, cpu: &Cpu) -> Result<(), BoxError> {
         .row("European, Hybrid", european);
     products(&table)?;
     for (name, kernel) in simulations()? {
-        table.row(name, |n, on| {
-            Job::over(0..n).apply(&kernel).aggregate((At(0, Moments), Tallies)).run(on)
-        });
+        table.row(name, |paths, on| simulate(&kernel, paths, on));
     }
     aggregators(&table)?;
     stored(&table)
@@ -103,6 +101,20 @@ pub fn simulations() -> Result<[Named; 6]> {
             kernels::local_vol(156, false)?.gradient(0, &["spot", "vol"])?,
         ),
     ])
+}
+
+/// The moments of the first output, and any tallies.
+pub fn simulate(
+    kernel: &Kernel<Vec<f64>>,
+    paths: u64,
+    on: &dyn Backend,
+) -> Result<(Summary, Option<Tallied>)> {
+    let job = Job::over(0..paths).apply(kernel);
+    if kernel.tallies().next().is_none() {
+        return Ok((job.aggregate(At(0, Moments)).run(on)?, None));
+    }
+    let (moments, tallies) = job.aggregate((At(0, Moments), Tallies)).run(on)?;
+    Ok((moments, Some(tallies)))
 }
 
 fn products(table: &Table<'_>) -> Result<()> {

@@ -40,8 +40,8 @@ fn emit(folder: &Path) -> Result<(), BoxError> {
         job.run(&Emitter(&folder.join(call.file())))?;
     }
     for (name, kernel) in jobs::simulations()? {
-        let job = Job::over(0..1).apply(kernel).aggregate((At(0, Moments), Tallies));
-        job.run(&Emitter(&folder.join(format!("{}.ptx", name.replace([' ', ','], "_")))))?;
+        let file = folder.join(format!("{}.ptx", name.replace([' ', ','], "_")));
+        jobs::simulate(&kernel, 1, &Emitter(&file))?;
     }
     Ok(())
 }

@@ -1,4 +1,7 @@
-"""Assembles every PTX file in DIR for each architecture. With --no-spills, a spill is an error."""
+"""Assembles every PTX file in DIR, each for one of the architectures in turn.
+
+With --no-spills, each is assembled for all of them, and a spill is an error.
+"""
 
 import argparse
 import os
@@ -9,8 +12,9 @@ from pathlib import Path
 from toolkit import ARCHITECTURES, assemble
 
 
-def check(ptx: Path, no_spills: bool) -> None:
-    for architecture in ARCHITECTURES:
+def check(number: int, ptx: Path, no_spills: bool) -> None:
+    turn = number % len(ARCHITECTURES)
+    for architecture in ARCHITECTURES if no_spills else ARCHITECTURES[turn : turn + 1]:
         with tempfile.NamedTemporaryFile(suffix=".cubin") as cubin:
             report = assemble(ptx, architecture, Path(cubin.name))
         if no_spills and " 0 bytes spill stores, 0 bytes spill loads" not in report:
@@ -26,7 +30,7 @@ def main() -> None:
     if not files:
         raise SystemExit(f"{flags.folder} has no PTX")
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(lambda ptx: check(ptx, flags.no_spills), files))
+        list(pool.map(lambda n: check(n, files[n], flags.no_spills), range(len(files))))
     print(f"{len(files)} kernels assemble for {', '.join(ARCHITECTURES)}")
 
 

@@ -32,11 +32,13 @@ pub(super) struct Emitter {
     /// The bytes that each thread has to itself: on its stack, and in the launch's scratch.
     pub(super) stack: Cell<usize>,
     pub(super) scratch: Cell<usize>,
+    /// Whether the assembler may give one block all of a multiprocessor's registers.
+    all_registers: bool,
 }
 
 impl Emitter {
-    pub(super) fn new() -> Self {
-        let code = Self { slots: vec![0; Header::LEN].into(), ..Self::default() };
+    pub(super) fn new(all_registers: bool) -> Self {
+        let code = Self { slots: vec![0; Header::LEN].into(), all_registers, ..Self::default() };
         code.register::<U32>();
         code
     }
@@ -242,9 +244,10 @@ impl Emitter {
         let mut arguments = self.slots.take();
         let spill = arguments.split_off(arguments.len().min(MOST_ARGUMENTS));
         let [predicates, shorts, longs] = self.registers.each_ref().map(|count| count.get().max(1));
+        let resident = if self.all_registers { ".minnctapersm 1\n" } else { "" };
         let text = format!(
             ".version 6.3\n.target sm_70\n.address_size 64\n\n\
-             .visible .entry {ENTRY}(.param .align 8 .b8 arguments[{}])\n.maxntid {BLOCK}, 1, 1\n{{\n    \
+             .visible .entry {ENTRY}(.param .align 8 .b8 arguments[{}])\n.maxntid {BLOCK}, 1, 1\n{resident}{{\n    \
              .reg .pred %p<{predicates}>;\n    .reg .b32 %r<{shorts}>;\n    .reg .b64 %rd<{longs}>;\n\
              {}{}{body}    ret;\n}}\n",
             8 * arguments.len(),

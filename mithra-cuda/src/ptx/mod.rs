@@ -18,7 +18,7 @@ mod rules;
 mod tallies;
 mod value;
 
-use mithra_core::plumbing::{Bits, Launch, Statement};
+use mithra_core::plumbing::{Bits, Launch, Statement, each_statement};
 
 pub use cost::Cost;
 use emitter::Emitter;
@@ -121,10 +121,20 @@ const UNROLLED: u64 = 512;
 /// or four steps.
 const LIGHT: u64 = 128;
 
+/// Whether it has a branch, or a loop that ends on a condition. Left to itself, the assembler spills
+/// the state of those to fit one more block.
+fn diverges(launch: &Launch<'_>) -> bool {
+    let mut found = false;
+    each_statement(&launch.kernel.program.body, &mut |statement| {
+        found |= matches!(statement, Statement::Repeat(inner) if inner.exit.is_some());
+    });
+    found
+}
+
 impl Module {
     /// A kernel that writes each item's outputs, one item to a thread.
     pub fn mapping(launch: &Launch<'_>) -> Self {
-        let code = Emitter::new();
+        let code = Emitter::new(diverges(launch));
         let items = Items::new(&code, launch);
         let row =
             code.special("%ctaid.x").times(code.special("%ntid.x")).plus(code.special("%tid.x"));
@@ -149,7 +159,7 @@ impl Module {
     /// A kernel in which each block reduces one node of the tree, if [`can_reduce`](Self::can_reduce).
     pub fn reducing(launch: &Launch<'_>) -> Option<Self> {
         let reducers = launch.reducers.as_ref().filter(|_| Self::can_reduce(launch))?;
-        let code = Emitter::new();
+        let code = Emitter::new(diverges(launch));
         let items = Items::new(&code, launch);
         let unit = Self::unit(launch);
         let (longest_run, parts) = reduce::emit(&code, &items, reducers, unit, launch.leaf);

@@ -81,6 +81,11 @@ impl<'a> Entry<'a, '_> {
                 self.kernel.required_block = Some(std::array::from_fn(size));
             }
         }
+        // It only guides the choice of registers.
+        if bounded && self.tokens.peek() == ".minnctapersm" {
+            self.tokens.take();
+            self.tokens.count()?;
+        }
         Ok(())
     }
 
