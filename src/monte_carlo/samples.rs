@@ -110,15 +110,13 @@ impl Samples {
             )
         };
         let mut integrand = gauged(vec![Gauge { centre: 0.0, unit: 1.0 }; judged])?;
-        let five = match &integrand {
-            Integrand::Kernel(kernel) => (1..=5).map(|path| kernel.evaluate(path)).collect(),
-            Integrand::Closure(_) => {
-                Job::over(1..6).apply(&integrand).aggregate(Collect).run(&Serial)
-            }
-        };
+        let mut five = Vec::new();
+        let ran = (1..=5).try_for_each(|path| integrand.apply(path, |outputs| five.push(outputs)));
         // Path 0 may fail too, and a job names the first that does.
-        let mut few: Vec<Vec<f64>> =
-            five.or_else(|_| Job::over(0..6).apply(&integrand).aggregate(Collect).run(&Serial))?;
+        let mut few = match ran {
+            Ok(()) => five,
+            Err(_) => Job::over(0..6).apply(&integrand).aggregate(Collect).run(&Serial)?,
+        };
         for path in (6..=GAUGING_PATHS).filter(|_| judged > 1) {
             // If the run reaches a path that fails, it will say so.
             let _ = integrand.apply(path, |outputs| few.push(outputs));

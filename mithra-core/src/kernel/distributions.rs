@@ -185,20 +185,20 @@ impl Tracer {
     /// negative, and not all 0. Its cost does not grow with their number, which may be up to 2^24.
     #[track_caller]
     pub fn choice(&self, weights: &[f64]) -> Int {
-        let [shares, aliases] = match total_weight(weights) {
+        let total = match weights.len() {
+            len @ 0x100_0001.. => {
+                let field = "the number of a choice's weights";
+                Err(crate::Error::invalid(field, len, "it must be at most 2^24"))
+            }
+            _ => total_weight(weights),
+        };
+        let [shares, aliases] = match total {
             Ok(total) => aliases(weights, total),
             Err(error) => {
                 trace::refuse(error);
                 [vec![1.0], vec![0.0]]
             }
         };
-        if weights.len() > 1 << 24 {
-            self.fail(crate::Error::invalid(
-                "the number of a choice's weights",
-                weights.len(),
-                "it must be at most 2^24",
-            ));
-        }
         let name = format!(
             "{OWNER}choice{:016x}",
             Digest::default().floats(weights.iter().copied()).finish()

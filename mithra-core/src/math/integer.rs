@@ -2,7 +2,7 @@
 //!
 //! Each means something for any operands, since lanes whose results are discarded run it too.
 
-use super::operation::{Definition, Type};
+use super::operation::{Definition, Type, definitions};
 use super::scalar::Lane;
 
 macro_rules! operations {
@@ -16,29 +16,9 @@ macro_rules! operations {
             $(#[doc = concat!("`", $name, "`.")] $(#[$about])* $op,)*
         }
 
+        definitions!(Integral {$($op, $name, ($($operand),+) -> $result, $cost;)*});
+
         impl Integral {
-            /// The one with this name.
-            #[deny(unreachable_patterns, reason = "each operation needs a name of its own")]
-            pub(crate) fn named(name: &str) -> Option<Self> {
-                match name {
-                    $($name => Some(Self::$op),)*
-                    _ => None,
-                }
-            }
-
-            /// Its name, types and cost.
-            #[inline(always)]
-            pub fn definition(self) -> Definition {
-                match self {$(
-                    Self::$op => Definition {
-                        name: $name,
-                        operands: &[$(Type::$operand),+],
-                        result: Type::$result,
-                        cost: $cost,
-                    },
-                )*}
-            }
-
             /// What it means. A number or a condition comes and goes as the bits of an `F`.
             #[inline(always)]
             pub fn apply<F: Lane>(self, words: [u64; 3]) -> u64 {

@@ -52,6 +52,36 @@ pub enum Function {
 /// From this cost on, an operation is too long to inline wherever one number goes through it.
 const HEAVY: u64 = 16;
 
+/// Gives a table's enum its names and definitions.
+macro_rules! definitions {
+    ($group:ident {$($op:ident, $name:literal, ($($operand:ident),+) -> $result:ident, $cost:literal;)*}) => {
+        impl $group {
+            /// The one with this name.
+            #[deny(unreachable_patterns, reason = "each operation needs a name of its own")]
+            pub(crate) fn named(name: &str) -> Option<Self> {
+                match name {
+                    $($name => Some(Self::$op),)*
+                    _ => None,
+                }
+            }
+
+            /// Its name, types and cost.
+            #[inline(always)]
+            pub fn definition(self) -> Definition {
+                match self {$(
+                    Self::$op => Definition {
+                        name: $name,
+                        operands: &[$(Type::$operand),+],
+                        result: Type::$result,
+                        cost: $cost,
+                    },
+                )*}
+            }
+        }
+    };
+}
+pub(super) use definitions;
+
 macro_rules! operations {
     ($(#[$doc:meta])* $group:ident($($argument:ident),+) {$(
         $(#[$about:meta])*
@@ -64,29 +94,9 @@ macro_rules! operations {
             $(#[doc = concat!("`", $name, "`.")] $(#[$about])* $op = $number,)*
         }
 
+        definitions!($group {$($op, $name, ($($operand),+) -> $result, $cost;)*});
+
         impl $group {
-            /// The one with this name.
-            #[deny(unreachable_patterns, reason = "each operation needs a name of its own")]
-            pub(crate) fn named(name: &str) -> Option<Self> {
-                match name {
-                    $($name => Some(Self::$op),)*
-                    _ => None,
-                }
-            }
-
-            /// Its name, types and cost.
-            #[inline]
-            pub fn definition(self) -> Definition {
-                match self {$(
-                    Self::$op => Definition {
-                        name: $name,
-                        operands: &[$(Type::$operand),+],
-                        result: Type::$result,
-                        cost: $cost,
-                    },
-                )*}
-            }
-
             /// What it means, on any lanes.
             #[inline(always)]
             pub fn apply<F: Float>(self, $($argument: F),+) -> F {
