@@ -31,6 +31,48 @@ fn sums_are_exact_however_the_weights_cancel() {
 }
 
 #[test]
+fn bin_that_all_items_name_has_the_state_of_adding_one_by_one() {
+    let kernel = Kernel::trace(|k| {
+        let tally = k.tally("steps", [7]);
+        let sizes = k.table("sizes", &[1.0, 1e-9, 1e25, 0.0, 1e-310, 1e290]);
+        k.repeat(6, k.index(), |n, step| {
+            tally.add([step], sizes.get(step) * k.normal() * (step * k.normal()).exp());
+            k.when(step.equals(2.0), (), |()| {
+                [n, -n].into_iter().for_each(|x| tally.add([6.0], x * 1e-30))
+            });
+            n
+        })
+    });
+    for precision in [Precision::F64, Precision::F32] {
+        let mut kernel = kernel.as_ref().unwrap().clone().with_precision(precision);
+        if precision == Precision::F32 {
+            kernel.set_table("sizes", &[1.0, 1e-9, 1e25, 0.0, 1e-40, 1e10]).unwrap();
+        }
+        let job = Job::over(13..5000).apply(kernel).aggregate(Tallies);
+        let state = |backend: &dyn Backend| {
+            let mut partial = Partial::new();
+            job.resume(backend, &mut partial, &Control::new()).unwrap();
+            (serde_json::to_string(&partial).unwrap(), job.output(partial).unwrap())
+        };
+        let expected = state(&Serial);
+        each(|backend| assert!(state(backend) == expected));
+    }
+}
+
+#[test]
+fn lane_takes_any_number_of_the_largest_weights_of_a_window() {
+    let (weight, paths) = (2.0 - f64::EPSILON, 1 << 18);
+    let kernel = Kernel::trace(|k| {
+        k.tally("one", [1]).add([0.0], k.index().lt(1e9).select(weight, 0.0));
+        k.index()
+    });
+    let job = Job::over(0..paths).apply(kernel.unwrap()).aggregate(Tallies);
+    each_native(|backend| {
+        assert_eq!(job.run(backend).unwrap().get("one").unwrap().sums, [weight * paths as f64]);
+    });
+}
+
+#[test]
 fn million_bins_work() {
     let kernel = Kernel::trace(|k| {
         let n = k.int_index() * 7919 % 1_000_000;

@@ -131,6 +131,8 @@ pub struct Binned {
     pub stderrs: Vec<f64>,
     /// The batches that those are from.
     pub batches: usize,
+    /// Each bin's mean in each of those. With them, a sum of bins can be given its error bar.
+    pub batch_means: Vec<f64>,
 }
 
 impl Binned {
@@ -139,11 +141,14 @@ impl Binned {
         let bins = || (shape.first..shape.first + shape.bins()).map(|bin| bin * batches);
         let sums = Vec::from_iter(bins().map(|first| cells.sum(first..first + batches)));
         let (means, mut gaps) = (Vec::from_iter(sums.iter().map(|sum| sum / all)), Vec::new());
+        let mut batch_means = Vec::with_capacity(means.len() * batches);
         let stderr = |(first, mean): (usize, &f64)| {
             let used = (first..).zip(paths).filter(|&(_, &count)| count > 0);
             gaps.clear();
             gaps.extend(used.map(|(cell, &count)| {
-                (cells.sum(cell..cell + 1) / count as f64 - mean) * (count as f64).sqrt()
+                let own = cells.sum(cell..cell + 1) / count as f64;
+                batch_means.push(own);
+                (own - mean) * (count as f64).sqrt()
             }));
             // In this unit no square overflows or underflows.
             let unit = gaps.iter().fold(f64::MIN_POSITIVE, |most, gap| gap.abs().max(most));
@@ -168,6 +173,7 @@ impl Binned {
             sums,
             means,
             stderrs,
+            batch_means,
             batches: paths.iter().filter(|&&count| count > 0).count(),
         })
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::tree::Plan;
 
 /// The backend, plan and time of a run. Its `Display` is one line for people.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct Report {
     /// The backend's name.

@@ -46,6 +46,11 @@ impl<T: Copy + Default + AddAssign> Counters<T> {
         self.len == 0
     }
 
+    /// All of them, or none if nothing has been added.
+    pub(crate) fn totals(&self) -> Vec<T> {
+        self.clone().into_totals(self.len)
+    }
+
     /// All `len` of them.
     pub(crate) fn into_totals(mut self, len: usize) -> Vec<T> {
         self.totals.resize(len.max(self.len), T::default());
@@ -61,10 +66,9 @@ impl<T> From<Vec<T>> for Counters<T> {
     }
 }
 
-/// Stored as all of the totals, or as none if nothing has been added.
 impl<T: Copy + Default + AddAssign + Serialize> Serialize for Counters<T> {
     fn serialize<W: Serializer>(&self, writer: W) -> Result<W::Ok, W::Error> {
-        self.clone().into_totals(self.len).serialize(writer)
+        self.totals().serialize(writer)
     }
 }
 

@@ -5,7 +5,7 @@
 
 use std::num::Wrapping;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
 use super::counters::Counters;
 
@@ -14,8 +14,21 @@ pub const WINDOW_BITS: u32 = 5;
 const BINADES: u32 = 1 << WINDOW_BITS;
 
 /// Many exact sums, which take room only in the windows that they use.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 pub struct ExactCells(Vec<Counters<Wrapping<i128>>>);
+
+/// A window whose terms have all cancelled is stored as unused, since an engine may never hand it over.
+impl Serialize for ExactCells {
+    fn serialize<W: Serializer>(&self, writer: W) -> Result<W::Ok, W::Error> {
+        let mut windows = Vec::from_iter(self.0.iter().map(Counters::totals));
+        windows
+            .iter_mut()
+            .filter(|cells| cells.iter().all(|cell| cell.0 == 0))
+            .for_each(Vec::clear);
+        let used = windows.iter().rposition(|cells| !cells.is_empty()).map_or(0, |last| last + 1);
+        windows[..used].serialize(writer)
+    }
+}
 
 impl ExactCells {
     /// Adds a finite `x` to one of `len` cells.
@@ -25,7 +38,13 @@ impl ExactCells {
         self.window(window).add(len, cell, amount);
     }
 
-    /// The same for many.
+    /// The same for an integer in the units of a window.
+    #[inline]
+    pub(crate) fn add_integer(&mut self, len: usize, cell: usize, window: usize, integer: i128) {
+        self.window(window).add(len, cell, Wrapping(integer));
+    }
+
+    /// The same for many numbers.
     #[inline(always)]
     pub(crate) fn add_all(&mut self, len: usize, terms: &[(usize, f64)]) {
         // Four are split before any is added, so that their waits on memory overlap.

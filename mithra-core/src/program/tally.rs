@@ -21,6 +21,7 @@ pub struct TallyShape {
 
 impl TallyShape {
     /// The number of its bins.
+    #[inline]
     pub fn bins(&self) -> usize {
         self.axes.iter().fold(1, |bins, &axis| bins.saturating_mul(axis))
     }
@@ -84,6 +85,12 @@ impl Additions {
     pub fn add_non_finite(&mut self, count: u64, path: u64) {
         let (before, first) = self.non_finite.unwrap_or((0, path));
         self.non_finite = Some((before + count, first.min(path)));
+    }
+
+    /// Adds an integer to a cell, in the units of a [window](crate::plumbing::WINDOW_BITS).
+    #[inline]
+    pub fn add_integer(&mut self, layout: TallyLayout, cell: usize, window: usize, integer: i128) {
+        self.cells.add_integer(layout.cells, cell, window, integer);
     }
 
     /// Adds an integer to each cell, in the units of one [window](crate::plumbing::WINDOW_BITS).

@@ -288,13 +288,16 @@ impl Sweep<'_> {
         let initial = Vec::from_iter(
             parts.iter().map(|part| adjoints.remove(&part.last.index()).unwrap_or(zero)),
         );
-        let taken = if inner.exit.is_some() {
+        // A branch needs no tape of its own: its condition and its first state are at hand.
+        let is_branch = inner.exit.is_some_and(|exit| exit.again.is_none());
+        let taken = if inner.exit.is_some() && !is_branch {
             self.get(inner.step)
         } else {
             self.builder.literal(inner.steps.into())
         };
         let exit = inner.exit.map(|exit| {
-            let enter = self.builder.condition(taken);
+            let enter =
+                if is_branch { self.get(exit.enter) } else { self.builder.condition(taken) };
             Exit { enter, again: exit.again.and(Some(enter)), cap: None }
         });
         let last_step = self.binary(Binary::Sub, taken, self.one);
@@ -302,7 +305,12 @@ impl Sweep<'_> {
         let step = self.binary(Binary::Sub, last_step, undone);
         self.values[inner.step] = Some(step);
         let run = self.run(inner, outer);
-        inner.carried.iter().for_each(|part| self.restore(part.current, run));
+        for part in &inner.carried {
+            match is_branch {
+                true => self.values[part.current] = Some(self.get(part.initial)),
+                false => self.restore(part.current, run),
+            }
+        }
 
         let mut within = Adjoints::new();
         parts

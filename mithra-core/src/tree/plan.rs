@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 /// How a job's values are combined. The aggregator's law and leaf decide it, never the backend.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub enum Plan {
     /// Leaves are folded left, and joined by the one tree.

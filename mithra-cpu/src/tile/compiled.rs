@@ -92,6 +92,8 @@ pub(super) struct Steps {
     /// Their operands are shared places.
     pub(super) ops: Vec<Op>,
     pub(super) packing: Option<Packing>,
+    /// The shared place of the condition of a branch that all items take, or none.
+    pub(super) gate: Option<usize>,
 }
 
 /// How the items that are in a loop, or take a branch, get registers of their own.

@@ -111,7 +111,7 @@ impl<'a, Q: Quad> Machine<'a, Q> {
     }
 
     pub(super) fn take_additions(&mut self) -> Additions {
-        std::mem::take(&mut self.tile.adder.additions)
+        self.tile.adder.take::<Q>()
     }
 }
 
@@ -197,6 +197,9 @@ impl<Q: Quad> Tile<'_, Q> {
         if let Some(packing) = &steps.packing {
             return self.repeat_packed(code, (number, packing), body, outer);
         }
+        if steps.gate.is_some_and(|gate| self.memory.shared[gate].into() == 0.0) {
+            return;
+        }
         for i in 0..steps.count {
             let turn = self.begin_step(steps, number, i, outer);
             match body {
@@ -235,11 +238,17 @@ impl<Q: Quad> Tile<'_, Q> {
         let tally = &self.launch.kernel.program.tallies[tally];
         let (first, items) = (self.first_path(), &self.lanes.items[..self.lanes.len]);
         let paths = Paths { first, items, wanted: self.wanted.clone() };
-        let (tally, registers) = (
-            tally.first..tally.first + tally.bins(),
-            [bin, weight].map(|place| self.memory.get(place)),
-        );
-        self.adder.add(self.memory.level, (layout, tally), registers, paths);
+        let (level, weights) = (self.memory.level, self.memory.get(weight));
+        match self.memory.shared_entry(bin, tally.bins()) {
+            Some(bin) => {
+                let in_order = !(self.lanes.are_packed() || self.is_partial());
+                self.adder.add_to_one(level, (layout, tally.first + bin), weights, paths, in_order);
+            }
+            None => {
+                let tally = (layout, tally.first..tally.first + tally.bins());
+                self.adder.add(level, tally, [self.memory.get(bin), weights], paths);
+            }
+        }
     }
 
     fn set_words(&mut self, to: [Place; 2], words: Words) {

@@ -14,9 +14,11 @@ use crate::simd::Quad;
 const CACHE_BYTES: usize = 1 << 15;
 /// Past this, a longer register saves nothing.
 const REGISTER_BYTES: usize = 1 << 12;
-/// What they may take of the level-2 cache, where long arrays or a loop's last items would otherwise
+/// What they may take of the level-2 cache, where a loop's last items would otherwise
 /// leave too little to share the cost of an instruction.
 const FAR_BYTES: usize = 1 << 20;
+/// The same of the level-3 cache beside long arrays, which are mostly gone through in order.
+const ARRAY_BYTES: usize = 1 << 22;
 /// A register's bytes beside long arrays, and in a loop that items leave at different steps.
 const BESIDE_ARRAYS: usize = 1 << 11;
 const FOR_STRAGGLERS: usize = 1 << 15;
@@ -48,12 +50,12 @@ impl<Q: Quad> Memory<Q> {
             .loops
             .iter()
             .any(|steps| steps.packing.as_ref().is_some_and(|packing| packing.again.is_some()));
-        let wanted = if straggles {
-            FOR_STRAGGLERS
+        let (wanted, room) = if straggles {
+            (FOR_STRAGGLERS, FAR_BYTES)
         } else {
-            BESIDE_ARRAYS.min(budget / (code.registers - code.entries + 1))
+            (BESIDE_ARRAYS.min(budget / (code.registers - code.entries + 1)), ARRAY_BYTES)
         };
-        let bytes = near.max(wanted.min(FAR_BYTES / (code.registers + 1)));
+        let bytes = near.max(wanted.min(room / (code.registers + 1)));
         let capacity = 1 << (bytes / size_of::<Q>()).max(GROUP).ilog2();
         let stride = capacity + if bytes > REGISTER_BYTES { GROUP } else { 0 };
         let mut memory = Self {

@@ -9,6 +9,7 @@ mod compiled;
 mod exp;
 mod inputs;
 mod integers;
+mod lanewise;
 mod lifetimes;
 mod machine;
 mod memory;

@@ -12,13 +12,24 @@ impl Compiler<'_> {
         self.held = None;
         self.release(began - 1);
         let (mut entries, mut exits) = (Vec::new(), Vec::new());
-        let enter = inner.exit.map(|exit| self.place(exit.enter));
+        let (enter, gate) = match inner.exit.map(|exit| (self.place(exit.enter), exit.again)) {
+            Some((Place::Shared(gate), None)) => (None, Some(gate)),
+            exit => (exit.map(|(enter, _)| enter), None),
+        };
         for part in &inner.carried {
-            let (last, initial) = (
-                self.registers(part.last, self.lifetimes.needed[part.last]),
-                self.halves(part.initial),
-            );
-            self.copy_halves(last, initial, instructions);
+            // A part of an outer loop's state that this one only moves on stays where it is.
+            let stays = self.carriers.remove(&part.last) == Some(part.initial)
+                && self.lifetimes.needed[part.initial] <= began
+                && inner.exit.is_none_or(|exit| exit.enter != part.initial);
+            let initial = self.halves(part.initial);
+            let last = if stays {
+                initial
+            } else {
+                self.registers(part.last, self.lifetimes.needed[part.last])
+            };
+            if !stays {
+                self.copy_halves(last, initial, instructions);
+            }
             let current = if enter.is_some() { self.registers(part.current, ends) } else { last };
             entries.extend(pairs(current, last));
             exits.extend(pairs(current, last));
@@ -27,6 +38,9 @@ impl Compiler<'_> {
                 self.places[part.next] = Some(current);
             }
         }
+        let is_own = |part: &&Carried| self.lifetimes.born[part.next] > began;
+        self.carriers
+            .extend(inner.carried.iter().filter(is_own).map(|part| (part.next, part.current)));
         let read = enter.map_or(Vec::new(), |_| {
             self.lifetimes.read_from_outside(&self.kernel.program, inner, began)
         });
@@ -38,7 +52,7 @@ impl Compiler<'_> {
         }
 
         let (number, steps, drawn) = (self.code.loops.len(), self.steps(inner), self.drawn.len());
-        self.code.loops.push(steps);
+        self.code.loops.push(Steps { gate, ..steps });
         let mut body = self.block(&inner.body);
         self.now += 1;
         self.advance(inner, &mut body);
@@ -98,6 +112,6 @@ impl Compiler<'_> {
             _ => unreachable!("what is the same for all items is made of such values"),
         };
         let ops = ids.iter().map(|&id| nodes[id].op.with_operands(&mut number)).collect();
-        Steps { count: inner.steps, stride: inner.stride(), first, ops, packing: None }
+        Steps { count: inner.steps, stride: inner.stride(), first, ops, packing: None, gate: None }
     }
 }

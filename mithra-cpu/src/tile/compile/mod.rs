@@ -3,7 +3,7 @@
 mod loops;
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, HashMap};
 
 use mithra_core::Precision;
 use mithra_core::plumbing::{
@@ -33,6 +33,7 @@ pub(super) fn compile(kernel: &Bound) -> Compiled {
         now: 0,
         held: None,
         drawn: Vec::new(),
+        carriers: HashMap::new(),
         code: Compiled::default(),
     };
     let mut instructions = compiler.block(&program.body);
@@ -90,6 +91,8 @@ struct Compiler<'a> {
     held: Option<Id>,
     /// The drawn places so far, within the innermost loop that is packed.
     drawn: Vec<usize>,
+    /// By the next value of a part of a loop's state, its current one.
+    carriers: HashMap<Id, Id>,
     code: Compiled,
 }
 
@@ -198,8 +201,8 @@ impl Compiler<'_> {
                     instructions.push(Instruction::Store { array, index, value });
                 }
                 Statement::Add(Addition { tally, bin, weight, .. }) => {
-                    let [bin, weight] =
-                        [bin, weight].map(|id| self.in_register(id, &mut instructions));
+                    let (bin, weight) =
+                        (self.place(bin), self.in_register(weight, &mut instructions));
                     instructions.push(Instruction::Add { tally, bin, weight });
                 }
                 Statement::Repeat(ref inner) => self.repeat(inner, &mut instructions),
