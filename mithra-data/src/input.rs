@@ -24,6 +24,16 @@ impl InputFile {
         &self.name
     }
 
+    /// All of it as text, in any usual encoding, with LF at the end of each line.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be read, or is not text.
+    pub fn text(&self) -> crate::Result<String> {
+        let text = crate::text::Blocks::open(self).and_then(Iterator::collect);
+        text.map_err(|error| error.in_file(self.name()))
+    }
+
     pub(crate) fn open(&self) -> io::Result<Box<dyn Read + Send>> {
         Ok(match &self.bytes {
             Some(bytes) => Box::new(Cursor::new(bytes.clone())),

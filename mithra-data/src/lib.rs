@@ -16,8 +16,11 @@ pub use error::{Cure, Error, ErrorKind, Result};
 pub use fasta::{Sequence, read_sequences};
 pub use grid::Grid;
 pub use input::InputFile;
+/// A calendar date, from the crate `jiff`.
+pub use jiff::civil::Date;
 pub use output::{Cell, Output};
 pub use record::Record;
 pub use sheet::Sheet;
 pub use table::{Decimal, Description, Row, Shape, Table, TableOptions};
+pub use text::date::{DateOrder, read_date};
 pub use text::tidy;

@@ -5,8 +5,8 @@ use std::fmt;
 use csv::StringRecord;
 
 use crate::text::number::{self, Reading};
-use crate::text::{tidy, trim};
-use crate::{Error, ErrorKind, Result, Sheet};
+use crate::text::{date, tidy, trim};
+use crate::{Date, Error, ErrorKind, Result, Sheet};
 
 /// A row of a [`Sheet`]. Its methods match a column's name in its [`tidy`] form, and their errors
 /// have the file, the line and the column.
@@ -65,6 +65,11 @@ impl<'a> Record<'a> {
     /// Whether the column is there, with something in it but a mark for nothing: `-`, `n/a` or `0`.
     pub fn has(&self, column: &str) -> bool {
         !is_blank(self.cell(column))
+    }
+
+    /// Whether the header has this column.
+    pub fn has_column(&self, column: &str) -> bool {
+        self.place(column).is_some()
     }
 
     /// Checks that the cells are under their columns, as every method that reads one does.
@@ -158,6 +163,19 @@ impl<'a> Record<'a> {
         let cell = self.text(column)?.replace(" %", "%");
         let texts = cell.split_whitespace().map(|text| text.trim_end_matches([',', ';']));
         texts.map(|text| Ok((self.read(column, text, false)?, text.into()))).collect()
+    }
+
+    /// Dates, each written as for [`read_date`](crate::read_date), with spaces, commas or semicolons between.
+    ///
+    /// # Errors
+    ///
+    /// If one is no date, or has two readings and the sheet has [no order](Sheet::with_dates).
+    pub fn dates(&self, column: &str) -> Result<Vec<Date>> {
+        let read = |written: date::Written| {
+            let date = written.date(self.sheet.date_order, ", or give the order of the dates");
+            date.map_err(|rule| self.refuse(column, format_args!("{:?}", written.text), rule))
+        };
+        date::read(self.text(column)?).into_iter().map(read).collect()
     }
 
     fn refuse(&self, field: &str, value: impl fmt::Display, rule: impl Into<String>) -> Error {

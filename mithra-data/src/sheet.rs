@@ -1,15 +1,18 @@
 //! Records whose columns are known by name, among whatever else a spreadsheet holds.
 
-use csv::StringRecord;
+use std::hash::Hasher;
 
-use crate::text::{Blocks, Numbered, Records, delimiters, tidy};
-use crate::{Error, InputFile, Record, Result};
+use csv::StringRecord;
+use mithra_core::plumbing::Digest;
+
+use crate::text::{Numbered, Records, date, delimiters, tidy};
+use crate::{DateOrder, Error, InputFile, Record, Result};
 
 /// How far down the header is looked for, below any title.
 const HEADER_ROWS: usize = 100;
 
 /// A file of records under a header, held in memory. Each is read by itself, so a bad one costs no
-/// other, and none changes how another is understood.
+/// other, and none changes how another is understood but [by its dates](Self::with_dates).
 ///
 /// ```
 /// use mithra::data::{InputFile, Sheet};
@@ -37,6 +40,7 @@ pub struct Sheet {
     /// The place after the last column that must be there.
     pub(crate) needed: usize,
     pub(crate) words: Vec<String>,
+    pub(crate) date_order: Option<DateOrder>,
     rows: Vec<Numbered>,
 }
 
@@ -53,7 +57,7 @@ impl Sheet {
     }
 
     fn read(input: &InputFile, required: &[&str], optional: &[&str]) -> Result<Self> {
-        let text = Blocks::open(input)?.collect::<Result<String>>()?;
+        let text = input.text()?;
         let wanted = Vec::from_iter(required.iter().chain(optional).map(|name| tidy(name)));
         let required = &wanted[..required.len()];
         // The header is the row that names the most columns, under any delimiter.
@@ -88,7 +92,16 @@ impl Sheet {
             None => {
                 let last = header.iter().rposition(|name| required.contains(name));
                 let (input, needed) = (input.clone(), last.map_or(0, |last| last + 1));
-                return Ok(Self { input, delimiter, header, wanted, needed, words: vec![], rows });
+                return Ok(Self {
+                    input,
+                    delimiter,
+                    header,
+                    wanted,
+                    needed,
+                    words: vec![],
+                    date_order: None,
+                    rows,
+                });
             }
         }))
     }
@@ -98,6 +111,29 @@ impl Sheet {
     #[must_use]
     pub fn with_words(self, words: &[&str]) -> Self {
         Self { words: words.iter().map(|word| tidy(word)).collect(), ..self }
+    }
+
+    /// Settles whether `03/04/2027` has the day or the month first: by the `order` given, or else by those
+    /// dates in these `columns` that can only be read in one way, if they all agree.
+    #[must_use]
+    pub fn with_dates(self, columns: &[&str], order: Option<DateOrder>) -> Self {
+        let cells = self
+            .records()
+            .flat_map(|record| columns.iter().flat_map(move |column| record.text(column)));
+        let shown = cells.flat_map(date::read).filter_map(|written| written.order());
+        let date_order = order.or_else(|| shown.map(Some).reduce(|a, b| a.filter(|_| a == b))?);
+        Self { date_order, ..self }
+    }
+
+    /// A digest of its header, its cells and its order of dates, by which stored work knows it.
+    pub fn digest(&self) -> u64 {
+        let mut digest = Digest::default();
+        digest.word(self.date_order.map_or(0, |order| 1 + order as u64));
+        self.header.iter().fold(&mut digest, |digest, name| digest.bytes(name));
+        for (_, cells) in &self.rows {
+            cells.iter().fold(digest.word(cells.len() as u64), |digest, cell| digest.bytes(cell));
+        }
+        digest.finish()
     }
 
     /// The tidied names of the columns that were not asked for.

@@ -1,6 +1,7 @@
 //! From bytes to lines, rows, cells and numbers.
 
 mod blocks;
+pub mod date;
 pub mod number;
 mod records;
 
