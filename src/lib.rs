@@ -22,14 +22,14 @@
 //! ```
 //!
 //! On top of these, [`monte_carlo`] estimates any kernel's mean and derivatives, and [`finance`]
-//! prices options. [`Rounds`] iterates jobs over cached data, and [`mining`] uses it for k-means,
+//! prices books of trades. [`Rounds`] iterates jobs over cached data, and [`mining`] uses it for k-means,
 //! MDS and GTM. [`cluster`] saves a run to a file, or spreads it over machines.
 //!
 //! | Feature | Adds |
 //! |---|---|
 //! | `cuda` | The backends `Cuda` and `Hybrid` |
 //! | `cli` | `cli`, which makes a job a command that runs under Spark, Hadoop or Slurm |
-//! | `data` | `data`, which reads and writes tables, and `finance::Book` |
+//! | `data` | `data`, which reads and writes tables, and `finance::{Book, MarketData}` |
 //! | `plot` | `plot`, which draws SVG |
 //! | `mpi` | [`cluster::Ranks`] under `mpirun` |
 //! | `proptest` | `laws`, which tests the law that your own aggregator claims |
@@ -113,9 +113,13 @@ struct Aggregators;
 #[doc = include_str!("../docs/monte-carlo.md")]
 struct MonteCarlo;
 
-#[cfg(doctest)]
+#[cfg(all(doctest, feature = "data"))]
 #[doc = include_str!("../docs/products.md")]
 struct Products;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/models.md")]
+struct Models;
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/cluster.md")]

@@ -1,6 +1,7 @@
-//! Option prices and Greeks: any [`Product`] on any [`Model`], by [Monte Carlo](crate::monte_carlo).
+//! Prices, risks and exposures: any [`Product`] on any [`Model`], by [Monte Carlo](crate::monte_carlo).
 //!
-//! Times are in years. Rates and dividend yields are constant and continuously compounded.
+//! Times are in years from today, and rates are continuously compounded. With the feature `data`,
+//! `MarketData` makes models and schedules from calendar dates, and `Book` prices a file of trades.
 //!
 //! ```
 //! use mithra::finance::{Asian, BlackScholes, European, Kind, Pricing};
@@ -17,29 +18,46 @@
 
 #[cfg(feature = "data")]
 mod book;
-mod fixing;
-mod formula;
+pub mod closed_form;
+mod curve;
+mod exposure;
+mod forward;
 mod greeks;
 mod market;
+#[cfg(feature = "data")]
+mod market_data;
 mod model;
 mod portfolio;
 mod pricing;
 mod probe;
 mod product;
+mod regression;
 mod rules;
+mod schedule;
+mod smoothing;
+mod tracing;
 
 #[cfg(all(feature = "cli", feature = "data"))]
 pub(crate) use book::AS_PRODUCT;
 #[cfg(feature = "data")]
-pub use book::{Book, BookPricing, Family, Trade, Valuation};
-pub use fixing::Fixing;
-pub use market::Market;
-pub use model::{BlackScholes, Heston, Model, MultiAsset, Variance};
-pub use portfolio::Portfolio;
-pub use pricing::Pricing;
-pub use product::{
-    American, Asian, Barrier, BarrierType, Basket, Digital, European, Kind, Payoff, Product,
+pub use book::{Book, BookPricing, BookRun, Family, Total, Trade, Valuation};
+pub use curve::{Extrapolation, VolatilityCurve, ZeroCurve};
+pub use exposure::Exposure;
+pub use forward::Forward;
+pub use market::{Chances, Fixing, Inputs, Ledger, Market, Offer, Standing, Step, Survivor};
+#[cfg(feature = "data")]
+pub use market_data::{DayCount, MarketData};
+pub use model::{
+    BlackScholes, Dynamics, Heston, HullWhite, Jumps, LocalVolatility, Lognormal, Merton, Model,
+    Move, MultiAsset, Scenario, StochasticVariance, Variance,
 };
+pub use portfolio::Portfolio;
+pub use pricing::{Pricing, Rung};
+pub use product::{
+    American, Asian, Barrier, BarrierType, Basket, Bermudan, Digital, European, Kind, Payoff,
+    Position, Positions, Product, Side, Swap, Swaption,
+};
+pub use schedule::{Dates, Schedule};
 
 /// The most dates, or time steps, on a path.
 pub const MAX_STEPS: u32 = 10_000;

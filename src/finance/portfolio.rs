@@ -1,8 +1,8 @@
 //! What a position in one asset and its options may lose.
 
-use super::formula::lognormal_option;
+use super::closed_form::black;
 use super::rules::{finite, not_negative};
-use super::{BlackScholes, European, Model};
+use super::{BlackScholes, European};
 use crate::{Error, Kernel, Result, Var};
 
 /// Shares and European options on one Black-Scholes asset. A negative quantity is short.
@@ -68,7 +68,7 @@ impl Portfolio {
             }
         }
         Kernel::trace(|k| {
-            let terms = Model::from(self.model).terms(k)[0];
+            let terms = self.model.terms(k);
             let value = |price: Var, time: Var| {
                 self.options.iter().fold(shares * price, |value, &(quantity, option)| {
                     let left = option.expiry() - time;
@@ -78,12 +78,7 @@ impl Portfolio {
                     );
                     value
                         + quantity
-                            * lognormal_option(
-                                option.kind(),
-                                asset,
-                                cash,
-                                terms.volatility * left.sqrt(),
-                            )
+                            * black(option.kind(), asset, cash, terms.volatility * left.sqrt())
                 })
             };
             let horizon = k.param("portfolio.horizon", horizon);

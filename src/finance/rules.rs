@@ -2,6 +2,9 @@
 
 use crate::{Error, Result};
 
+/// Stands for a zero that is divided by. Its square still fits a single.
+pub(super) const TINY: f64 = 1e-15;
+
 pub(super) fn finite(field: &str, value: f64) -> Result<f64> {
     check(field, value, true, "it must be finite")
 }
@@ -28,4 +31,30 @@ pub(super) fn dates(field: &str, dates: u32) -> Result<u32> {
         return Ok(dates);
     }
     Err(Error::invalid(field, dates, format!("it must be from 1 to {}", super::MAX_STEPS)))
+}
+
+/// Checks that each of `times` is finite, and above `floor` and the one before it.
+pub(super) fn rising(field: &str, times: &[f64], floor: f64) -> Result<()> {
+    let before = |i: usize| i.checked_sub(1).map_or(floor, |before| times[before]);
+    let Some(i) = (0..times.len()).find(|&i| !(times[i].is_finite() && times[i] > before(i)))
+    else {
+        return Ok(());
+    };
+    let rule = format!("it must be finite and above {}", before(i));
+    Err(Error::invalid(format!("{field}[{i}]"), times[i], rule))
+}
+
+/// Checks that there is one of `values` for each of `count` of `what`, and then checks each.
+pub(super) fn one_each(
+    field: &str,
+    values: &[f64],
+    (count, what): (usize, &str),
+    rule: fn(&str, f64) -> Result<f64>,
+) -> Result<()> {
+    if values.len() != count {
+        let rule = format!("it must have one for each of the {count} {what}");
+        return Err(Error::invalid(field, format_args!("a list of {}", values.len()), rule));
+    }
+    let bad = values.iter().enumerate().find(|&(_, &value)| rule(field, value).is_err());
+    bad.map_or(Ok(()), |(i, &value)| rule(&format!("{field}[{i}]"), value).map(drop))
 }

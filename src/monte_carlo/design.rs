@@ -10,8 +10,8 @@ use super::integrand::Integrand;
 use super::samples::{self, SampleJob, Samples};
 use super::sampling::Sampling;
 use super::totals::Totals;
-use super::{Estimate, Field, Sensitivity, Sequence, Statistic, Warning, interval, sensitivity};
-use crate::aggregate::{Binned, Collect, Summary};
+use super::{Estimate, Sensitivity, Sequence, Statistic, Warning, interval, sensitivity};
+use crate::aggregate::{Collect, Summary};
 use crate::{Backend, Job, Kernel, Report, Result, Serial};
 
 /// The samples by which one closure is told from another.
@@ -66,6 +66,7 @@ impl Design {
         sampling: &Sampling,
         replicates: u32,
         labels: Vec<String>,
+        batched: bool,
     ) -> Result<Self> {
         let kind = match (sampling.sequence, sampling.unscrambled) {
             _ if integrand.is_certain() => Kind::Exact,
@@ -81,7 +82,12 @@ impl Design {
         };
         let paths_in_sample = 1 + u64::from(sampling.antithetic);
         Ok(Self {
-            samples: Samples::new(integrand, sampling, integrand.outputs() - labels.len())?,
+            samples: Samples::new(
+                integrand,
+                sampling,
+                integrand.outputs() - labels.len(),
+                batched,
+            )?,
             slopes: Vec::new(),
             forward: None,
             labels,
@@ -116,7 +122,7 @@ impl Design {
             Some((kernel, wanted, sampling)) => {
                 let forward =
                     Integrand::Kernel(sensitivity::apply(kernel.clone(), wanted, usize::MAX)?);
-                Samples::new(&forward, sampling, kernel.outputs())?.job(self.seeds[0], 0)
+                Samples::new(&forward, sampling, kernel.outputs(), false)?.job(self.seeds[0], 0)
             }
             None => self.job(0, 0),
         };
@@ -163,7 +169,7 @@ impl Design {
                     .collect()
             }
         };
-        let (tallies, gradient) = self.fields(totals);
+        let (tallies, gradient, batched) = self.fields(totals, value, &sensitivities);
         Ok(Some(Estimate {
             value,
             outputs,
@@ -171,65 +177,12 @@ impl Design {
             missing: self.missing.clone(),
             tallies,
             gradient,
+            batched,
             stddev: shapes[0].stddev,
             paths: samples * self.paths_in_sample,
             warnings,
             report: report.clone(),
         }))
-    }
-
-    /// The user's tallies, and the parts of the gradient.
-    fn fields(&self, totals: &[Totals]) -> (Vec<Field>, Vec<Field>) {
-        let all = &totals[0].tallies.tallies;
-        let mut places = std::collections::HashMap::<&str, usize>::from_iter(
-            all.iter().map(|tally| &tally.name[..]).zip(0..),
-        );
-        let bins = |place: usize, scale: f64| {
-            let replicates = Vec::from_iter(
-                totals.iter().filter_map(|totals| totals.tallies.tallies.get(place)),
-            );
-            Vec::from_iter((0..all[place].means.len()).map(|bin| self.bin(&replicates, bin, scale)))
-        };
-        let zero = Statistic { mean: 0.0, stderr: Some(0.0), half_width: Some(0.0) };
-        let gradient = Vec::from_iter(self.slopes.iter().map(|slope| {
-            Field {
-                name: slope.label.clone(),
-                shape: vec![slope.len],
-                bins: places
-                    .get(&slope.tally()[..])
-                    .map_or_else(|| vec![zero; slope.len], |&place| bins(place, 1.0)),
-            }
-        }));
-        self.slopes.iter().for_each(|slope| _ = places.remove(&slope.tally()[..]));
-        // Both paths of a pair add to the user's.
-        let own = all.iter().filter_map(|tally| {
-            let bins = bins(*places.get(&tally.name[..])?, 1.0 / self.paths_in_sample as f64);
-            Some(Field { name: tally.name.clone(), shape: tally.shape.clone(), bins })
-        });
-        (own.collect(), gradient)
-    }
-
-    fn bin(&self, replicates: &[&Binned], bin: usize, scale: f64) -> Statistic {
-        let count = replicates.len() as f64;
-        let mean = replicates.iter().map(|tally| tally.means[bin]).sum::<f64>() / count;
-        let (stderr, freedom) = match self.kind {
-            Kind::Exact => (0.0, 1),
-            Kind::Unscrambled => (f64::INFINITY, 1),
-            Kind::Independent => (replicates[0].stderrs[bin], replicates[0].batches.max(2) - 1),
-            Kind::Scrambled => {
-                let gaps = replicates.iter().map(|tally| tally.means[bin] - mean);
-                (
-                    (gaps.map(|gap| gap * gap).sum::<f64>() / (count - 1.0) / count).sqrt(),
-                    replicates.len() - 1,
-                )
-            }
-        };
-        let stderr = Some(stderr * scale).filter(|stderr| stderr.is_finite());
-        Statistic {
-            mean: mean * scale,
-            stderr,
-            half_width: stderr.map(|stderr| stderr * interval::student_95(freedom as u64)),
-        }
     }
 
     /// One output's mean and error bar.

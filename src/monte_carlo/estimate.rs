@@ -2,12 +2,15 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
+use super::batches::Batched;
 use super::interval::student_95;
 use crate::Report;
 use crate::aggregate::Summary;
 
 /// An estimated mean.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Statistic {
     /// The estimate.
@@ -64,7 +67,7 @@ impl fmt::Display for Statistic {
 }
 
 /// A reason to doubt an estimate. `Display` explains it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Warning {
     /// Fewer than 100 samples differ from the commonest value, such as a payoff of 0.
@@ -124,7 +127,7 @@ impl fmt::Display for Warning {
 }
 
 /// An estimate for each bin of a tally, or for each entry of a table in a gradient.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Field {
     /// That of the tally, the table or the parameter.
@@ -137,7 +140,7 @@ pub struct Field {
 }
 
 /// What a Monte Carlo run gives. Its `Display` is a few lines for people.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Estimate {
     /// The mean of the integrand's first output.
@@ -160,6 +163,7 @@ pub struct Estimate {
     pub warnings: Vec<Warning>,
     /// The backend and the time of this run.
     pub report: Report,
+    pub(crate) batched: Option<Batched>,
 }
 
 impl Estimate {

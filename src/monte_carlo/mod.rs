@@ -20,6 +20,7 @@
 //! # Ok::<(), mithra::Error>(())
 //! ```
 
+mod batches;
 mod bridge;
 mod bumps;
 mod closure;
@@ -27,6 +28,7 @@ mod controls;
 mod correlation;
 mod design;
 mod estimate;
+mod fields;
 mod fixed_run;
 mod goal;
 mod gradient;
@@ -41,13 +43,17 @@ mod sequence;
 mod simulation;
 mod totals;
 
+#[cfg(feature = "data")]
+pub(crate) use batches::Batches;
 pub use bridge::Bridge;
 pub use closure::Sample;
 pub use correlation::Correlation;
 pub use estimate::{Estimate, Field, Statistic, Warning};
 pub use fixed_run::FixedRun;
 pub use goal::Goal;
+pub(crate) use gradient::{Link, Slope};
 pub use multilevel::{Level, Multilevel, MultilevelEstimate};
+pub(crate) use risk::shares_around;
 pub use risk::{TailRisk, tail_risk};
 pub use sensitivity::Sensitivity;
 pub use sequence::{Sequence, moro};
@@ -91,6 +97,8 @@ pub(crate) struct Known {
     pub(crate) movable: Option<Kernel<Vec<f64>>>,
     /// That its variance is infinite, or nearly so, however tame a sample may look.
     pub(crate) heavy: bool,
+    /// That its estimate will be added to others, and so must keep its [`Batches`].
+    pub(crate) batched: bool,
 }
 
 impl MonteCarlo {
@@ -220,6 +228,11 @@ impl MonteCarlo {
         Self { gradient: Wanted::Named(names.into_iter().map(Into::into).collect()), ..self }
     }
 
+    /// The same by what the kernel's tables were made from. A slope that is refused is missing.
+    pub(crate) fn with_slopes(self, slopes: Vec<Slope>) -> Self {
+        Self { gradient: Wanted::IfSmooth(slopes), ..self }
+    }
+
     /// Runs to a goal, such as a number of paths.
     ///
     /// # Errors
@@ -291,11 +304,9 @@ impl MonteCarlo {
             given.clone()
         };
 
-        let (mut labels, mut missing, mut slopes, mut forward) =
-            (Vec::new(), Vec::new(), Vec::new(), None);
+        let (mut labels, mut missing, mut forward) = (Vec::new(), Vec::new(), None);
         if let (Some(given), Integrand::Kernel(kernel)) = (given.as_kernel(), &mut integrand) {
-            (labels, slopes) =
-                (sensitivity::labels(given, &self.sensitivities)?, self.gradient.slopes(given)?);
+            labels = sensitivity::labels(given, &self.sensitivities)?;
             let sized = bumps::size(given, &self.sensitivities, backend)?.unwrap_or_else(|| {
                 // A derivative that is taken path by path is then that of one side, by chance.
                 let reason = "the value has a kink or a jump at these very numbers, like that of an \
@@ -310,9 +321,12 @@ impl MonteCarlo {
             let rule = "only a kernel has parameters to take a derivative by";
             return Err(Error::invalid("the integrand", "a closure", rule));
         }
-        let mut design = Design::new(&integrand, &self.sampling, self.replicates, labels)?;
-        gradient::apply(&mut design.samples, &slopes)?;
-        (design.missing, design.slopes, design.forward) = (missing, slopes, forward);
+        let mut design =
+            Design::new(&integrand, &self.sampling, self.replicates, labels, self.known.batched)?;
+        if let Some(given) = given.as_kernel() {
+            design.slopes = self.gradient.apply(given, &mut design.samples, &mut missing)?;
+        }
+        (design.missing, design.forward) = (missing, forward);
         (design.controls, design.bias) = (controls.transpose()?, self.known.bias);
         design.heavy = self.known.heavy;
         design.test_controls(0, backend)?;

@@ -23,6 +23,18 @@ pub struct TailRisk {
     pub warnings: Vec<Warning>,
 }
 
+/// The shares of `paths` whose quantiles are the low end of a 95% interval for that at `confidence`,
+/// that itself, and the high end.
+pub(crate) fn shares_around(confidence: f64, paths: u64) -> Result<[f64; 3]> {
+    if !(0.0 < confidence && confidence < 1.0) {
+        let rule = "it must be between 0 and 1, such as 0.99";
+        return Err(Error::invalid("confidence", confidence, rule));
+    }
+    let count = Goal::paths(paths).check()?.paths as f64;
+    let reach = Z_95 * (confidence * (1.0 - confidence) / count).sqrt() + 0.5 / count;
+    Ok([confidence - reach, confidence, confidence + reach].map(|share| share.clamp(0.0, 1.0)))
+}
+
 /// The upper tail of a kernel whose output is a loss. It takes two passes, in constant memory.
 ///
 /// ```
@@ -44,17 +56,7 @@ pub fn tail_risk(
     paths: u64,
     backend: &dyn Backend,
 ) -> Result<TailRisk> {
-    if !(0.0 < confidence && confidence < 1.0) {
-        return Err(Error::invalid(
-            "confidence",
-            confidence,
-            "it must be between 0 and 1, such as 0.99",
-        ));
-    }
-    let count = Goal::paths(paths).check()?.paths as f64;
-    let reach = Z_95 * (confidence * (1.0 - confidence) / count).sqrt() + 0.5 / count;
-    let shares =
-        [confidence - reach, confidence, confidence + reach].map(|share| share.clamp(0.0, 1.0));
+    let (shares, count) = (shares_around(confidence, paths)?, paths as f64);
 
     let sketch =
         Job::over(0..paths).apply(loss).aggregate(Quantiles).run(backend).map_err(explain)?;

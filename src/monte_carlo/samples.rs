@@ -96,12 +96,24 @@ impl Samples {
     /// The place of the value among the outputs.
     pub(super) const VALUE: usize = 2;
 
+    /// The tally in which the outputs are kept by batch, if they are.
+    pub(super) const OUTPUTS: &str = "monte_carlo.outputs";
+
     /// The first `judged` outputs are the user's, and the rest are sensitivities.
-    pub(super) fn new(of: &Integrand, sampling: &Sampling, judged: usize) -> Result<Self> {
+    pub(super) fn new(
+        of: &Integrand,
+        sampling: &Sampling,
+        judged: usize,
+        batched: bool,
+    ) -> Result<Self> {
         let gauged = |gauges: Vec<Gauge>| {
             of.then(
                 Some(sampling),
                 |k, outputs| {
+                    if batched {
+                        let tally = k.tally(Self::OUTPUTS, [outputs.len()]);
+                        outputs.iter().enumerate().for_each(|(i, &output)| tally.add([i], output));
+                    }
                     arranged(outputs, judged, |output, value| Gauge::trace(k, output, value))
                 },
                 move |outputs| {

@@ -109,6 +109,29 @@ fn version_2_partial_is_resumed_by_its_job_alone() {
 }
 
 #[test]
+fn version_2_checkpoint_of_a_book_is_resumed() {
+    use mithra::data::InputFile;
+    use mithra::finance::{Book, BookPricing, MarketData};
+
+    let market = "valuation = 2027-01-04\ncurve.rate = 0.03\nunderlyings.A = { spot = 100, volatility = 0.2 }\n";
+    let trades = "product,underlying,kind,strike,dates\nasian,A,call,100,2027-06-01 2028-01-04\nbad\neuropean,A,put,1,2027-06-01\n";
+    let market = MarketData::open(InputFile::memory("m", market)).unwrap();
+    let book = Book::open_dated(InputFile::memory("t", trades), market, None).unwrap();
+    let pricing = BookPricing::new().with_paths(1000).unwrap().with_greeks().with_total();
+    let (file, mut found) = (copy("v2/book.ckpt"), Vec::new());
+    let mut checkpoint = Checkpoint::open(file.path(), "book").unwrap();
+    let keep = |valuation: mithra::finance::Valuation| {
+        found.push(valuation.estimate.ok());
+        Ok::<_, mithra::Error>(())
+    };
+    pricing.start(&book).saved_in(&mut checkpoint).run(&Serial, keep).unwrap();
+    assert_eq!(checkpoint.resumed(), 3);
+    assert!(
+        pricing.run(&book, &Serial).unwrap().into_iter().map(|now| now.estimate.ok()).eq(found)
+    );
+}
+
+#[test]
 fn version_2_checkpoint_of_rounds_is_resumed() {
     let copy = copy("v2/halves.ckpt");
     let mut checkpoint = Checkpoint::open(&copy, "halves").unwrap();

@@ -54,6 +54,51 @@ fn products_on_heston_and_on_several_assets() {
     check(pair, &Basket::new(Kind::Call, &[1.0, -1.0], 5.0, 1.0).unwrap());
 }
 
+fn curves(dynamics: impl Dynamics) -> Model {
+    let forward = Forward::on(100.0, ZeroCurve::new(&[0.3, 2.0], &[0.03, 0.04]).unwrap()).unwrap();
+    Model::new(forward.with_cash_dividends(&[0.4, 0.7], &[2.0, 1.0]).unwrap(), dynamics)
+}
+
+fn check_risks(model: &Model, product: &dyn Product) {
+    let plain = Pricing::new(model, product).with_fitting_paths(1024).with_risks();
+    for pricing in
+        [plain.clone(), plain.with_sequence(Sequence::Sobol).with_precision(Precision::F32)]
+    {
+        let expected = pricing.run(1027, &Serial).unwrap();
+        each_engine(|backend| assert_eq!(pricing.run(1027, backend).unwrap(), expected));
+    }
+}
+
+#[test]
+fn dated_products_with_their_risks() {
+    let (dates, volatility) = (
+        Schedule::new(&[0.1, 0.7, 1.0]).unwrap(),
+        VolatilityCurve::new(&[0.5, 1.0], &[0.3, 0.25]).unwrap(),
+    );
+    let set = Positions::new()
+        .with(1.0, Barrier::discrete(put(), BarrierType::DownIn, 90.0, dates.clone()).unwrap())
+        .with(-2.0, Bermudan::new(put(), 2).unwrap());
+    let jumps =
+        Merton::new(volatility.clone(), Jumps { intensity: 0.5, mean: -0.1, stddev: 0.1 }).unwrap();
+    check_risks(&curves(Lognormal(volatility)), &Asian::arithmetic(put(), dates).unwrap());
+    check_risks(&curves(jumps), &set);
+}
+
+#[test]
+fn exposures_of_a_swap_and_a_swaption() {
+    let model =
+        HullWhite::new(0.05, 0.01).unwrap().on(ZeroCurve::new(&[1.0, 3.0], &[0.03, 0.04]).unwrap());
+    let swap =
+        Swap::new(Side::Payer, 100.0, 0.04, Schedule::new(&[0.5, 1.5, 3.0]).unwrap()).unwrap();
+    let set = Positions::new().with(-1.0, swap.clone()).with(2.0, Swaption::bermudan(swap));
+    let (pricing, dates) =
+        (Pricing::new(model, &set).with_fitting_paths(1024), Schedule::new(&[1.0, 2.0]).unwrap());
+    let expected = pricing.exposures(&dates, 0.9, 1027, &Serial).unwrap();
+    each_engine(|backend| {
+        assert_eq!(pricing.exposures(&dates, 0.9, 1027, backend).unwrap(), expected)
+    });
+}
+
 #[test]
 fn american_rule_and_price() {
     let fit = |backend: &dyn Backend| American::fit(put(), 4, asset(), 9, backend).unwrap();

@@ -15,14 +15,14 @@ fn trade_has_the_bits_of_the_same_pricing_in_code() {
     let model = BlackScholes::new(42.0, 0.01, 0.35).unwrap().with_dividend(0.02).unwrap();
     let put = European::new(Kind::Put, 40.0, 0.5).unwrap();
     // Side by side, and one after another.
-    for paths in [1000, 100_000] {
+    for paths in [1000, 200_000] {
         let expected = Pricing::new(model, &put).with_seed(7).with_greeks().run(paths, &Serial);
         let pricing = BookPricing::new().with_paths(paths).unwrap().with_seed(7).with_greeks();
         let found = pricing.run(&book, &Cpu::new().unwrap()).unwrap().remove(1);
         assert_eq!((found.line, found.estimate.unwrap()), (3, expected.unwrap()));
     }
-    assert!(book.trades().map(|trade| trade.record().text("id").unwrap()).eq(["A1", "B2"]));
-    assert!(book.ignored_columns().eq(["id"]));
+    assert!(book.trades().map(|trade| trade.id().unwrap()).eq(["A1", "B2"]));
+    assert_eq!(book.ignored_columns().count(), 0);
 }
 
 #[test]

@@ -1,7 +1,11 @@
 //! Files and pictures, through the library. `tests/examples` has more of them, through the programs.
 
 mod book;
+mod dated;
+mod market;
 mod plots;
+#[path = "../reference/mod.rs"]
+mod reference;
 #[path = "../seeded/mod.rs"]
 mod seeded;
 mod tables;

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::program::{assert_refused, example, stdout};
 use crate::reference;
 
-fn objects(text: &str) -> Vec<Value> {
+pub fn objects(text: &str) -> Vec<Value> {
     text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
@@ -36,6 +36,7 @@ fn check_tables(flags: &str) {
         check_table(name, "price", 0.0, flags);
     }
     check_table("asian", "arithmetic_price", 0.0, flags);
+    check_table("merton", "price", 0.0, flags);
     check_table("heston", "price", 0.002, flags);
     check_table("american", "price", 0.003, flags);
 }

@@ -4,6 +4,7 @@ mod black_scholes;
 mod book;
 #[cfg(unix)]
 mod crashes;
+mod dated;
 #[cfg(unix)]
 mod mining;
 #[cfg(unix)]

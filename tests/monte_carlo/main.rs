@@ -12,6 +12,8 @@ mod heston;
 mod integrands;
 mod multilevel;
 mod payoffs;
+#[path = "../reference/prices.rs"]
+mod prices;
 mod products;
 #[path = "../reference/mod.rs"]
 mod reference;
@@ -19,8 +21,8 @@ mod sequences;
 mod simulations;
 
 use mithra::finance::{BlackScholes, European, Kind};
-use mithra::monte_carlo::Statistic;
 use mithra::prelude::*;
+use prices::{assert_near, cdf, trade};
 
 const CALL_PRICE: f64 = 10.450_583_572_185_568;
 
@@ -40,22 +42,4 @@ fn model() -> BlackScholes {
 
 fn option(kind: Kind, strike: f64) -> European {
     European::new(kind, strike, 1.0).unwrap()
-}
-
-fn trade(row: &reference::Row) -> (BlackScholes, European) {
-    let [spot, strike, rate, dividend, volatility, expiry] =
-        ["spot", "strike", "rate", "dividend", "volatility", "expiry"].map(|name| row.number(name));
-    let model = BlackScholes::new(spot, rate, volatility).unwrap().with_dividend(dividend).unwrap();
-    (model, European::new(row.text("kind").parse().unwrap(), strike, expiry).unwrap())
-}
-
-fn cdf(x: f64) -> f64 {
-    0.5 * libm::erfc(-x * std::f64::consts::FRAC_1_SQRT_2)
-}
-
-/// Asserts that an estimate is within four standard errors, and `slack`, of the truth.
-#[track_caller]
-fn assert_near(found: Statistic, truth: f64, slack: f64, context: impl std::fmt::Debug) {
-    let bound = 4.0 * found.stderr.unwrap() + slack;
-    assert!((found.mean - truth).abs() <= bound, "{found:?} for {truth}: {context:?}");
 }

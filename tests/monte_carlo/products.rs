@@ -203,10 +203,6 @@ fn bad_models_and_products_name_their_field() {
             "weights is a list of 1",
         ),
         (
-            price(heston, &American::fit(call, 1, model(), 0, &Serial).unwrap()).unwrap_err(),
-            "the model is not",
-        ),
-        (
             Pricing::new(heston, &long).with_sequence(Sequence::Sobol).monte_carlo().unwrap_err(),
             "the bridge's number of steps is 18000",
         ),
@@ -214,17 +210,6 @@ fn bad_models_and_products_name_their_field() {
     ] {
         assert!(error.to_string().starts_with(start), "{error}");
     }
-}
-
-#[test]
-fn payoff_that_simulates_twice_is_refused() {
-    let twice = Payoff::new(1.0, |market| {
-        market.walk(4, (), |(), _| ()).1.price() - market.at_expiry().price()
-    });
-    let error = Pricing::new(BlackScholes::new(100.0, 0.05, 0.2).unwrap(), &twice)
-        .run(100, &mithra::auto())
-        .unwrap_err();
-    assert!(error.to_string().contains("`walk` and `at_expiry` is 2"), "{error}");
 }
 
 #[test]

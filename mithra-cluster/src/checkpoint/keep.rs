@@ -20,6 +20,9 @@ pub trait Keep {
     where
         S: DeserializeOwned;
 
+    /// Ties the file to a list of finished results from settings and input with these digests, and gives them.
+    fn load_results<T: DeserializeOwned>(&mut self, settings: u64, input: u64) -> Result<Vec<T>>;
+
     /// Runs `work` on what was loaded, and saves before, meanwhile and after.
     fn keep<T: Serialize + DeserializeOwned, R>(
         &mut self,
@@ -37,6 +40,13 @@ impl Keep for Checkpoint {
         S: DeserializeOwned,
     {
         self.load_witnessed::<S, ()>(job, count).map(|(trees, _)| trees)
+    }
+
+    fn load_results<T: DeserializeOwned>(&mut self, settings: u64, input: u64) -> Result<Vec<T>> {
+        let stored = self.load::<Vec<T>, ()>(&|_| Ok(Fingerprint::of_rounds(settings, input)))?;
+        let results = stored.map_or(Vec::new(), |(results, _)| results);
+        self.resumed = results.len() as u64;
+        Ok(results)
     }
 
     fn keep<T: Serialize + DeserializeOwned, R>(

@@ -2,7 +2,10 @@
 
 use std::fmt;
 
-/// What the trades of a [`Book`](super::Book) are. All but `Heston` are under Black-Scholes.
+use super::unused::Contract;
+
+/// What the trades of a [`Book`](super::Book) are. Each row has its own flat market, which is
+/// Black-Scholes unless the family says otherwise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[non_exhaustive]
@@ -21,6 +24,10 @@ pub enum Family {
     Heston,
     /// Options that can be exercised at dates
     American,
+    /// Calls and puts with Merton's jumps
+    Merton,
+    /// Bermudan swaptions under Hull-White, on a notional of 100
+    Swaption,
 }
 
 impl Family {
@@ -36,6 +43,12 @@ impl Family {
             Self::Basket => &["spots", "weights", "dividends", "volatilities", "correlation"],
             Self::Heston => &["spot", "dividend", "v0", "kappa", "theta", "xi", "rho"],
             Self::American => &["spot", "dividend", "volatility", "exercise_dates"],
+            Self::Merton => {
+                &["spot", "dividend", "volatility", "intensity", "jump_mean", "jump_stddev"]
+            }
+            Self::Swaption => {
+                return vec!["kind", "strike", "rate", "years", "mean_reversion", "sigma"];
+            }
         };
         [&["kind", "strike", "rate", "expiry"], own].concat()
     }
@@ -49,8 +62,13 @@ impl Family {
         }
     }
 
+    pub(super) fn contract(self) -> Contract {
+        let name = if self == Self::BarrierDiscrete { "barrier-discrete" } else { self.words()[0] };
+        Contract { name, words: self.words(), optional: self.optional_columns(), whole_file: true }
+    }
+
     /// The words by which a cell may call it.
-    pub(super) fn words(self) -> &'static [&'static str] {
+    fn words(self) -> &'static [&'static str] {
         match self {
             Self::European => &["european", "vanilla"],
             Self::Asian => &["asian", "arithmetic"],
@@ -59,6 +77,8 @@ impl Family {
             Self::Basket => &["basket", "spread"],
             Self::Heston => &["heston", "european", "vanilla"],
             Self::American => &["american", "bermudan"],
+            Self::Merton => &["merton", "european", "vanilla"],
+            Self::Swaption => &["swaption", "bermudan"],
         }
     }
 }
@@ -66,6 +86,6 @@ impl Family {
 /// Its name, such as `barrier-discrete`.
 impl fmt::Display for Family {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(if *self == Self::BarrierDiscrete { "barrier-discrete" } else { self.words()[0] })
+        f.pad(self.contract().name)
     }
 }

@@ -1,29 +1,31 @@
 //! Every trade of a book, by one method.
 
+use std::hash::Hasher;
 use std::time::{Duration, Instant};
 
-use super::{Book, Trade};
-use crate::aggregate::Collect;
-use crate::finance::Pricing;
+use mithra_core::plumbing::Digest;
+
+use super::{Book, BookRun, Markets, Trade};
+use crate::finance::{Exposure, Pricing};
+use crate::job::Cancel;
 use crate::monte_carlo::{Estimate, Goal, Sequence};
-use crate::{Backend, Cpu, Error, Job, NativeBackend, Result, data};
+use crate::{Backend, NativeBackend, Result, data};
 
 const DEFAULT_PATHS: u64 = 1 << 20;
-/// Up to this many paths, one trade cannot keep all cores busy, so each core takes its own.
-const SMALL_TRADE: u64 = 1 << 16;
-/// The small trades that are priced before any is handed over.
-const BATCH: usize = 1024;
+/// That of the quantile of a swaption's exposures.
+const CONFIDENCE: f64 = 0.975;
 
 /// How to price each trade of a [`Book`]. By default that is as [`Pricing`] does, with 2²⁰ paths.
 #[derive(Clone, Debug)]
 #[must_use = "it does nothing until it is run"]
 pub struct BookPricing {
-    paths: Option<u64>,
+    pub(super) paths: Option<u64>,
     tolerance: Option<f64>,
     sequence: Sequence,
     seed: u64,
     reduce_variance: bool,
     greeks: bool,
+    total: bool,
 }
 
 /// The result of one trade.
@@ -32,8 +34,18 @@ pub struct BookPricing {
 pub struct Valuation {
     /// The trade's line in the file, from 1.
     pub line: u64,
-    /// Its price and any Greeks, or what is wrong with it.
+    /// Its [id](Trade::id).
+    pub id: Option<String>,
+    /// Its [quantity](Trade::quantity), if the file gives one.
+    pub quantity: Option<f64>,
+    /// For a dated trade, the names of its model's assets.
+    pub underlyings: Vec<String>,
+    /// Whether its dates have passed, so that it is worth 0.
+    pub expired: bool,
+    /// The price and any Greeks of one unit, or what is wrong with it.
     pub estimate: data::Result<Estimate>,
+    /// For the family of swaptions, those of the swap at each year when it can be entered.
+    pub exposures: Vec<Exposure>,
     /// The time that it took.
     pub elapsed: Duration,
 }
@@ -41,7 +53,15 @@ pub struct Valuation {
 impl Default for BookPricing {
     fn default() -> Self {
         let (paths, tolerance, sequence) = (None, None, Sequence::Philox);
-        Self { paths, tolerance, sequence, seed: 0, reduce_variance: true, greeks: false }
+        Self {
+            paths,
+            tolerance,
+            sequence,
+            seed: 0,
+            reduce_variance: true,
+            greeks: false,
+            total: false,
+        }
     }
 }
 
@@ -84,7 +104,13 @@ impl BookPricing {
         Self { reduce_variance, ..self }
     }
 
-    /// See [`Pricing::with_greeks`].
+    /// Has each valuation keep what a [`Total`](super::Total) needs, and refuses a row with a bad quantity.
+    pub fn with_total(self) -> Self {
+        Self { total: true, ..self }
+    }
+
+    /// See [`Pricing::with_greeks`], or for a dated book [`Pricing::with_risks`]. A swaption's risk by its
+    /// volatility is then called `sigma`.
     pub fn with_greeks(self) -> Self {
         Self { greeks: true, ..self }
     }
@@ -100,46 +126,95 @@ impl BookPricing {
             all.push(valuation);
             Ok(())
         };
-        self.run_with(book, backend, keep).map(|()| all)
+        self.start(book).run(backend, keep).map(|()| all)
     }
 
-    /// [`run`](Self::run), which hands each result to `take` as it comes.
-    ///
-    /// # Errors
-    ///
-    /// As for `run`, and the first of `take`.
-    pub fn run_with<E: From<Error>>(
-        &self,
-        book: &Book,
-        backend: &dyn NativeBackend,
-        mut take: impl FnMut(Valuation) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let trades = Vec::from_iter(book.trades());
-        if trades.len() == 1 || self.paths.is_none_or(|paths| paths > SMALL_TRADE) {
-            return trades.iter().try_for_each(|trade| take(self.value(trade, backend)));
-        }
-        let core = Cpu::new()?.with_threads(1)?;
-        trades.chunks(BATCH).try_for_each(|batch| {
-            let job = Job::over(batch).map(|trade| self.value(trade, &core)).aggregate(Collect);
-            job.run(backend)?.into_iter().try_for_each(&mut take)
-        })
+    /// A run that hands each result over as it comes, and can be saved and cancelled.
+    pub fn start<'a>(&'a self, book: &'a Book) -> BookRun<'a> {
+        BookRun { pricing: self, book, checkpoint: None, cancel: None }
     }
 
     /// Prices one trade, on any backend.
     pub fn value(&self, trade: &Trade<'_>, backend: &dyn Backend) -> Valuation {
+        self.timed(trade, None, backend)
+    }
+
+    /// The same, unless it is cancelled first.
+    pub(super) fn finished(
+        &self,
+        trade: &Trade<'_>,
+        cancel: Option<&Cancel>,
+        backend: &dyn Backend,
+    ) -> Option<Valuation> {
+        let goes_on = || !cancel.is_some_and(Cancel::is_cancelled);
+        let is_whole = |found: &Valuation| {
+            goes_on() || found.estimate.as_ref().is_ok_and(|found| found.report.complete)
+        };
+        goes_on().then(|| self.timed(trade, cancel, backend)).filter(is_whole)
+    }
+
+    fn timed(
+        &self,
+        trade: &Trade<'_>,
+        cancel: Option<&Cancel>,
+        backend: &dyn Backend,
+    ) -> Valuation {
+        let started = Instant::now();
+        let found = self.estimate(trade, cancel, backend).map_err(|error| trade.locate(error));
+        trade.valuation(found, started.elapsed())
+    }
+
+    fn estimate(
+        &self,
+        trade: &Trade<'_>,
+        cancel: Option<&Cancel>,
+        backend: &dyn Backend,
+    ) -> data::Result<(Estimate, Vec<Exposure>)> {
         let goal = match self.tolerance {
             Some(half) => Goal::absolute(half).capped(self.paths.unwrap_or(Goal::DEFAULT_CAP)),
             None => Goal::paths(self.paths.unwrap_or(DEFAULT_PATHS)),
         };
-        let started = Instant::now();
-        let estimate = trade.build(self.seed, backend).and_then(|(model, product)| {
-            let pricing = Pricing::new(model, &*product)
-                .with_sequence(self.sequence)
-                .with_seed(self.seed)
-                .with_variance_reduction(self.reduce_variance);
-            let pricing = if self.greeks { pricing.with_greeks() } else { pricing };
-            pricing.run(goal, backend).map_err(|error| trade.locate(error.into()))
-        });
-        Valuation { line: trade.record().line(), estimate, elapsed: started.elapsed() }
+        let ((model, product), is_dated) =
+            (trade.build(self.seed, backend)?, matches!(trade.markets, Markets::Dated(_)));
+        if self.total || is_dated && trade.record().has_column("quantity") {
+            trade.quantity()?;
+        }
+        // What a rule loses should stay small beside the price's error. Greeks feel its faults more.
+        let share = if self.greeks { 1 } else { 4 };
+        let fitting = self.paths.unwrap_or(DEFAULT_PATHS).div_ceil(share).clamp(1 << 12, 1 << 17);
+        let mut pricing = Pricing::new(model, &*product)
+            .with_sequence(self.sequence)
+            .with_seed(self.seed)
+            .with_variance_reduction(self.reduce_variance)
+            .with_fitting_paths(fitting);
+        (pricing.batched, pricing.cancel) = (self.total, cancel.cloned());
+        let pricing = match (self.greeks, is_dated) {
+            (false, _) => pricing,
+            (true, false) => pricing.with_greeks(),
+            (true, true) => pricing.with_risks(),
+        };
+        let mut estimate = pricing.run(goal, backend)?;
+        if is_dated && self.greeks && trade.underlyings()?.is_empty() {
+            let volatility = estimate.gradient.iter_mut().filter(|risk| risk.name == "volatility");
+            volatility.for_each(|risk| risk.name = "sigma".into());
+        }
+        let Some((swap, dates)) = trade.yearly_swap()? else { return Ok((estimate, Vec::new())) };
+        let mut pricing = pricing;
+        pricing.product = &swap;
+        let exposures = pricing.exposures(&dates, CONFIDENCE, estimate.paths, backend)?;
+        Ok((estimate, exposures))
+    }
+
+    /// That by which a checkpoint knows the method.
+    pub(super) fn digest(&self) -> u64 {
+        let Self { paths, tolerance, sequence, seed, reduce_variance, greeks, total } = *self;
+        let (mut digest, flags) =
+            (Digest::default(), [reduce_variance, greeks, total].map(u64::from));
+        let numbers = [paths.unwrap_or(0), tolerance.map_or(0, f64::to_bits), seed];
+        numbers
+            .into_iter()
+            .chain(flags)
+            .fold(digest.bytes(sequence.to_string()), Digest::word)
+            .finish()
     }
 }

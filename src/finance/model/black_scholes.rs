@@ -1,10 +1,11 @@
 //! The Black-Scholes model of one asset.
 
-use super::{Asset, Model, Motion};
-use crate::finance::European;
-use crate::finance::formula::lognormal_option;
+use super::{Dynamics, Model, Move};
+use crate::finance::closed_form::black;
+use crate::finance::curve::Term;
 use crate::finance::rules::{finite, not_negative, positive};
-use crate::{Error, Result, math};
+use crate::finance::{European, Forward, Inputs, Step, VolatilityCurve, ZeroCurve};
+use crate::{Error, Result, Tracer, Var, math};
 
 /// One asset with a constant volatility, dividend yield and interest rate.
 ///
@@ -18,10 +19,10 @@ use crate::{Error, Result, math};
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct BlackScholes {
-    spot: f64,
-    rate: f64,
-    dividend: f64,
-    volatility: f64,
+    pub(super) spot: f64,
+    pub(super) rate: f64,
+    pub(super) dividend: f64,
+    pub(super) volatility: f64,
 }
 
 impl BlackScholes {
@@ -74,6 +75,18 @@ impl BlackScholes {
     ///
     /// [`Error::Invalid`] if the rate or dividend is so far below zero that a present value overflows.
     pub fn closed_form(&self, option: &European) -> Result<f64> {
+        let [asset, cash, spread] = self.present(option)?;
+        if option.has_expired() {
+            return Ok(0.0);
+        }
+        if spread == 0.0 || asset == 0.0 || cash == 0.0 {
+            return Ok(option.kind().payoff(asset, cash));
+        }
+        Ok(black(option.kind(), asset, cash, spread).max(0.0))
+    }
+
+    /// Today's values of an option's asset and of its strike, and the deviation of the asset's logarithm.
+    pub(in crate::finance) fn present(&self, option: &European) -> Result<[f64; 3]> {
         let years = option.expiry();
         let present = |field, amount: f64, rate: f64| match amount * math::exp(-rate * years) {
             value if value.is_finite() => Ok(value),
@@ -84,23 +97,74 @@ impl BlackScholes {
             )),
         };
         let asset = present("dividend", self.spot, self.dividend)?;
-        let cash = present("rate", option.strike(), self.rate)?;
-        let spread = self.volatility * years.sqrt();
-        if spread == 0.0 || asset == 0.0 || cash == 0.0 {
-            return Ok(option.kind().payoff(asset, cash));
-        }
-        Ok(lognormal_option(option.kind(), asset, cash, spread).max(0.0))
-    }
-}
-
-impl From<&BlackScholes> for Asset {
-    fn from(&BlackScholes { spot, dividend, volatility, .. }: &BlackScholes) -> Self {
-        Self { spot, dividend, volatility }
+        Ok([asset, present("rate", option.strike(), self.rate)?, self.volatility * years.sqrt()])
     }
 }
 
 impl From<BlackScholes> for Model {
-    fn from(model: BlackScholes) -> Self {
-        Self { rate: model.rate, assets: vec![Asset::from(&model)], motion: Motion::Lognormal }
+    fn from(BlackScholes { spot, rate, dividend, volatility }: BlackScholes) -> Self {
+        let forward =
+            Forward { spot, curve: ZeroCurve(Term::Flat(rate)), dividend, payments: [None, None] };
+        Self::new(forward, Lognormal(VolatilityCurve(Term::Flat(volatility))))
+    }
+}
+
+/// Its numbers in a kernel.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::finance) struct Terms {
+    pub(in crate::finance) spot: Var,
+    pub(in crate::finance) rate: Var,
+    pub(in crate::finance) dividend: Var,
+    pub(in crate::finance) volatility: Var,
+}
+
+impl BlackScholes {
+    /// Its numbers as the parameters that a pricing has.
+    pub(in crate::finance) fn terms(&self, k: &Tracer) -> Terms {
+        Terms {
+            spot: k.param("model.spot", self.spot),
+            rate: k.param("model.rate", self.rate),
+            dividend: k.param("model.dividend", self.dividend),
+            volatility: k.param("model.volatility", self.volatility),
+        }
+    }
+}
+
+impl Terms {
+    /// The logarithm of the forward price over the spot.
+    pub(in crate::finance) fn growth(&self, years: Var) -> Var {
+        (self.rate - self.dividend) * years
+    }
+}
+
+/// The dynamics of Black-Scholes, with a volatility that may depend on the term. A step of any length
+/// is exact.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Lognormal(pub VolatilityCurve);
+
+impl Dynamics for Lognormal {
+    fn volatility(&self) -> f64 {
+        self.0.usual()
+    }
+
+    fn step(&self, step: &Step<'_>, _: &mut [Var]) -> Move {
+        step.diffusion(&self.0)
+    }
+
+    fn start(&self, inputs: &Inputs<'_>) -> Vec<Var> {
+        inputs.volatility(&self.0);
+        Vec::new()
+    }
+
+    fn steps(&self, _: f64) -> u64 {
+        1
+    }
+
+    fn reads_price(&self) -> bool {
+        false
+    }
+
+    fn lognormal(&self) -> Option<&VolatilityCurve> {
+        Some(&self.0)
     }
 }

@@ -1,9 +1,9 @@
 //! Heston's stochastic variance, by the martingale-corrected QE scheme of Andersen (2008).
 
-use super::{Asset, Model, Motion, Move, Terms};
-use crate::finance::formula::TINY;
-use crate::finance::rules::{dates, finite, not_negative, positive};
-use crate::{Error, Result, Tracer, Var, math};
+use super::{Dynamics, Model, Move};
+use crate::finance::rules::{TINY, dates, finite, not_negative, positive};
+use crate::finance::{Forward, Inputs, Step};
+use crate::{Error, Result, Var, math};
 
 const DEFAULT_STEPS: u32 = 32;
 /// Above this ratio of the next variance's variance to its squared mean, it may be zero.
@@ -42,6 +42,12 @@ pub struct Heston {
     spot: f64,
     rate: f64,
     dividend: f64,
+    dynamics: StochasticVariance,
+}
+
+/// The dynamics of [`Heston`], for any [`Forward`]. Its one state is the variance.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct StochasticVariance {
     variance: Variance,
     steps_a_year: u32,
 }
@@ -54,15 +60,9 @@ impl Heston {
     /// [`Error::Invalid`] unless all are finite, `spot` is positive, `rho` is from −1 to 1 and the
     /// rest of `variance` is not negative.
     pub fn new(spot: f64, rate: f64, variance: Variance) -> Result<Self> {
-        let Variance { v0, kappa, theta, xi, rho } = variance;
-        for (field, value) in [("v0", v0), ("kappa", kappa), ("theta", theta), ("xi", xi)] {
-            not_negative(field, value)?;
-        }
-        if !(-1.0..=1.0).contains(&rho) {
-            return Err(Error::invalid("rho", rho, "it must be from -1 to 1"));
-        }
+        let dynamics = StochasticVariance::new(variance)?;
         let (spot, rate) = (positive("spot", spot)?, finite("rate", rate)?);
-        Ok(Self { spot, rate, dividend: 0.0, variance, steps_a_year: DEFAULT_STEPS })
+        Ok(Self { spot, rate, dividend: 0.0, dynamics })
     }
 
     /// The same asset with a dividend yield, which may be negative.
@@ -81,11 +81,43 @@ impl Heston {
     ///
     /// [`Error::Invalid`] for 0, or more than [`MAX_STEPS`](crate::finance::MAX_STEPS).
     pub fn with_steps_a_year(self, steps: u32) -> Result<Self> {
+        Ok(Self { dynamics: self.dynamics.with_steps_a_year(steps)?, ..self })
+    }
+}
+
+impl StochasticVariance {
+    /// Checks the process.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Heston::new`].
+    pub fn new(variance: Variance) -> Result<Self> {
+        let Variance { v0, kappa, theta, xi, rho } = variance;
+        for (field, value) in [("v0", v0), ("kappa", kappa), ("theta", theta), ("xi", xi)] {
+            not_negative(field, value)?;
+        }
+        if !(-1.0..=1.0).contains(&rho) {
+            return Err(Error::invalid("rho", rho, "it must be from -1 to 1"));
+        }
+        Ok(Self { variance, steps_a_year: DEFAULT_STEPS })
+    }
+
+    /// See [`Heston::with_steps_a_year`].
+    ///
+    /// # Errors
+    ///
+    /// As there.
+    pub fn with_steps_a_year(self, steps: u32) -> Result<Self> {
         Ok(Self { steps_a_year: dates("steps a year", steps)?, ..self })
     }
 
-    pub(super) fn usual_volatility(&self) -> f64 {
-        self.variance.v0.max(self.variance.theta).sqrt()
+    /// The parameters κ, θ, ρ and ξ.
+    fn parameters(&self, inputs: &Inputs<'_>) -> [Var; 4] {
+        let Variance { kappa, theta, rho, xi, .. } = self.variance;
+        // With no ξ to speak of, the correlation means nothing, and dividing by ξ would only add noise.
+        let rho = if xi < LEAST { 0.0 } else { rho };
+        [("kappa", kappa.max(LEAST)), ("theta", theta), ("rho", rho), ("xi", xi.max(LEAST))]
+            .map(|(name, value)| inputs.param(name, value))
     }
 
     /// How many times in `years` the variance's noise could use up all that it starts with and is fed.
@@ -94,9 +126,28 @@ impl Heston {
         let supply = v0 + kappa * theta * years;
         if supply > 0.0 { xi * xi * years / supply } else { 0.0 }
     }
+}
+
+impl Dynamics for StochasticVariance {
+    fn volatility(&self) -> f64 {
+        self.variance.v0.max(self.variance.theta).sqrt()
+    }
+
+    fn factors(&self) -> usize {
+        1
+    }
+
+    fn start(&self, inputs: &Inputs<'_>) -> Vec<Var> {
+        let _ = self.parameters(inputs);
+        vec![inputs.param("volatility", self.variance.v0.sqrt()).powi(2)]
+    }
+
+    fn reads_price(&self) -> bool {
+        false
+    }
 
     /// The fewest steps that keep the bias of an option at the money within 0.2%.
-    pub(in crate::finance) fn steps(&self, years: f64) -> u64 {
+    fn steps(&self, years: f64) -> u64 {
         let (Variance { kappa, rho, .. }, asked) = (self.variance, f64::from(self.steps_a_year));
         let for_noise = (3.0 - 1.4 * rho * rho) * self.turnover(years);
         (asked * years.max(1.0).max(0.25 * kappa * years))
@@ -106,15 +157,13 @@ impl Heston {
 
     /// The most that `steps` may bias a payoff by, in its standard deviations. The constants bound
     /// what was found against Fourier prices of options and digitals, at all usual strikes.
-    pub(in crate::finance) fn bias(&self, years: f64, steps: u64) -> f64 {
+    fn bias(&self, years: f64, steps: u64) -> f64 {
         let (Variance { kappa, rho, .. }, steps) = (self.variance, steps as f64);
         let (noise, reversion) = (self.turnover(years) / steps, kappa * years / steps);
         (0.02 + 0.06 * rho * rho) * noise * noise.sqrt() + 0.1 * reversion * reversion
     }
 
-    /// The steps for watching a barrier between them, given the usual `steps`, and what that adds to
-    /// the [bias](Self::bias).
-    pub(in crate::finance) fn watching(&self, years: f64, steps: u64) -> (u64, f64) {
+    fn watching(&self, years: f64, steps: u64) -> (u64, f64) {
         let turnover = self.turnover(years);
         let steps = if turnover > 0.04 * steps as f64 { steps.saturating_mul(2) } else { steps };
         (steps, 0.02 * turnover / steps as f64)
@@ -122,7 +171,7 @@ impl Heston {
 
     /// Whether the price's variance is infinite by `years`, or nearly: its moment of order 2.5 has
     /// exploded. The time of that is from Andersen and Piterbarg (2007).
-    pub(in crate::finance) fn has_heavy_tail(&self, years: f64) -> bool {
+    fn has_heavy_tail(&self, years: f64) -> bool {
         let (Variance { kappa, xi, rho, .. }, order) = (self.variance, 2.5);
         let pull = kappa - rho * xi * order;
         let discriminant = pull * pull - xi * xi * order * (order - 1.0);
@@ -137,31 +186,15 @@ impl Heston {
         }
     }
 
-    /// The parameters ρ and ξ.
-    pub(in crate::finance) fn noise(&self, k: &Tracer) -> (Var, Var) {
-        let Variance { rho, xi, .. } = self.variance;
-        // With no ξ to speak of, the correlation means nothing, and dividing by ξ would only add noise.
-        (
-            k.param("model.rho", if xi < LEAST { 0.0 } else { rho }),
-            k.param("model.xi", xi.max(LEAST)),
-        )
+    fn variance_slope(&self, inputs: &Inputs<'_>) -> Option<Var> {
+        let [.., rho, xi] = self.parameters(inputs);
+        Some(rho * xi)
     }
 
     /// The names follow Andersen's.
-    pub(super) fn step(
-        &self,
-        k: &Tracer,
-        terms: &Terms,
-        variance: &mut Var,
-        dt: Var,
-        normals: &[Var],
-    ) -> Move {
-        let (v, shock, z) = (*variance, normals[0], normals[1]);
-        let (kappa, theta) = (
-            k.param("model.kappa", self.variance.kappa.max(LEAST)),
-            k.param("model.theta", self.variance.theta),
-        );
-        let (rho, xi) = self.noise(k);
+    fn step(&self, step: &Step<'_>, state: &mut [Var]) -> Move {
+        let (v, z, dt) = (state[0], step.normal(0), step.dt());
+        let [kappa, theta, rho, xi] = self.parameters(step);
 
         // The next variance matches its true mean m and variance s2.
         let decay = (-kappa * dt).exp();
@@ -180,7 +213,7 @@ impl Heston {
         let exponential = -size * ((-z).normal_cdf() * size).ln();
         let square = ((c * e).sqrt() * 2.0 + e * z) * z + c;
         let next = quadratic.select(square, exponential).max(0.0) * m;
-        *variance = next;
+        state[0] = next;
 
         let (k2, k3) =
             (0.5 * dt * (kappa * rho / xi - 0.5) + rho / xi, 0.5 * dt * (1.0 - rho * rho));
@@ -194,21 +227,16 @@ impl Heston {
         let plain = (k2 - 2.0 * rho / xi) * v - rho * kappa * theta * dt / xi;
         let start = room.gt(0.0).select(-0.5 * k3 * v - correction, plain);
         Move {
-            drift: terms.growth(dt) + start + k2 * next,
+            drift: step.growth() + start + k2 * next,
             spread: (k3 * (v + next)).max(TINY * TINY).sqrt(),
-            shock,
             variance: 0.5 * dt * (v + next),
         }
     }
 }
 
 impl From<Heston> for Model {
-    fn from(heston: Heston) -> Self {
-        let asset = Asset {
-            spot: heston.spot,
-            dividend: heston.dividend,
-            volatility: heston.variance.v0.sqrt(),
-        };
-        Self { rate: heston.rate, assets: vec![asset], motion: Motion::Heston(heston) }
+    fn from(Heston { spot, rate, dividend, dynamics }: Heston) -> Self {
+        let forward = Forward::new(spot, rate).and_then(|forward| forward.with_dividend(dividend));
+        Self::new(forward.expect("they were checked"), dynamics)
     }
 }

@@ -1,106 +1,132 @@
 //! How prices move.
 
 mod black_scholes;
+mod dynamics;
 mod heston;
+mod hull_white;
+mod local_volatility;
+mod merton;
 mod multi_asset;
 
-use super::formula::TINY;
+use std::sync::Arc;
+
+use super::rules::{finite, positive};
+use super::{Forward, MAX_ASSETS, ZeroCurve};
 use crate::monte_carlo::Correlation;
-use crate::{Error, Result, Tracer, Var};
-pub use black_scholes::BlackScholes;
-pub use heston::{Heston, Variance};
+use crate::{Error, Result};
+pub(super) use black_scholes::Terms;
+pub use black_scholes::{BlackScholes, Lognormal};
+pub use dynamics::{Dynamics, Move};
+pub use heston::{Heston, StochasticVariance, Variance};
+pub use hull_white::HullWhite;
+pub use local_volatility::LocalVolatility;
+pub use merton::{Jumps, Merton};
 pub use multi_asset::MultiAsset;
 
-/// Any model: [`BlackScholes`], [`MultiAsset`] and [`Heston`] each convert into it.
-#[derive(Clone, Debug, PartialEq)]
+/// One or more assets, each a [`Forward`] with its [`Dynamics`]. [`BlackScholes`], [`MultiAsset`] and
+/// [`Heston`] convert into it.
+#[derive(Clone, Debug)]
 pub struct Model {
-    pub(super) rate: f64,
     pub(super) assets: Vec<Asset>,
-    pub(super) motion: Motion,
+    pub(super) correlation: Option<Correlation>,
+    /// What scenarios have added to every rate, and to every volatility.
+    pub(super) rate_shift: f64,
+    pub(super) volatility_shift: f64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub(super) struct Asset {
-    pub(super) spot: f64,
-    pub(super) dividend: f64,
-    /// Today's, if it moves.
-    pub(super) volatility: f64,
+    pub(super) forward: Forward,
+    pub(super) dynamics: Arc<dyn Dynamics>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub(super) enum Motion {
-    Lognormal,
-    Correlated(Correlation),
-    Heston(Heston),
-}
-
-/// An [`Asset`] as a kernel's parameters.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Terms {
-    pub(super) spot: Var,
-    pub(super) rate: Var,
-    pub(super) dividend: Var,
-    pub(super) volatility: Var,
-}
-
-/// One step of an asset's logarithm: `drift + spread * shock`. Given all else in the step, the
-/// first asset's shock is a standard normal.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Move {
-    pub(super) drift: Var,
-    pub(super) spread: Var,
-    pub(super) shock: Var,
-    /// The step's whole variance.
-    pub(super) variance: Var,
+/// A move of the whole market. Start from the default, which is none.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Scenario {
+    /// The share by which every spot rises: −0.1 is a fall of 10%.
+    pub spot: f64,
+    /// What is added to every volatility: to each pillar or node, or to the parameter `volatility`.
+    pub volatility: f64,
+    /// What is added to every zero rate.
+    pub rate: f64,
 }
 
 impl Model {
+    /// One asset.
+    pub fn new(forward: Forward, dynamics: impl Dynamics) -> Self {
+        let assets = vec![Asset { forward, dynamics: Arc::new(dynamics) }];
+        Self { assets, correlation: None, rate_shift: 0.0, volatility_shift: 0.0 }
+    }
+
+    /// Several assets, whose shocks have this `correlation`. Their parameters and Greeks are labelled
+    /// `delta[0]`, `delta[1]` and so on.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] unless there are 1 to [`MAX_ASSETS`], as many as `correlation` has, with the
+    /// same rates, and each is one unshifted asset with no [factors](Dynamics::factors) of its own.
+    pub fn correlated(assets: &[Model], correlation: Correlation) -> Result<Self> {
+        if !(1..=MAX_ASSETS).contains(&assets.len()) {
+            let rule = format!("it must be from 1 to {MAX_ASSETS}");
+            return Err(Error::invalid("assets", assets.len(), rule));
+        }
+        if correlation.dimensions() != assets.len() {
+            let rule =
+                format!("it must have a row and a column for each of the {} assets", assets.len());
+            let size = correlation.dimensions();
+            return Err(Error::invalid("correlation", format_args!("{size} by {size}"), rule));
+        }
+        let rates =
+            |model: &Model| model.curve().0.flat().map_or("a curve".into(), |r| r.to_string());
+        for (i, model) in assets.iter().enumerate() {
+            if model.curve() != assets[0].curve() {
+                let rule = format!("it must be {}, as for the first asset", rates(&assets[0]));
+                return Err(Error::invalid("rate", rates(model), rule));
+            }
+            let unsuited = match &model.assets[..] {
+                _ if (model.rate_shift, model.volatility_shift) != (0.0, 0.0) => "shifted",
+                [only] if only.dynamics.factors() == 0 => continue,
+                [_] => "driven by more than its shock",
+                _ => "several assets",
+            };
+            let rule = "it must be one unshifted asset whose only noise is its shock";
+            return Err(Error::invalid(format!("assets[{i}]"), unsuited, rule));
+        }
+        let assets = assets.iter().map(|model| model.assets[0].clone()).collect();
+        Ok(Self { assets, correlation: Some(correlation), rate_shift: 0.0, volatility_shift: 0.0 })
+    }
+
+    /// The same model after a scenario.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] for a move that is not finite, or that leaves a spot at 0 or a volatility below.
+    pub fn shifted(&self, scenario: Scenario) -> Result<Self> {
+        let mut model = self.clone();
+        model.rate_shift += finite("the scenario's rate", scenario.rate)?;
+        model.volatility_shift += finite("the scenario's volatility", scenario.volatility)?;
+        for asset in &mut model.assets {
+            let spot = asset.forward.spot * (1.0 + scenario.spot);
+            asset.forward.spot = positive("the spot in the scenario", spot)?;
+        }
+        if (0..self.assets.len()).any(|asset| model.usual_volatility(asset) < 0.0) {
+            let rule = "it must leave no volatility negative";
+            return Err(Error::invalid("the scenario's volatility", scenario.volatility, rule));
+        }
+        Ok(model)
+    }
+
+    pub(super) fn curve(&self) -> &ZeroCurve {
+        &self.assets[0].forward.curve
+    }
+
     /// The name of an asset's parameter or Greek: `delta`, or with several assets `delta[0]`.
     pub(super) fn name(&self, stem: &str, asset: usize) -> String {
-        if let Motion::Correlated(_) = self.motion {
-            format!("{stem}[{asset}]")
-        } else {
-            stem.to_owned()
-        }
+        if self.correlation.is_some() { format!("{stem}[{asset}]") } else { stem.to_owned() }
     }
 
-    /// Refuses a name under `model.` that it lacks, which would be a parameter that nothing moves.
-    pub(super) fn check_name(&self, full: &str) -> Result<()> {
-        let Some(name) = full.strip_prefix("model.") else { return Ok(()) };
-        let (stem, place) =
-            name.split_once('[').map_or((name, None), |(stem, rest)| (stem, Some(rest)));
-        let asset = place.and_then(|rest| rest.strip_suffix(']')?.parse::<usize>().ok());
-        let known = match (stem, &self.motion) {
-            ("spot" | "dividend" | "volatility", Motion::Correlated(_)) => {
-                asset.is_some_and(|asset| asset < self.assets.len())
-            }
-            ("spot" | "dividend" | "volatility" | "rate" | "elapsed", _)
-            | ("kappa" | "theta" | "xi" | "rho", Motion::Heston(_)) => place.is_none(),
-            _ => false,
-        };
-        let rule = "the model has no such parameter: it has rate, elapsed, spot, dividend and volatility \
-                    (as spot[0] and so on with several assets), and under Heston kappa, theta, xi and rho";
-        known
-            .then_some(())
-            .ok_or_else(|| Error::invalid("parameter", format_args!("{full:?}"), rule))
-    }
-
-    pub(super) fn terms(&self, k: &Tracer) -> Vec<Terms> {
-        let terms = |(i, asset): (usize, &Asset)| Terms {
-            spot: k.param(&self.name("model.spot", i), asset.spot),
-            rate: k.param("model.rate", self.rate),
-            dividend: k.param(&self.name("model.dividend", i), asset.dividend),
-            volatility: k.param(&self.name("model.volatility", i), asset.volatility),
-        };
-        self.assets.iter().enumerate().map(terms).collect()
-    }
-
-    /// The volatility that an asset usually has.
     pub(super) fn usual_volatility(&self, asset: usize) -> f64 {
-        match &self.motion {
-            Motion::Heston(heston) => heston.usual_volatility(),
-            _ => self.assets[asset].volatility,
-        }
+        self.assets[asset].dynamics.volatility() + self.volatility_shift
     }
 
     /// Whether nothing is left to chance.
@@ -108,61 +134,35 @@ impl Model {
         years == 0.0 || (0..self.assets.len()).all(|asset| self.usual_volatility(asset) == 0.0)
     }
 
-    /// Heston's model, if this is one that must be stepped through.
-    pub(super) fn heston(&self, years: f64) -> Option<&Heston> {
-        match &self.motion {
-            Motion::Heston(heston) if !self.is_still(years) => Some(heston),
-            _ => None,
-        }
+    /// Whether nothing in it is tied to a date, so that a product's dates may move.
+    pub(super) fn is_flat(&self) -> bool {
+        self.assets.iter().all(|Asset { forward, dynamics }| {
+            forward.curve.0.flat().is_some()
+                && forward.payments == [None, None]
+                && dynamics.lognormal().is_none_or(|curve| curve.0.flat().is_some())
+        })
     }
 
-    /// The normals that a step takes.
-    pub(super) fn factors(&self) -> usize {
-        self.assets.len() + usize::from(matches!(self.motion, Motion::Heston(_)))
+    /// Its numbers, if it is one asset under Black-Scholes.
+    pub(super) fn black_scholes(&self) -> Option<BlackScholes> {
+        let Asset { forward, dynamics } = &self.assets[0];
+        let plain = self.correlation.is_none() && forward.payments == [None, None];
+        plain.then_some(BlackScholes {
+            spot: forward.spot,
+            rate: forward.curve.0.flat()? + self.rate_shift,
+            dividend: forward.dividend,
+            volatility: dynamics.lognormal()?.0.flat()? + self.volatility_shift,
+        })
     }
 
-    /// Each asset's move over `dt`. Only Heston's model has a `variance` to move too.
-    pub(super) fn step(
-        &self,
-        k: &Tracer,
-        terms: &[Terms],
-        variance: &mut Var,
-        dt: Var,
-        normals: &[Var],
-    ) -> Vec<Move> {
-        let shocks = match &self.motion {
-            Motion::Lognormal => normals.to_vec(),
-            Motion::Correlated(correlation) => correlation.mix(k, "model.correlation", normals),
-            Motion::Heston(heston) => {
-                return vec![heston.step(k, &terms[0], variance, dt, normals)];
-            }
-        };
-        let step = |(terms, shock): (&Terms, Var)| {
-            let variance = terms.volatility * terms.volatility * dt;
-            Move {
-                drift: terms.growth(dt) - 0.5 * variance,
-                spread: terms.volatility * dt.sqrt(),
-                shock,
-                variance,
-            }
-        };
-        terms.iter().zip(shocks).map(step).collect()
+    /// The normals that a step takes: each asset's shock, and then any factors.
+    pub(super) fn normals(&self) -> usize {
+        self.assets.len() + self.assets[0].dynamics.factors()
     }
 }
 
-impl Terms {
-    /// The logarithm of the forward price over the spot.
-    pub(super) fn growth(&self, years: Var) -> Var {
-        (self.rate - self.dividend) * years
-    }
-
-    /// The move when nothing is left to chance. It takes no square root, whose slope at 0 is infinite.
-    pub(super) fn still_move(&self, dt: Var) -> Move {
-        Move {
-            drift: self.growth(dt),
-            spread: TINY.into(),
-            shock: 0.0.into(),
-            variance: 0.0.into(),
-        }
+impl From<&Model> for Model {
+    fn from(model: &Model) -> Self {
+        model.clone()
     }
 }

@@ -4,16 +4,16 @@
 //! up. The European value is known, and the premium is small and smooth, so a rule is fitted
 //! closely from few paths.
 
-use super::{European, Kind, Product, exercise};
+use super::{European, Kind, Product, boundary};
 use crate::aggregate::{Collect, Each, Sum};
-use crate::finance::formula::{TINY, lognormal_option};
+use crate::finance::closed_form::black;
 use crate::finance::model::Terms;
-use crate::finance::rules::dates;
-use crate::finance::{BlackScholes, Fixing, Market, Model};
+use crate::finance::rules::{TINY, dates};
+use crate::finance::{BlackScholes, Fixing, Market, Offer, Standing};
 use crate::kernel::{Condition, Table};
 use crate::monte_carlo::FITTING_PATHS;
 use crate::source::Columns;
-use crate::{Backend, Error, Job, Kernel, Result, Tracer, Var, least_squares};
+use crate::{Backend, Job, Kernel, Result, Tracer, Var, least_squares};
 
 const FITTED_ON: u64 = 1 << 15;
 /// The powers of the polynomial, from 0.
@@ -22,7 +22,8 @@ const TERMS: usize = 5;
 const RULE_BIAS: f64 = 0.02;
 
 /// An option that can be exercised at evenly spaced dates, the last at expiry and none today, with
-/// a rule for when. It is for Black-Scholes only.
+/// a rule for when. That rule is for Black-Scholes: on any other model it is priced as a
+/// [`Bermudan`](super::Bermudan) is.
 ///
 /// The rule is fitted on paths that pricing never uses, so the price is biased low, and only by as
 /// much as the rule falls short of the best. The Greeks, and a price to a tolerance that the rule
@@ -127,8 +128,8 @@ impl American {
     }
 
     /// Exercise earns one of the rate and the dividend, and gives up the other.
-    fn may_exercise_early(&self, model: &Model) -> bool {
-        let (rate, dividend) = (model.rate, model.assets[0].dividend);
+    fn may_exercise_early(&self, model: BlackScholes) -> bool {
+        let (rate, dividend) = (model.rate(), model.dividend());
         let (earned, lost) =
             if self.option.kind() == Kind::Call { (dividend, rate) } else { (rate, dividend) };
         self.rule.len() > TERMS && (earned > 0.0 || lost < 0.0)
@@ -140,7 +141,7 @@ impl American {
         body: fn(&Tracer, &Choice) -> O,
     ) -> Result<Kernel<O::Value>> {
         Kernel::trace(|k| {
-            let (terms, time) = (Model::from(self.model).terms(k)[0], k.param("time", 0.0));
+            let (terms, time) = (self.model.terms(k), k.param("time", 0.0));
             let log = terms.growth(time) - 0.5 * terms.volatility.powi(2) * time
                 + terms.volatility * k.column(0);
             let left = (k.param("expiry", self.option.expiry()) - time).max(0.0);
@@ -175,8 +176,7 @@ impl American {
         let (kind, price) = (self.option.kind(), terms.spot * log.exp());
         let (asset, cash) =
             (price * (-terms.dividend * left).exp(), strike * (-terms.rate * left).exp());
-        let (discount, european) =
-            ((-terms.rate * time).exp(), lognormal_option(kind, asset, cash, spread));
+        let (discount, european) = ((-terms.rate * time).exp(), black(kind, asset, cash, spread));
         let moneyness = moneyness(terms, strike, log);
         Choice {
             european: discount * european,
@@ -211,6 +211,11 @@ fn moneyness(terms: Terms, strike: Var, log: Var) -> Var {
 }
 
 impl Choice {
+    /// What exercise pays, as of today.
+    fn paid(&self) -> Var {
+        self.premium + self.european
+    }
+
     /// By the polynomial that starts at entry `first` of `rule`.
     fn exercises(&self, rule: Table, first: Var) -> Condition {
         let waiting =
@@ -226,34 +231,35 @@ impl Product for American {
 
     fn value(&self, market: &Market<'_>) -> Var {
         let market = &market.for_product(self);
-        let (k, zero) = (market.tracer(), Var::from(0.0));
-        let Some(terms) = market.black_scholes() else {
-            k.fail(Error::invalid(
-                "the model",
-                "not Black-Scholes",
-                "it must be, for an American option",
-            ));
-            return zero;
-        };
-        if !self.may_exercise_early(market.model()) {
-            return self.option.value(market);
-        }
         let (strike, dates) = (self.option.traced_strike(market), (self.rule.len() / TERMS) as u32);
+        let (zero, _) = (Var::from(0.0), market.single_asset("an American option"));
+        let (model, terms) = match market.black_scholes() {
+            _ if self.option.has_expired() => return zero,
+            Some((model, _)) if !self.may_exercise_early(model) => {
+                return self.option.value_as(self, market);
+            }
+            Some(found) => found,
+            None => {
+                let payoff = |date: &Fixing| self.option.kind().payoff(date.price(), strike);
+                return market.exercise(dates, (), |(), date| ((), Offer::new(payoff(date))));
+            }
+        };
         let choice = |[log, time]: [Var; 2]| {
             let left = market.expiry() - time;
-            self.choice(terms, strike, log, [time, left, market.spread(left)])
+            self.choice(terms, strike, log, [time, left, market.spread(terms, left)])
         };
-        let (method, model) = (market.method, market.model());
-        let as_fitted = (model.rate, model.assets[0].dividend, model.assets[0].volatility)
+        let method = market.method;
+        let as_fitted = (model.rate(), model.dividend(), model.volatility())
             == (self.model.rate(), self.model.dividend(), self.model.volatility());
         // If nothing moves, the rule and the value can share one European option.
-        let (best_price, shared) = (method.fineness > 1, as_fitted && !method.movable);
+        let (best_price, shared) = (method.refinements > 0, as_fitted && !method.movable);
         let by_envelope = method.greeks && !method.literal;
         let region = (best_price || by_envelope)
-            .then(|| k.table("american.region", &exercise::region(self.option, dates, model)));
-        let rule = k.table("american.rule", &self.rule);
+            .then(|| market.table("american.region", &boundary::region(self.option, dates, model)));
+        let rule = market.table("american.rule", &self.rule);
 
         let start = (Condition::from(true), [zero; 2]);
+        let ledger = market.ledger(dates, Standing::new([]));
         let ((fitted, best), _) = market.walk(dates, (start, start), |(fitted, best), date| {
             let (here, index) = ([date.log_return(), date.time()], date.index());
             let now =
@@ -262,6 +268,14 @@ impl Product for American {
                 (now.exercises(rule, index * TERMS as f64), index.equals(f64::from(dates - 1)));
             let kept = if shared { [now.premium, now.european] } else { here };
             let fitted = step(fitted, exercises | last, kept);
+            ledger.note(date, || {
+                let paid = if shared { fitted.1[0] + fitted.1[1] } else { choice(fitted.1).paid() };
+                Standing {
+                    paid: fitted.0.select(0.0, paid),
+                    alive: fitted.0,
+                    variables: Vec::new(),
+                }
+            });
             let Some(region) = region else { return (fitted, best) };
             let x = moneyness(terms, strike, here[0]);
             let within = x.ge(region.get(2.0 * index)) & x.le(region.get(2.0 * index + 1.0));
@@ -279,8 +293,8 @@ impl Product for American {
             (false, false) => worth(fitted.1),
         };
         if !best_price {
-            market.findings.rigid.set(shared);
-            market.add_bias(if model == &self.model.into() { RULE_BIAS } else { 1.0 });
+            market.findings.rigid.update(|rigid| rigid || shared);
+            market.add_bias(if model == self.model { RULE_BIAS } else { 1.0 });
         }
         let today = choice([zero; 2]).european;
         if !by_envelope {

@@ -3,10 +3,10 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::survival::{Level, Survival};
 use super::{European, Kind, Product};
-use crate::finance::Market;
-use crate::finance::rules::{dates, not_negative, positive};
+use crate::finance::rules::{not_negative, positive};
+use crate::finance::schedule::Timing;
+use crate::finance::{Dates, Market, Standing};
 use crate::{Error, Result, Var};
 
 /// On which side of the spot a barrier lies, and what touching it does.
@@ -57,14 +57,16 @@ impl fmt::Display for BarrierType {
     }
 }
 
-/// A European option with one barrier. A spot at or past the barrier touches it today.
+/// A European option with one barrier. A price at or past the barrier touches it.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Barrier {
+pub struct Barrier<D = u32> {
     option: European,
     kind: BarrierType,
     level: f64,
-    dates: Option<u32>,
+    dates: Option<D>,
     rebate: f64,
+    /// Whether it was touched before today.
+    touched: bool,
 }
 
 impl Barrier {
@@ -75,24 +77,72 @@ impl Barrier {
     ///
     /// [`Error::Invalid`] unless the level is finite and positive.
     pub fn continuous(option: European, kind: BarrierType, level: f64) -> Result<Self> {
-        Ok(Self { option, kind, level: positive("barrier", level)?, dates: None, rebate: 0.0 })
+        Self::watched(option, kind, level)
     }
+}
 
-    /// Watched today and at evenly spaced dates, the last at expiry.
+impl<D: Dates> Barrier<D> {
+    /// Watched at a count of evenly spaced [dates](Dates) and today, or at those of a schedule.
     ///
     /// # Errors
     ///
-    /// As for `continuous`, and for no dates or more than [`MAX_STEPS`](crate::finance::MAX_STEPS).
+    /// As for `continuous`; for no dates, more than [`MAX_STEPS`](crate::finance::MAX_STEPS) or a schedule
+    /// that does not end at expiry; and for a missing past fixing, unless an earlier one has touched.
     pub fn discrete(
         option: European,
         kind: BarrierType,
         level: f64,
-        monitoring_dates: u32,
+        monitoring_dates: D,
     ) -> Result<Self> {
+        monitoring_dates.timing().check("monitoring_dates", option.expiry())?;
+        let mut barrier = Self::watched(option, kind, level)?;
+        if let Timing::At(schedule) = monitoring_dates.timing() {
+            barrier = barrier.after(schedule.given_fixings())?;
+            if !(barrier.touched || schedule.has_expired()) {
+                schedule.past_fixings()?;
+            }
+        }
+        Ok(Self { dates: Some(monitoring_dates), ..barrier })
+    }
+
+    fn watched(option: European, kind: BarrierType, level: f64) -> Result<Self> {
         Ok(Self {
-            dates: Some(dates("monitoring_dates", monitoring_dates)?),
-            ..Self::continuous(option, kind, level)?
+            option,
+            kind,
+            level: positive("barrier", level)?,
+            dates: None,
+            rebate: 0.0,
+            touched: false,
         })
+    }
+
+    /// The same after these earlier `prices`, such as the highest so far. If one has touched the barrier, a
+    /// knock-in has started, and a knock-out has ended and paid its rebate.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] for a price that is negative or not finite.
+    pub fn after(mut self, prices: &[f64]) -> Result<Self> {
+        for (i, &price) in prices.iter().enumerate() {
+            self.touched |= self.is_touched_by(not_negative(&format!("past_fixings[{i}]"), price)?);
+        }
+        Ok(self)
+    }
+
+    /// 1 if the safe side is above the barrier, and −1 if it is below.
+    fn side(&self) -> f64 {
+        if let BarrierType::DownIn | BarrierType::DownOut = self.kind { 1.0 } else { -1.0 }
+    }
+
+    fn is_touched_by(&self, price: f64) -> bool {
+        self.side() * (price - self.level) <= 0.0
+    }
+
+    fn is_watched_today(&self) -> bool {
+        match self.dates.as_ref().map(D::timing) {
+            Some(Timing::At(schedule)) => schedule.remaining().first() == Some(&0.0),
+            _ => true,
+        }
     }
 
     /// The same with a rebate. A knock-out pays it when the barrier is touched, and a knock-in that
@@ -117,59 +167,78 @@ impl Barrier {
     }
 }
 
-impl Product for Barrier {
+impl<D: Dates + 'static> Product for Barrier<D> {
     fn expiry(&self) -> f64 {
         self.option.expiry()
     }
 
     fn value(&self, market: &Market<'_>) -> Var {
-        use BarrierType::*;
-        let (side, knocks_in) = (
-            if let DownIn | DownOut = self.kind { 1.0 } else { -1.0 },
-            matches!(self.kind, DownIn | UpIn),
-        );
-        let market = &market.for_product(self);
-        let (k, spot) = (market.tracer(), market.single_asset("a barrier option").spot);
-        let rebate = (self.rebate > 0.0).then(|| k.param("product.rebate", self.rebate));
+        let (side, knocks_in) =
+            (self.side(), matches!(self.kind, BarrierType::DownIn | BarrierType::UpIn));
+        let (market, zero) = (&market.for_product(self), Var::from(0.0));
+        let (spot, timing) =
+            (market.single_asset("a barrier option"), self.dates.as_ref().map(D::timing));
+        if self.option.has_expired() || timing.is_some_and(Timing::has_expired) {
+            return zero;
+        }
+        let rebate = (self.rebate > 0.0 && !self.touched)
+            .then(|| market.term("product.rebate", self.rebate));
         // An option that pays only beyond its barrier has touched it whenever it pays.
         let pays_toward = (self.option.kind() == Kind::Put) == (side > 0.0);
-        let passed = |price: f64| side * (price - self.level) <= 0.0;
-        let none_survives = pays_toward && passed(self.option.strike());
-        if passed(market.model().assets[0].spot) || none_survives && rebate.is_none() {
-            return if knocks_in {
-                self.option.value(market)
-            } else {
-                rebate.unwrap_or(0.0.into())
-            };
+        let none_survives = pays_toward && self.is_touched_by(self.option.strike());
+        let touched =
+            self.touched || self.is_watched_today() && self.is_touched_by(market.forward().spot());
+        if touched || none_survives && rebate.is_none() {
+            // What is paid today is no part of any later value.
+            let today = rebate.filter(|_| !market.method.exposing).unwrap_or(zero);
+            return if knocks_in { self.option.value_as(self, market) } else { today };
         }
-        let level = Level { log: (k.param("product.barrier", self.level) / spot).ln(), side };
+
+        let level = market.level(market.term("product.barrier", self.level), side);
         // An upper barrier cuts a heavy tail off by itself.
         let by_parity = side > 0.0 && self.option.needs_parity(market);
-        let Survival { chance, log, end, touch_discount, asset_lost } = match self.dates {
-            None => level.by_bridge(market, rebate.is_some() && !knocks_in),
-            Some(dates) if market.wants_smooth() && !by_parity => level.by_bending(market, dates),
-            Some(dates) => level.by_count(market, dates),
+        let watch = match timing {
+            None => market.watch_always(rebate.is_some() && !knocks_in),
+            Some(timing) => market.watch_at(timing, !by_parity),
         };
+        let ledger = market.watch_ledger(&watch, Standing::new([]));
+        // Today's value of 1 paid at the touch, and the share of the forward that goes with such paths.
+        let path = market.survive(level, &watch, [zero; 2], |[paid, lost], date, chances| {
+            let discount =
+                chances.growth.map_or(date.discount(), |growth| date.discount() * growth);
+            let asset = date.growth() / date.mean_return();
+            let sums = [paid + chances.touch * discount, lost + chances.touch * asset];
+            ledger.note(date, || Standing {
+                paid: rebate.filter(|_| !knocks_in).map_or(zero, |rebate| rebate * sums[0]),
+                alive: chances.alive.gt(0.0),
+                variables: Vec::new(),
+            });
+            sums
+        });
+        let ([touch_discount, asset_lost], chance, end) = (path.state, path.alive, &path.end);
         let survivor = if by_parity {
             // This form takes most of a path's deviation away, and none of the bias.
             market.findings.bias.update(|bias| 20.0 * bias);
-            let asset = spot * market.mean_return(end.time()) * (1.0 - asset_lost);
-            self.option.by_parity(market, end.price(), 0.0.into(), &end) * chance
-                + end.discount() * asset
+            let asset = spot * end.mean_return() * (1.0 - asset_lost);
+            self.option.by_parity(market, end.price(), zero, end) * chance + end.discount() * asset
         } else {
-            self.option.exercised(market, spot * log.exp(), &end) * chance
+            self.option.exercised(market, end.price(), end) * chance
         };
         let (option, rebated) = match knocks_in {
-            true => (self.option.at_end(market, &end) - survivor, end.discount() * chance),
+            true => (
+                self.option.at_end(market, &market.own_end(&watch, &path)) - survivor,
+                end.discount() * chance,
+            ),
             false => (survivor, touch_discount),
         };
         let averaged =
-            self.dates.is_none() || market.wants_smooth() || self.option.needs_parity(market);
+            timing.is_none() || market.wants_smooth() || self.option.needs_parity(market);
         market.result(self, rebate.map_or(option, |rebate| option + rebate * rebated), averaged)
     }
 
     fn spot_room(&self, spot: f64) -> f64 {
         // At the barrier itself it has been touched, and the value has one form whatever the bump.
-        Some((spot - self.level).abs()).filter(|&room| room > 0.0).unwrap_or(f64::INFINITY)
+        let room = (spot - self.level).abs();
+        if room > 0.0 && self.is_watched_today() && !self.touched { room } else { f64::INFINITY }
     }
 }

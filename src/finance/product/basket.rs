@@ -48,9 +48,9 @@ impl Product for Basket {
                 rule,
             ));
         }
-        let weights = k.table("product.weights", &self.weights);
+        let weights = market.table("product.weights", &self.weights);
         let sum =
             prices.into_iter().zip(0..).map(|(price, i)| weights.get(f64::from(i)) * price).sum();
-        end.discount() * self.kind.payoff(sum, k.param("product.strike", self.strike))
+        end.discount() * self.kind.payoff(sum, market.term("product.strike", self.strike))
     }
 }

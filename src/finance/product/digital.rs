@@ -3,7 +3,6 @@
 use super::{European, Kind, Product};
 use crate::Var;
 use crate::finance::Market;
-use crate::finance::formula::TINY;
 
 /// Pays 1 at expiry if the option ends in the money.
 ///
@@ -19,13 +18,13 @@ impl Product for Digital {
 
     fn value(&self, market: &Market<'_>) -> Var {
         let market = &market.for_product(self);
-        let (spot, end) = (market.single_asset("a digital option").spot, market.at_expiry());
-        let level = (self.0.traced_strike(market) / spot + TINY * TINY).ln();
-        let sign = if self.0.kind() == Kind::Call { 1.0 } else { -1.0 };
-        let chance = match market.wants_smooth() {
-            true => (sign * (end.last.forecast - level)).smooth_step(end.last.spread),
-            false => (sign * (end.log_return() - level)).gt(0.0).into(),
-        };
+        let _ = market.single_asset("a digital option");
+        if self.0.has_expired() {
+            return 0.0.into();
+        }
+        let (end, sign) =
+            (market.at_expiry(), if self.0.kind() == Kind::Call { 1.0 } else { -1.0 });
+        let chance = market.chance_beyond(&end, self.0.traced_strike(market), sign);
         market.result(self, end.discount() * chance, market.wants_smooth())
     }
 }

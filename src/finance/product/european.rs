@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use super::Product;
 use crate::finance::rules::not_negative;
-use crate::finance::{Fixing, Market};
+use crate::finance::{Fixing, Market, Schedule};
 use crate::math::{self, Real};
 use crate::{Error, Result, Var};
 
@@ -46,6 +46,8 @@ pub struct European {
     kind: Kind,
     strike: f64,
     expiry: f64,
+    /// Whether it ended before today.
+    expired: bool,
 }
 
 impl European {
@@ -59,7 +61,23 @@ impl European {
             kind,
             strike: not_negative("strike", strike)?,
             expiry: not_negative("expiry", expiry)?,
+            expired: false,
         })
+    }
+
+    /// An option that expires on the last of some `dates`. If that has passed, it is worth nothing, and
+    /// so is any product on it.
+    ///
+    /// # Errors
+    ///
+    /// As for [`new`](Self::new).
+    pub fn on(kind: Kind, strike: f64, dates: &Schedule) -> Result<Self> {
+        Ok(Self { expired: dates.has_expired(), ..Self::new(kind, strike, dates.expiry())? })
+    }
+
+    /// Whether it ended before today.
+    pub fn has_expired(&self) -> bool {
+        self.expired
     }
 
     /// Call or put.
@@ -91,7 +109,7 @@ impl Kind {
 
 impl European {
     pub(super) fn traced_strike(&self, market: &Market<'_>) -> Var {
-        market.tracer().param("product.strike", self.strike)
+        market.term("product.strike", self.strike)
     }
 
     /// Today's value of exercising on `price` at a date.
@@ -101,7 +119,7 @@ impl European {
 
     /// Whether the payoff's variance is infinite, or nearly so. No error bar would then hold.
     pub(super) fn needs_parity(&self, market: &Market<'_>) -> bool {
-        self.kind == Kind::Call && !market.method.literal && market.has_heavy_tail()
+        self.kind == Kind::Call && !market.method.literal && market.allows_parity()
     }
 
     /// A call, as the put and the forward on a `price` with this `mean`. It has the same mean as
@@ -117,7 +135,16 @@ impl European {
         if !self.needs_parity(market) {
             return self.exercised(market, end.price(), end);
         }
-        self.by_parity(market, end.price(), market.spot() * market.mean_return(end.time()), end)
+        self.by_parity(market, end.price(), market.spot() * end.mean_return(), end)
+    }
+
+    /// Its value as that of `product`, which has come down to it, and whose `market` this is.
+    pub(super) fn value_as(&self, product: &(dyn Product + 'static), market: &Market<'_>) -> Var {
+        let _ = market.single_asset("a European option; use a `Basket`");
+        if self.expired {
+            return 0.0.into();
+        }
+        market.result(product, self.at_end(market, &market.at_expiry()), self.needs_parity(market))
     }
 }
 
@@ -127,8 +154,6 @@ impl Product for European {
     }
 
     fn value(&self, market: &Market<'_>) -> Var {
-        let market = &market.for_product(self);
-        market.single_asset("a European option; use a `Basket`");
-        market.result(self, self.at_end(market, &market.at_expiry()), self.needs_parity(market))
+        self.value_as(self, &market.for_product(self))
     }
 }

@@ -4,21 +4,26 @@ mod american;
 mod asian;
 mod barrier;
 mod basket;
+mod bermudan;
+mod boundary;
 mod digital;
 mod european;
-mod exercise;
-mod survival;
+mod positions;
+mod swap;
 
 use std::fmt;
 
-use super::Market;
+use super::{Fixing, Market};
 use crate::Var;
 pub use american::American;
 pub use asian::Asian;
 pub use barrier::{Barrier, BarrierType};
 pub use basket::Basket;
+pub use bermudan::Bermudan;
 pub use digital::Digital;
 pub use european::{European, Kind};
+pub use positions::{Position, Positions};
+pub use swap::{Side, Swap, Swaption};
 
 /// A contract whose value is the mean of what it pays, discounted. [`Payoff`] makes one from a closure.
 pub trait Product {
@@ -37,6 +42,19 @@ pub trait Product {
     fn spot_room(&self, spot: f64) -> f64 {
         let _ = spot;
         f64::INFINITY
+    }
+
+    /// What it is worth at a later `date`, after any payment then, if that has a closed form. `variables`
+    /// are those of its [`Ledger`](super::Ledger). [Exposures](super::Pricing::exposures) then need no
+    /// regression.
+    fn worth(&self, market: &Market<'_>, date: &Fixing, variables: &[Var]) -> Option<Var> {
+        let _ = (market, date, variables);
+        None
+    }
+
+    /// The positions that it is the sum of, if it is such a sum.
+    fn positions(&self) -> &[Position<'_>] {
+        &[]
     }
 }
 

@@ -4,8 +4,8 @@
 //! enough for the one, and not for the other.
 
 use super::{European, Kind};
-use crate::finance::Model;
-use crate::finance::formula::TINY;
+use crate::finance::BlackScholes;
+use crate::finance::rules::TINY;
 use crate::math;
 
 /// The standard deviations that a step, and the whole grid, reach to either side.
@@ -14,16 +14,16 @@ const EVERYWHERE: [f64; 2] = [f64::NEG_INFINITY, f64::INFINITY];
 
 /// For each date in turn, the least and the greatest logarithm of the price over the strike at which
 /// to exercise. Both are finite if the rate and the dividend are negative.
-pub(super) fn region(option: European, dates: u32, model: &Model) -> Vec<f64> {
-    let asset = model.assets[0];
-    let start = math::ln(asset.spot / option.strike().max(asset.spot * TINY));
-    let volatility = if model.is_still(option.expiry()) { 0.0 } else { asset.volatility };
+pub(super) fn region(option: European, dates: u32, model: BlackScholes) -> Vec<f64> {
+    let (spot, rate, dividend) = (model.spot(), model.rate(), model.dividend());
+    let start = math::ln(spot / option.strike().max(spot * TINY));
+    let volatility = if option.expiry() == 0.0 { 0.0 } else { model.volatility() };
     // With no time left, theta still depends on which date is best.
     let dt = if option.expiry() > 0.0 { option.expiry() } else { 1e-6 } / f64::from(dates);
     // A call is the put with its rates swapped and its price inverted, and a put's value is bounded.
     match option.kind() {
-        Kind::Put => of_put(start, [model.rate, asset.dividend, volatility], dt, dates).concat(),
-        Kind::Call => of_put(-start, [asset.dividend, model.rate, volatility], dt, dates)
+        Kind::Put => of_put(start, [rate, dividend, volatility], dt, dates).concat(),
+        Kind::Call => of_put(-start, [dividend, rate, volatility], dt, dates)
             .into_iter()
             .flat_map(|[low, high]| [-high, -low])
             .collect(),
