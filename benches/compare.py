@@ -69,6 +69,14 @@ def monte_carlo(programs: dict[str, str]) -> Iterator[Pair]:
     yield Pair("Asian with five Greeks", steps, once("asian/greeks"), "its price", price)
     many, one = once("trades/10000"), once("trades/one")
     yield Pair("10,000 trades of 10,000 paths", 10**8, many, "one trade", one)
+    shared = once("trades/shared")
+    yield Pair("10,000 trades, in sets of 100 that share paths", 10**8, shared, "one trade", one)
+    for dates_are in "daily", "monthly":
+        flat, dated, risks = (once(f"{dates_are}-asian/{w}") for w in ("flat", "dated", "risks"))
+        yield Pair(f"Dated Asian, {dates_are}", 252 << 20, dated, "the flat one", flat)
+        yield Pair(
+            f"Dated Asian, {dates_are}, with all risks", 252 << 20, risks, "its price", dated
+        )
 
 
 def simulations(once: Callable[[str], Timer]) -> Iterator[Pair]:

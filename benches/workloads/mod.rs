@@ -1,6 +1,7 @@
 //! The jobs that are timed. Those of rayon stand beside ours, and do the same work.
 
 mod aggregators;
+mod dated;
 mod kernels;
 mod mining;
 mod simulations;
@@ -8,7 +9,7 @@ mod simulations;
 use std::hint::black_box;
 
 use mithra::finance::{
-    Asian, BlackScholes, European, Heston, Kind, Market, Payoff, Pricing, Variance,
+    Asian, BlackScholes, European, Heston, Kind, Market, Payoff, Positions, Pricing, Variance,
 };
 use mithra::prelude::*;
 use rayon::prelude::*;
@@ -28,7 +29,7 @@ const INDICES: u64 = 200_000_000;
 const ROWS: u64 = 20_000_000;
 
 pub fn all() -> impl Iterator<Item = &'static Workload> {
-    ALL.iter().chain(aggregators::ALL).chain(mining::ALL).chain(simulations::ALL)
+    ALL.iter().chain(aggregators::ALL).chain(dated::ALL).chain(mining::ALL).chain(simulations::ALL)
 }
 
 const ALL: &[Workload] = &[
@@ -106,6 +107,7 @@ const ALL: &[Workload] = &[
         items: 100_000_000,
         prepare: || trades(10_000, cpu().with_threads(1).unwrap()),
     },
+    Workload { name: "trades/shared", items: 100_000_000, prepare: shared_trades },
     Workload { name: "by-key/100", items: ROWS, prepare: || by_key(100) },
     Workload { name: "by-key/1000000", items: ROWS, prepare: || by_key(1_000_000) },
 ];
@@ -190,6 +192,19 @@ fn trades(count: u64, each: Cpu) -> Box<dyn Fn()> {
     timed(move || {
         let price = |n| plainly(&call(100.0 + n as f64 * 1e-3)).run(100_000_000 / count, &each);
         Job::over(0..count).try_map(price).aggregate(Collect).run(&cpu()).unwrap()
+    })
+}
+
+/// The same trades, in sets of 100 that each share their paths.
+fn shared_trades() -> Box<dyn Fn()> {
+    let each = cpu().with_threads(1).unwrap();
+    timed(move || {
+        let price = |set: u64| {
+            let calls = (100 * set..100 * (set + 1)).map(|n| call(100.0 + n as f64 * 1e-3));
+            plainly(&calls.fold(Positions::new(), |all, call| all.with(1.0, call)))
+                .run(10_000, &each)
+        };
+        Job::over(0..100).try_map(price).aggregate(Collect).run(&cpu()).unwrap()
     })
 }
 
