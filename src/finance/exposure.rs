@@ -4,7 +4,7 @@
 //! the market and on its own [standing](super::Standing). All the trades are then valued on one path.
 
 use super::market::{Method, identity};
-use super::regression::{Basis, Fit, Regressions};
+use super::regression::{Basis, Fit, Observations, Regressions, pick};
 use super::rules::{finite, not_negative};
 use super::tracing::Tracing;
 use super::{Fixing, Ledger, Market, Pricing, Product, Schedule, Standing};
@@ -246,17 +246,18 @@ impl Pricing<'_> {
         }
         let Some((count, hedges)) = shape.get() else { return Ok(None) };
 
-        let (basis, paths) = (Basis::new(count, false)?, tracing.sample(kernel, backend)?);
+        let (basis, columns) = (Basis::new(count, false)?, tracing.sample(kernel, backend)?);
         let fit = |date: usize, alive: bool| {
-            let rows = paths.iter().map(|path| &path[date * (2 + count + hedges)..]);
-            let rows = Vec::from_iter(
-                rows.filter(|row| (row[1] > 0.0) == alive && times[date] < leg.product.expiry()),
-            );
-            Fit::new(basis, hedges, rows.len(), |i, variables, hedged| {
-                variables.copy_from_slice(&rows[i][2..][..count]);
-                hedged.copy_from_slice(&rows[i][2 + count..][..hedges]);
-                rows[i][0]
-            })
+            let own = &columns[date * (2 + count + hedges)..][..2 + count + hedges];
+            let lasts = times[date] < leg.product.expiry();
+            let rows =
+                Vec::from_iter((0..own[1].len()).filter(|&i| lasts && (own[1][i] > 0.0) == alive));
+            let seen = Observations {
+                variables: pick(&own[2..2 + count], &rows),
+                hedges: pick(&own[2 + count..], &rows),
+                values: rows.iter().map(|&i| own[0][i]).collect(),
+            };
+            Fit::new(basis, &seen)
         };
         let fits = |alive| {
             Regressions::new(basis, &Vec::from_iter((0..times.len()).map(|date| fit(date, alive))))

@@ -1,5 +1,7 @@
 //! A conditional mean, fitted by least squares on the host and read in a kernel.
 
+use fearless_simd::{Level, dispatch};
+
 use super::Market;
 use crate::math::{self, Real};
 use crate::{Error, Result, Var, least_squares};
@@ -63,27 +65,79 @@ impl Basis {
         self.placing() + self.len() + 2
     }
 
-    /// Its terms at `x`, the plainest first. A variable stays within the sample's bounds.
-    #[inline]
-    fn terms<R: Real>(&self, x: &[R], place: impl Fn(usize) -> R, terms: &mut Vec<R>) {
+    /// Its terms at `N` points, the plainest first, given each variable at them. A variable stays within
+    /// the sample's bounds.
+    #[inline(always)]
+    fn terms<R: Real, const N: usize>(
+        &self,
+        x: impl Iterator<Item = [R; N]>,
+        place: impl Fn(usize) -> R,
+        terms: &mut Vec<[R; N]>,
+    ) {
         terms.clear();
-        terms.push(R::literal(1.0));
-        for (i, &x) in x.iter().enumerate().take(self.variables) {
-            let within = math::min(math::max(x, place(4 * i)), place(4 * i + 1));
-            terms.push((within - place(4 * i + 2)) * place(4 * i + 3));
+        terms.push([R::literal(1.0); N]);
+        for (i, mut x) in x.enumerate().take(self.variables) {
+            let [low, high, centre, scale] = [0, 1, 2, 3].map(|part| place(4 * i + part));
+            for x in &mut x {
+                *x = (math::min(math::max(*x, low), high) - centre) * scale;
+            }
+            terms.push(x);
         }
         let pairs = (1..=self.variables).flat_map(|i| (1..=i).map(move |j| (i, j)));
         for (i, j) in pairs.clone().filter(|_| self.degree > 1) {
-            terms.push(terms[i] * terms[j]);
+            terms.push(times(terms[i], &terms[j]));
         }
         for (i, j) in pairs.filter(|_| self.degree > 2) {
-            (1..=j).for_each(|k| terms.push(terms[i] * terms[j] * terms[k]));
+            for k in 1..=j {
+                terms.push(times(times(terms[i], &terms[j]), &terms[k]));
+            }
         }
         for knot in 0..self.splines * self.knots {
-            let past = terms[1 + knot / self.knots] - place(4 * self.variables + knot);
-            terms.push(math::max(past, R::literal(0.0)) * past);
+            let (mut x, at) = (terms[1 + knot / self.knots], place(4 * self.variables + knot));
+            for x in &mut x {
+                let past = *x - at;
+                *x = math::max(past, R::literal(0.0)) * past;
+            }
+            terms.push(x);
         }
     }
+}
+
+#[inline(always)]
+fn times<R: Real, const N: usize>(mut a: [R; N], b: &[R; N]) -> [R; N] {
+    for (a, &b) in a.iter_mut().zip(b) {
+        *a = *a * b;
+    }
+    a
+}
+
+/// What a mean is fitted to, in columns of one length.
+pub(super) struct Observations {
+    pub(super) variables: Vec<Vec<f64>>,
+    /// Each has a mean of 0 whatever the variables are, and only takes noise away.
+    pub(super) hedges: Vec<Vec<f64>>,
+    pub(super) values: Vec<f64>,
+}
+
+/// Some rows of some columns.
+pub(super) fn pick(columns: &[Vec<f64>], rows: &[usize]) -> Vec<Vec<f64>> {
+    columns.iter().map(|column| rows.iter().map(|&row| column[row]).collect()).collect()
+}
+
+/// The entries from `first`, with zeros past the end.
+#[inline(always)]
+fn block(column: &[f64], first: usize) -> [f64; BLOCK] {
+    column[first..]
+        .first_chunk()
+        .copied()
+        .unwrap_or_else(|| std::array::from_fn(|i| column.get(first + i).copied().unwrap_or(0.0)))
+}
+
+fn extremes(column: &[f64]) -> [f64; 2] {
+    let widen = |[low, high]: [f64; 2], &x: &f64| {
+        [if x < low { x } else { low }, if x > high { x } else { high }]
+    };
+    column.iter().fold([f64::INFINITY, f64::NEG_INFINITY], widen)
 }
 
 /// One fitted mean: the numbers that place its basis, a coefficient for each term, and the least and the
@@ -94,6 +148,7 @@ pub(super) struct Fit {
     numbers: Vec<f64>,
 }
 
+#[inline(always)]
 fn dot(a: &[f64], b: &[f64]) -> f64 {
     let mut sums = [0.0; 8];
     for (a, b) in a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0) {
@@ -108,55 +163,17 @@ impl Fit {
         Self { basis, numbers: vec![0.0; basis.numbers()] }
     }
 
-    /// Fits `count` samples. Given one's number, `sample` fills in its variables and its `hedges`, and
-    /// gives its value. A hedge has a mean of 0 whatever the variables are, and only takes noise away.
-    pub(super) fn new(
-        basis: Basis,
-        hedges: usize,
-        count: usize,
-        sample: impl Fn(usize, &mut [f64], &mut [f64]) -> f64,
-    ) -> Self {
-        let mut fit = Self::zero(basis);
+    pub(super) fn new(basis: Basis, seen: &Observations) -> Self {
+        let (mut fit, count) = (Self::zero(basis), seen.values.len());
         if count == 0 {
             return fit;
         }
-        let (mut x, mut hedge) = (vec![0.0; basis.variables], vec![0.0; hedges]);
-        let mut columns = vec![Vec::new(); basis.variables];
-        for i in 0..count.min(PLACING) {
-            sample(i, &mut x, &mut hedge);
-            columns.iter_mut().zip(&x).for_each(|(column, &x)| column.push(x));
+        for (i, column) in seen.variables.iter().enumerate() {
+            fit.place(i, column[..count.min(PLACING)].to_vec());
         }
-        columns.into_iter().enumerate().for_each(|(i, column)| fit.place(i, column));
-
-        // A row has the terms, each hedge alone and times the first variable, and the value.
         let used = basis.len().min(count.div_ceil(SAMPLES_A_TERM));
-        let len = if used == basis.len() { used + 2 * hedges } else { used };
-        let (mut sums, mut block) = (vec![0.0; len * (len + 1)], vec![[0.0; BLOCK]; len + 1]);
-        let (mut row, mut bounds) =
-            (Vec::new(), vec![[f64::INFINITY, f64::NEG_INFINITY]; basis.variables]);
-        let mut values = [f64::INFINITY, f64::NEG_INFINITY];
-        for first in (0..count).step_by(BLOCK) {
-            block.iter_mut().for_each(|column| column.fill(0.0));
-            for i in first..count.min(first + BLOCK) {
-                let value = sample(i, &mut x, &mut hedge);
-                (block[len][i - first], values) =
-                    (value, [values[0].min(value), values[1].max(value)]);
-                bounds
-                    .iter_mut()
-                    .zip(&x)
-                    .for_each(|([low, high], &x)| (*low, *high) = (low.min(x), high.max(x)));
-                basis.terms(&x, |i| fit.numbers[i], &mut row);
-                let lean = row.get(1).copied().unwrap_or(0.0);
-                row.extend(hedge.iter().flat_map(|&hedge| [hedge, hedge * lean]));
-                block[..len]
-                    .iter_mut()
-                    .zip(&row)
-                    .for_each(|(column, &term)| column[i - first] = term);
-            }
-            for (i, sums) in sums.chunks_exact_mut(len + 1).enumerate() {
-                (0..=i).chain([len]).for_each(|j| sums[j] += dot(&block[i], &block[j]));
-            }
-        }
+        let len = if used == basis.len() { used + 2 * seen.hedges.len() } else { used };
+        let sums = dispatch!(Level::new(), _ => fit.sums_of_products(seen, len));
         let solution = least_squares::solve(
             len,
             |i, j| sums[i * (len + 1) + j],
@@ -165,16 +182,41 @@ impl Fit {
         if solution.iter().all(|coefficient| coefficient.is_finite()) {
             fit.numbers[basis.placing()..][..used].copy_from_slice(&solution[..used]);
         }
-        bounds
-            .iter()
-            .enumerate()
-            .for_each(|(i, bounds)| fit.numbers[4 * i..][..2].copy_from_slice(bounds));
-        fit.numbers[basis.numbers() - 2..].copy_from_slice(&values);
+        for (i, column) in seen.variables.iter().enumerate() {
+            fit.numbers[4 * i..][..2].copy_from_slice(&extremes(column));
+        }
+        fit.numbers[basis.numbers() - 2..].copy_from_slice(&extremes(&seen.values));
         fit.numbers
             .iter_mut()
             .filter(|number| !number.is_finite())
             .for_each(|number| *number = 0.0);
         fit
+    }
+
+    /// Those of the first `len` regressors, with each earlier one and last with the value. The regressors
+    /// are the terms, and then each hedge alone and times the first variable.
+    #[inline(always)]
+    fn sums_of_products(&self, seen: &Observations, len: usize) -> Vec<f64> {
+        let (mut sums, mut columns) = (vec![0.0; len * (len + 1)], Vec::new());
+        for first in (0..seen.values.len()).step_by(BLOCK) {
+            let x = seen.variables.iter().map(|column| block(column, first));
+            self.basis.terms(x, |i| self.numbers[i], &mut columns);
+            let lean = columns.get(1).copied().unwrap_or([0.0; BLOCK]);
+            for hedge in &seen.hedges {
+                let hedge = block(hedge, first);
+                columns.extend([hedge, times(hedge, &lean)]);
+            }
+            columns.truncate(len);
+            columns.push(block(&seen.values, first));
+            let filled = BLOCK.min(seen.values.len() - first);
+            columns.iter_mut().for_each(|column| column[filled..].fill(0.0));
+            for (i, sums) in sums.chunks_exact_mut(len + 1).enumerate() {
+                for j in (0..=i).chain([len]) {
+                    sums[j] += dot(&columns[i], &columns[j]);
+                }
+            }
+        }
+        sums
     }
 
     /// Centres and scales a variable, and gives it any knots, by some of its `values`.
@@ -195,19 +237,44 @@ impl Fit {
         }
     }
 
-    /// The mean at `x`. `terms` is only room to work in.
-    pub(super) fn at(&self, x: &[f64], terms: &mut Vec<f64>) -> f64 {
-        mean(self.basis, x, |i| self.numbers[i], terms)
+    /// The mean at each of the points that were `seen`.
+    pub(super) fn at(&self, seen: &Observations) -> Vec<f64> {
+        dispatch!(Level::new(), _ => self.means(seen))
+    }
+
+    #[inline(always)]
+    fn means(&self, seen: &Observations) -> Vec<f64> {
+        let (count, mut terms) = (seen.values.len(), Vec::new());
+        let mut means = Vec::with_capacity(count + BLOCK);
+        for first in (0..count).step_by(BLOCK) {
+            let x = seen.variables.iter().map(|column| block(column, first));
+            means.extend(mean(self.basis, x, |i| self.numbers[i], &mut terms));
+        }
+        means.truncate(count);
+        means
     }
 }
 
-#[inline]
-fn mean<R: Real>(basis: Basis, x: &[R], number: impl Fn(usize) -> R, terms: &mut Vec<R>) -> R {
+#[inline(always)]
+fn mean<R: Real, const N: usize>(
+    basis: Basis,
+    x: impl Iterator<Item = [R; N]>,
+    number: impl Fn(usize) -> R,
+    terms: &mut Vec<[R; N]>,
+) -> [R; N] {
     basis.terms(x, &number, terms);
-    let weighted =
-        terms.iter().enumerate().skip(1).map(|(i, &term)| term * number(basis.placing() + i));
-    let sum = weighted.fold(number(basis.placing()), |sum, term| sum + term);
-    math::min(math::max(sum, number(basis.numbers() - 2)), number(basis.numbers() - 1))
+    let mut sums = [number(basis.placing()); N];
+    for (i, terms) in terms.iter().enumerate().skip(1) {
+        let coefficient = number(basis.placing() + i);
+        for (sum, &term) in sums.iter_mut().zip(terms) {
+            *sum = *sum + term * coefficient;
+        }
+    }
+    let [least, most] = [2, 1].map(|back| number(basis.numbers() - back));
+    for sum in &mut sums {
+        *sum = math::min(math::max(*sum, least), most);
+    }
+    sums
 }
 
 /// A fit for each date of a walk.
@@ -226,6 +293,7 @@ impl Regressions {
     pub(super) fn trace(&self, market: &Market<'_>, turn: Var, x: &[Var]) -> Var {
         let table = market.table("regression.fits", &self.numbers).clamped();
         let first = turn * self.basis.numbers() as f64;
-        mean(self.basis, x, |i| table.get(first + i as f64), &mut Vec::new())
+        let x = x.iter().map(|&x| [x]);
+        mean(self.basis, x, |i| table.get(first + i as f64), &mut Vec::new())[0]
     }
 }

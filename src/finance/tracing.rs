@@ -3,7 +3,7 @@
 use super::market::{Findings, Grid, Method, Plan, Site};
 use super::regression::Regressions;
 use super::{Market, Pricing};
-use crate::aggregate::Collect;
+use crate::aggregate::{Collect, Each};
 use crate::monte_carlo::FITTING_PATHS;
 use crate::{Backend, Error, Job, Kernel, Precision, Result, Var};
 
@@ -11,6 +11,8 @@ use crate::{Backend, Error, Job, Kernel, Precision, Result, Var};
 const MOST_NUMBERS: u64 = 1 << 26;
 const SHARED_NUMBERS: u64 = 1 << 23;
 const FEWEST_PATHS: u64 = 1 << 10;
+/// A longer job would copy its columns again at each height of its tree, outside the cache.
+const SAMPLED_AT_ONCE: u64 = 1 << 12;
 
 /// What gives a kernel's outputs.
 pub(super) type Body<'a> = &'a dyn Fn(&Market<'_>) -> Vec<Var>;
@@ -78,7 +80,7 @@ impl<'a> Tracing<'a> {
         Ok(())
     }
 
-    /// The outputs of paths that no estimate uses.
+    /// Each output, on paths that no estimate uses.
     pub(super) fn sample(
         &self,
         kernel: Kernel<Vec<f64>>,
@@ -101,7 +103,14 @@ impl<'a> Tracing<'a> {
             ));
         }
         let (first, kernel) = (FITTING_PATHS + (1 << 32), kernel.with_precision(Precision::F64));
-        Job::over(first..first + paths).apply(kernel).aggregate(Collect).run(backend)
+        let mut columns =
+            Vec::from_iter((0..kernel.outputs()).map(|_| Vec::with_capacity(paths as usize)));
+        for start in (first..first + paths).step_by(SAMPLED_AT_ONCE as usize) {
+            let job = Job::over(start..(start + SAMPLED_AT_ONCE).min(first + paths));
+            let parts = job.apply(&kernel).aggregate(Each(Collect)).run(backend)?;
+            columns.iter_mut().zip(parts).for_each(|(column, part)| column.extend(part));
+        }
+        Ok(columns)
     }
 
     /// Fits a rule for each of the `sites` that `value` has.
@@ -126,9 +135,9 @@ impl<'a> Tracing<'a> {
                     .flat_map(|(array, site)| (0..site.len()).map(move |i| array.get(i)))
                     .collect()
             })?;
-            let (paths, mut first) = (self.sample(kernel, backend)?, 0);
+            let (columns, mut first) = (self.sample(kernel, backend)?, 0);
             for site in group {
-                self.rules.push(site.fit(&Vec::from_iter(paths.iter().map(|path| &path[first..]))));
+                self.rules.push(site.fit(&columns[first..][..site.len()]));
                 first += site.len();
             }
             sites = later;

@@ -13,6 +13,9 @@ use mithra_core::plumbing::{
 
 use super::Level;
 
+/// Those of `f32` under AVX-512.
+const MOST_LANES: usize = 16;
+
 /// An array of `$body` for each row, as one primitive of the level `S`.
 #[rustfmt::skip]
 macro_rules! rows {
@@ -96,21 +99,8 @@ pub(crate) trait Quad: Float + 'static {
         });
         self
     }
-    /// The same for several tables that lie side by side.
-    #[inline(always)]
-    fn look_up_rows<const N: usize>(self, rows: &[[Self::Lane; N]]) -> [Self; N] {
-        let mut columns = [self; N];
-        self.each_entry(
-            rows.len(),
-            #[inline(always)]
-            |row, lane, entry| {
-                for (column, value) in columns.iter_mut().zip(rows[entry]) {
-                    column.row_mut(row)[lane] = value;
-                }
-            },
-        );
-        columns
-    }
+    /// The same for two or four tables that lie side by side.
+    fn look_up_rows<const N: usize>(self, rows: &[[Self::Lane; N]]) -> [Self; N];
     /// The two normals in one of Philox's two words, from `WIDE` quads of blocks.
     fn polar(blocks: &[[Longs<Self::Level>; 2]], word: usize) -> Polar<Self>;
     /// The two halves of that word, as the bits of numbers.
@@ -274,6 +264,30 @@ macro_rules! layout {
             fn shifted(self, next: Self, skip: usize) -> Self {
                 Self(rows!(i => if skip + i < 4 { self.0[skip + i] } else { next.0[(skip + i) % 4] }))
             }
+        }
+
+        /// Whole rows are copied and then dealt out. A gather for each table is several times slower.
+        #[inline(always)]
+        fn look_up_rows<const N: usize>(self, rows: &[[$lane; N]]) -> [Self; N] {
+            const { assert!(N == 2 || N == 4) };
+            let (level, mut entries) = (self.0[0].token(), [[0; MOST_LANES]; 4]);
+            self.each_entry(rows.len(), #[inline(always)] |row, lane, entry| entries[row][lane] = entry);
+            let dealt = rows!(i => {
+                let mut found = [[0.0; N]; MOST_LANES];
+                for lane in 0..Self::LANES {
+                    found[lane] = rows[entries[i][lane]];
+                }
+                let found = found.as_flattened();
+                if N == 4 {
+                    Self::load(level, found).0
+                } else {
+                    let first = S::$vector::from_slice(level, &found[..Self::LANES]);
+                    let (even, odd) = first.deinterleave(S::$vector::from_slice(level, &found[Self::LANES..][..Self::LANES]));
+                    [even, odd, even, odd]
+                }
+            });
+            let columns = rows!(table => Self(rows!(i => dealt[i][table])));
+            *columns.first_chunk().expect("there are at most four")
         }
     };
 }

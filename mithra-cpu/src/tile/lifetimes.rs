@@ -1,6 +1,8 @@
 //! When each value is made and last needed, in a count of statements and loop ends.
 
-use mithra_core::plumbing::{Addition, Id, Ir, Loop, Statement, Store, Varies, each_statement};
+use std::collections::HashMap;
+
+use mithra_core::plumbing::{Addition, Id, Ir, Loop, Op, Statement, Store, Varies, each_statement};
 
 pub(super) struct Lifetimes {
     /// By id. It is 0 for a value that no statement makes.
@@ -8,6 +10,9 @@ pub(super) struct Lifetimes {
     /// By id. A value that a loop reads from outside itself is needed until that loop ends, and so is
     /// its step.
     pub(super) needed: Vec<usize>,
+    /// By a value that is made only to start a part of a loop's state, that part's last value. The two
+    /// can share a register.
+    pub(super) starts: HashMap<Id, Id>,
     now: usize,
     /// The open loops, outermost first: when each began, and what it reads from just outside.
     loops: Vec<(usize, Vec<Id>)>,
@@ -15,12 +20,31 @@ pub(super) struct Lifetimes {
 
 impl Lifetimes {
     /// The clock ticks before each statement, and once more at the end of a loop's body.
-    pub(super) fn of(program: &Ir) -> Self {
+    pub(super) fn of(program: &Ir, body: &[Statement]) -> Self {
         let times = vec![0; program.nodes.len()];
-        let mut lifetimes = Self { born: times.clone(), needed: times, now: 0, loops: Vec::new() };
-        lifetimes.walk(program, &program.body);
+        let (starts, loops) = Default::default();
+        let mut lifetimes = Self { born: times.clone(), needed: times, starts, now: 0, loops };
+        lifetimes.walk(program, body);
         program.outputs.iter().for_each(|&id| lifetimes.needed[id] = usize::MAX);
+        each_statement(body, &mut |statement| {
+            if let Statement::Repeat(inner) = statement {
+                lifetimes.find_starts(program, inner);
+            }
+        });
         lifetimes
+    }
+
+    fn find_starts(&mut self, program: &Ir, inner: &Loop) {
+        for part in &inner.carried {
+            let node = program.nodes[part.initial];
+            if node.varies == Varies::ByItem
+                && !matches!(node.op, Op::Draw(_) | Op::State(_))
+                && self.needed[part.initial] == self.born[part.current]
+                && inner.exit.is_none_or(|exit| exit.enter != part.initial)
+            {
+                self.starts.insert(part.initial, part.last);
+            }
+        }
     }
 
     fn walk(&mut self, program: &Ir, statements: &[Statement]) {

@@ -41,10 +41,8 @@ impl<'a, Q: Quad> Group<'a, Q> {
             #[inline(always)]
             move || {
                 for i in 0..len {
-                    let columns = quads[index + i].look_up_rows(rows);
-                    for (to, column) in to.into_iter().zip(columns) {
-                        quads[to + i] = column;
-                    }
+                    [quads[to[0] + i], quads[to[1] + i], quads[to[2] + i], quads[to[3] + i]] =
+                        quads[index + i].look_up_rows(rows);
                 }
             },
         );

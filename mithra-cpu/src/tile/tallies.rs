@@ -69,6 +69,9 @@ impl Adder {
         paths: Paths<'_>,
         in_order: bool,
     ) {
+        if are_zeros(level, weights) {
+            return;
+        }
         let (bins, mut taken) = (layout.cells / layout.batches, 0.0..0.0);
         if in_order && bins <= MOST_LANEWISE && LaneSums::suit(weights) {
             self.pending.resize_with(bins, || None);
@@ -121,4 +124,15 @@ impl Adder {
         self.pending.iter_mut().flatten().for_each(|sums| sums.hand_over::<Q>(&mut self.additions));
         std::mem::take(&mut self.additions)
     }
+}
+
+/// As a slope by a dividend is, at every step but its own.
+fn are_zeros<Q: Quad>(level: Q::Level, weights: &[Q]) -> bool {
+    let weights = Q::slots(weights);
+    let is_zero = |&weight: &Q::Lane| weight.into() == 0.0;
+    weights.first().is_none_or(is_zero)
+        && level.vectorize(
+            #[inline(always)]
+            || weights.iter().fold(true, |all, weight| all & is_zero(weight)),
+        )
 }

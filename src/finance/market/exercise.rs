@@ -6,7 +6,7 @@
 use super::{Fixing, Market, Standing};
 use crate::Var;
 use crate::finance::Dates;
-use crate::finance::regression::{Basis, Fit, Regressions};
+use crate::finance::regression::{Basis, Fit, Observations, Regressions, pick};
 use crate::kernel::{Condition, LoopState};
 
 /// What a fitted rule may lose, in standard deviations of a path.
@@ -67,23 +67,33 @@ impl Site {
     }
 
     /// Fits a rule backward from expiry: at each date, what waiting is worth over exercise.
-    pub(in crate::finance) fn fit(&self, paths: &[&[f64]]) -> Regressions {
-        let (width, first_hedge) = (self.width(), 2 + self.basis.variables());
-        let at = |path: usize, date: usize| &paths[path][date * width..][..width];
-        let (mut stops, mut fits) =
-            (vec![self.dates - 1; paths.len()], vec![Fit::zero(self.basis); self.dates]);
-        for date in (0..self.dates - 1).rev() {
-            let paying = Vec::from_iter((0..paths.len()).filter(|&path| at(path, date)[0] > 0.0));
-            fits[date] = Fit::new(self.basis, self.hedges, paying.len(), |i, variables, hedges| {
-                let (now, then) = (at(paying[i], date), at(paying[i], stops[paying[i]]));
-                variables.copy_from_slice(&now[2..first_hedge]);
-                (first_hedge..).zip(hedges).for_each(|(j, hedge)| *hedge = then[j] - now[j]);
-                then[0].max(0.0) * then[1] / now[1] - now[0]
-            });
-            let mut terms = Vec::new();
-            for path in paying {
-                if fits[date].at(&at(path, date)[2..first_hedge], &mut terms) < 0.0 {
-                    stops[path] = date;
+    /// It is given each of its numbers on all the paths.
+    pub(in crate::finance) fn fit(&self, columns: &[Vec<f64>]) -> Regressions {
+        let (first_hedge, mut fits) =
+            (2 + self.basis.variables(), vec![Fit::zero(self.basis); self.dates]);
+        let mut dates = columns.chunks_exact(self.width()).zip(&mut fits).rev();
+        // The numbers of the date at which each path stops.
+        let mut then = dates.next().map_or(Vec::new(), |(last, _)| last.to_vec());
+        for (now, fit) in dates {
+            // With no branch, which would be mispredicted on every other path.
+            let (mut paying, mut count) = (vec![0; now[0].len()], 0);
+            for (path, &value) in now[0].iter().enumerate() {
+                paying[count] = path;
+                count += usize::from(value > 0.0);
+            }
+            let paying = &paying[..count];
+            let gain = |&i: &usize| then[0][i].max(0.0) * then[1][i] / now[1][i] - now[0][i];
+            let change = |j: usize| paying.iter().map(|&i| then[j][i] - now[j][i]).collect();
+            let seen = Observations {
+                variables: pick(&now[2..first_hedge], paying),
+                hedges: (first_hedge..self.width()).map(change).collect(),
+                values: paying.iter().map(gain).collect(),
+            };
+            *fit = Fit::new(self.basis, &seen);
+            let waiting = fit.at(&seen);
+            for (then, now) in then.iter_mut().zip(now) {
+                for (&i, &waiting) in paying.iter().zip(&waiting) {
+                    then[i] = [then[i], now[i]][usize::from(waiting < 0.0)];
                 }
             }
         }

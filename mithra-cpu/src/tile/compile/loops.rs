@@ -18,9 +18,10 @@ impl Compiler<'_> {
         };
         for part in &inner.carried {
             // A part of an outer loop's state that this one only moves on stays where it is.
-            let stays = self.carriers.remove(&part.last) == Some(part.initial)
+            let is_carried = self.carriers.remove(&part.last) == Some(part.initial)
                 && self.lifetimes.needed[part.initial] <= began
                 && inner.exit.is_none_or(|exit| exit.enter != part.initial);
+            let stays = is_carried || self.made_for.contains_key(&part.last);
             let initial = self.halves(part.initial);
             let last = if stays {
                 initial
@@ -34,8 +35,9 @@ impl Compiler<'_> {
             entries.extend(pairs(current, last));
             exits.extend(pairs(current, last));
             (self.places[part.current], self.places[part.last]) = (Some(current), Some(last));
-            if self.may_overwrite(part, began) {
-                self.places[part.next] = Some(current);
+            let next = self.made_for.get(&part.next).map_or(part.next, |&initial| initial);
+            if self.may_overwrite(part.current, next, began) {
+                self.places[next] = Some(current);
             }
         }
         let is_own = |part: &&Carried| self.lifetimes.born[part.next] > began;
@@ -69,14 +71,14 @@ impl Compiler<'_> {
     }
 
     /// The next value can overwrite the current one if nothing reads that afterwards.
-    fn may_overwrite(&self, part: &Carried, began: usize) -> bool {
-        let (Lifetimes { born, needed, .. }, next) =
-            (&self.lifetimes, self.kernel.program.nodes[part.next]);
-        needed[part.current] <= born[part.next]
-            && born[part.next] > began
-            && self.places[part.next].is_none()
-            && next.varies == Varies::ByItem
-            && !matches!(next.op, Op::Draw(_) | Op::State(_))
+    fn may_overwrite(&self, current: Id, next: Id, began: usize) -> bool {
+        let (Lifetimes { born, needed, .. }, node) =
+            (&self.lifetimes, self.kernel.program.nodes[next]);
+        needed[current] <= born[next]
+            && born[next] > began
+            && self.places[next].is_none()
+            && node.varies == Varies::ByItem
+            && !matches!(node.op, Op::Draw(_) | Op::State(_))
     }
 
     /// Moves the state on, at the end of a step.

@@ -1,6 +1,7 @@
 //! Places a program's values in as few registers as one pass finds.
 
 mod loops;
+mod order;
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
@@ -19,13 +20,17 @@ use super::opcodes::{Choice, choose};
 /// The longest tables that are read together, for which each thread makes a copy.
 const MOST_TOGETHER: usize = 1 << 16;
 /// A shorter array is cleared without a look at its uses.
-const FEWEST_UNCLEARED: usize = 32;
+const FEWEST_UNCLEARED: usize = 8;
 
 pub(super) fn compile(kernel: &Bound) -> Compiled {
     let program = &kernel.program;
+    let mut body = program.body.clone();
+    order::order(&mut body, program);
+    let lifetimes = Lifetimes::of(program, &body);
     let mut compiler = Compiler {
         kernel,
-        lifetimes: Lifetimes::of(program),
+        made_for: lifetimes.starts.iter().map(|(&initial, &last)| (last, initial)).collect(),
+        lifetimes,
         places: vec![None; program.nodes.len()],
         arrays: vec![Array { first: 0, len: 0 }; program.arrays.len()],
         taken: BinaryHeap::new(),
@@ -36,7 +41,7 @@ pub(super) fn compile(kernel: &Bound) -> Compiled {
         carriers: HashMap::new(),
         code: Compiled::default(),
     };
-    let mut instructions = compiler.block(&program.body);
+    let mut instructions = compiler.block(&body);
     for &id in &program.outputs {
         let mut places = compiler.halves(id);
         if places.iter().any(|place| matches!(place, Place::Shared(_))) {
@@ -80,6 +85,8 @@ enum Fused {
 struct Compiler<'a> {
     kernel: &'a Bound,
     lifetimes: Lifetimes,
+    /// The reverse of [`Lifetimes::starts`].
+    made_for: HashMap<Id, Id>,
     places: Vec<Option<Halves>>,
     arrays: Vec<Array>,
     /// The registers in use, each with the time until which it is needed.
@@ -251,7 +258,8 @@ impl Compiler<'_> {
     fn destinations(&mut self, id: Id) -> Halves {
         if self.places[id].is_none() {
             self.release(self.now);
-            self.places[id] = Some(self.registers(id, self.lifetimes.needed[id]));
+            let last = self.lifetimes.starts.get(&id).map_or(id, |&last| last);
+            self.places[id] = Some(self.registers(id, self.lifetimes.needed[last]));
         }
         self.halves(id)
     }

@@ -92,7 +92,9 @@ impl<Q: Quad, R: Rule<N>, const N: usize> TileReducer<Q> for Unrolled<Q::Level, 
         let mut states: Vec<[f64; N]> = (0..4 * lanes).map(subtree).collect();
         let mut count = 4.0 * groups as f64;
         while states.len() > 1 {
-            states = states.chunks_exact(2).map(|pair| R::join(pair[0], pair[1], count)).collect();
+            let pairs = states.len() / 2;
+            (0..pairs).for_each(|i| states[i] = R::join(states[2 * i], states[2 * i + 1], count));
+            states.truncate(pairs);
             count *= 2.0;
         }
         words.extend(states[0].map(f64::to_bits));
