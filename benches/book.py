@@ -72,16 +72,19 @@ def main() -> None:
             str(SAMPLE),
         )
 
-        def pair() -> tuple[float, float]:
+        def pair() -> list[float]:
             seconds = wall(f"{book} {trades} {' '.join(method)} {PATHS} > {ours}")
-            sample = float(json.loads(subprocess.check_output(peer))["seconds"])
-            return seconds, sample * 1000 / SAMPLE / CORES
+            samples = json.loads(subprocess.check_output(peer))["seconds"]
+            return [seconds, *(sample * 1000 / SAMPLE / CORES for sample in samples)]
 
-        times = [pair() for _ in range(flags.rounds)]
-        ratios = sorted(theirs / own for own, theirs in times)
-        own, theirs = map(statistics.median, zip(*times, strict=True))
-        print(f"1,000 trades take {own:.1f} s, and QuantLib {theirs:,.0f} s: ", end="")
-        print(f"{statistics.median(ratios):.0f} ({ratios[0]:.0f} to {ratios[-1]:.0f}) times.")
+        own, *peers = zip(*(pair() for _ in range(flags.rounds)), strict=True)
+        print(f"1,000 trades take {statistics.median(own):.1f} s.")
+        for errors, theirs in zip(("price", "price and delta"), peers, strict=True):
+            ratios = sorted(their / our for our, their in zip(own, theirs, strict=True))
+            print(
+                f"To the same error of {errors}, QuantLib takes {statistics.median(theirs):,.0f} s: "
+                f"{statistics.median(ratios):.0f} ({ratios[0]:.0f} to {ratios[-1]:.0f}) times."
+            )
         for file, count in (trades, 1000), (more, 10_000):
             megabytes, seconds = peak(book, file, *method, 4096)
             print(f"{count:,} trades of 4,096 paths take {seconds:.1f} s and {megabytes:.0f} MB.")

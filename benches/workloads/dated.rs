@@ -22,8 +22,8 @@ fn flat(fixings: u32) -> Box<dyn Fn()> {
     timed(move || Pricing::new(model, &asian).run(STEPS / u64::from(fixings), &cpu()).unwrap())
 }
 
-/// It has 20 pillars of rates and 20 of volatilities, all within its year, and a cash dividend on four of its
-/// fixings.
+/// It has 20 pillars of rates and 20 of volatilities, all within its year, and a cash dividend on
+/// four of its fixings.
 fn dated(fixings: u32, risks: bool) -> Box<dyn Fn()> {
     let times = Vec::from_iter((1..=fixings).map(|i| f64::from(i * 365 / fixings) / 365.0));
     let pillars = Vec::from_iter((1..=20).map(|i| f64::from(i) / 20.0));
