@@ -14,7 +14,8 @@ fn walks_of_one_payoff_are_on_one_path() {
     )
     .unwrap();
     let twice = Payoff::new(1.0, |market| {
-        (market.walk(3, (), |(), _| ()).1.price() - market.at_expiry().price()).abs()
+        // Their difference would be a fused multiply-add, which keeps one product's rounding.
+        market.walk(3, (), |(), _| ()).1.price().equals(market.at_expiry().price()).select(0.0, 1.0)
     });
     assert_eq!(price(heston, &twice).mean, 0.0);
 
