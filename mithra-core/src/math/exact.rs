@@ -34,29 +34,14 @@ impl ExactCells {
     /// Adds a finite `x` to one of `len` cells.
     #[inline(always)]
     pub(crate) fn add(&mut self, len: usize, cell: usize, x: f64) {
-        let (window, amount) = split(x);
-        self.window(window).add(len, cell, amount);
+        let (window, halves) = split_exactly(x);
+        self.add_integer(len, cell, window, join_halves(halves));
     }
 
     /// The same for an integer in the units of a window.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add_integer(&mut self, len: usize, cell: usize, window: usize, integer: i128) {
         self.window(window).add(len, cell, Wrapping(integer));
-    }
-
-    /// The same for many numbers.
-    #[inline(always)]
-    pub(crate) fn add_all(&mut self, len: usize, terms: &[(usize, f64)]) {
-        // Four are split before any is added, so that their waits on memory overlap.
-        let (fours, rest) = terms.as_chunks::<4>();
-        for &[a, b, c, d] in fours {
-            let parts =
-                [(a.0, split(a.1)), (b.0, split(b.1)), (c.0, split(c.1)), (d.0, split(d.1))];
-            for (cell, (window, amount)) in parts {
-                self.window(window).add(len, cell, amount);
-            }
-        }
-        rest.iter().for_each(|&(cell, x)| self.add(len, cell, x));
     }
 
     #[inline(always)]
@@ -89,14 +74,22 @@ impl ExactCells {
     }
 }
 
-/// The window of a finite number, and the integer that it is there.
+/// The [window](WINDOW_BITS) of a finite number, and the low and high halves of the integer that it
+/// is there. A loop over this can be vectorised.
 #[inline(always)]
-fn split(x: f64) -> (usize, Wrapping<i128>) {
+pub fn split_exactly(x: f64) -> (usize, [u64; 2]) {
     let bits = x.to_bits();
-    let biased = (bits >> 52) as u32 & 0x7FF;
-    let mantissa = (bits & ((1 << 52) - 1) | u64::from(biased > 0) << 52) as i64;
-    let scale = (bits as i64 >> 63 | 1) << (biased.max(1) % BINADES);
-    ((biased >> WINDOW_BITS) as usize, Wrapping(i128::from(mantissa) * i128::from(scale)))
+    let (biased, sign) = (bits >> 52 & 0x7FF, bits as i64 >> 63);
+    let size = (bits & ((1 << 52) - 1) | u64::from(biased > 0) << 52) as i64;
+    let (mantissa, shift) = ((size ^ sign) - sign, biased.max(1) % u64::from(BINADES));
+    let halves = [mantissa << shift, mantissa >> 1 >> (63 - shift)];
+    ((biased >> WINDOW_BITS) as usize, [halves[0] as u64, halves[1] as u64])
+}
+
+/// The integer that has these low and high halves.
+#[inline(always)]
+pub fn join_halves([low, high]: [u64; 2]) -> i128 {
+    i128::from(high as i64) << 64 | i128::from(low)
 }
 
 /// Each window that was used, lowest first, with its integers.

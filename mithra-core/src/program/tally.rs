@@ -74,12 +74,6 @@ impl Additions {
         }
     }
 
-    /// Adds finite weights, each to a [cell](TallyLayout::cell).
-    #[inline(always)]
-    pub fn add_all(&mut self, layout: TallyLayout, terms: &[(usize, f64)]) {
-        self.cells.add_all(layout.cells, terms);
-    }
-
     /// Counts weights that are NaN or infinite, the first of them from `path`.
     #[cold]
     pub fn add_non_finite(&mut self, count: u64, path: u64) {
@@ -88,7 +82,7 @@ impl Additions {
     }
 
     /// Adds an integer to a cell, in the units of a [window](crate::plumbing::WINDOW_BITS).
-    #[inline]
+    #[inline(always)]
     pub fn add_integer(&mut self, layout: TallyLayout, cell: usize, window: usize, integer: i128) {
         self.cells.add_integer(layout.cells, cell, window, integer);
     }

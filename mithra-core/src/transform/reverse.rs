@@ -15,7 +15,7 @@ use super::import::Import;
 use crate::program::builder::Builder;
 use crate::program::flow::Marks;
 use crate::program::ir::{
-    ArrayId, Binary, Exit, Id, Ir, Loop, Node, Op, Statement, TableId, TallyId, Varies,
+    ArrayId, Binary, Exit, Id, Ir, Loop, Node, Op, Statement, TableId, TallyId, Unary, Varies,
 };
 
 /// By the index of an old id: a value's adjoint so far, within one block.
@@ -66,7 +66,13 @@ struct Sweep<'a> {
     found: HashMap<Variable, Id>,
 }
 
-/// What a statement makes in its own block that the way back cannot compute.
+/// Whether a value costs much more to compute again than to keep.
+fn is_dear(node: Node) -> bool {
+    node.varies == Varies::ByItem
+        && matches!(node.op, Op::Unary(Unary::NormalCdf | Unary::InverseNormal, _))
+}
+
+/// What a statement makes in its own block that the way back cannot compute, or had better not.
 fn saved(program: &Ir, statement: &Statement) -> Vec<Id> {
     match statement {
         &Statement::Let(id)
@@ -74,6 +80,7 @@ fn saved(program: &Ir, statement: &Statement) -> Vec<Id> {
         {
             vec![id]
         }
+        &Statement::Let(id) if is_dear(program.nodes[id]) => vec![id],
         Statement::Repeat(inner) => inner
             .carried
             .iter()

@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use fearless_simd::Simd;
-use mithra_core::plumbing::{Additions, TallyLayout};
+use mithra_core::plumbing::{
+    Additions, Float, TallyLayout, WINDOW_BITS, join_halves, split_exactly,
+};
 
 use super::lanewise::LaneSums;
 use super::memory::each_slot_of;
@@ -11,6 +13,10 @@ use crate::simd::Quad;
 
 /// The most bins in all for which a thread keeps [`LaneSums`].
 const MOST_LANEWISE: usize = 1 << 14;
+/// A weight's *key* has its window in this many low bits, and its cell above, unless it is one of these.
+const WINDOW_SHIFT: u32 = 11 - WINDOW_BITS;
+const NON_FINITE: u64 = u64::MAX - 1;
+const UNTAKEN: u64 = u64::MAX;
 
 /// What a thread has added to a kernel's tallies.
 #[derive(Default)]
@@ -18,10 +24,8 @@ pub(super) struct Adder {
     additions: Additions,
     /// By bin: what is yet to join those.
     pending: Vec<Option<LaneSums>>,
-    /// By slot: its bin within the tally.
-    bins: Vec<usize>,
-    /// The cells and the weights that are to be added.
-    terms: Vec<(usize, f64)>,
+    /// By slot: its weight's key, and the low and high halves of its integer.
+    terms: [Vec<u64>; 3],
 }
 
 /// The items that add.
@@ -42,21 +46,12 @@ impl Adder {
         [bins, weights]: [&[Q]; 2],
         paths: Paths<'_>,
     ) {
-        let mut entries = std::mem::take(&mut self.bins);
-        entries.resize(entries.len().max(bins.len() * Q::ITEMS), 0);
+        let (bins, last) = (&Q::slots(bins)[..paths.items.len()], (tally.len() - 1) as f64);
+        let bin = move |slot: usize, _| (tally.start + entry(bins[slot].into(), last), true);
         level.vectorize(
             #[inline(always)]
-            || {
-                for (quad, entries) in bins.iter().zip(entries.chunks_exact_mut(Q::ITEMS)) {
-                    quad.each_entry(tally.len(), |row, lane, entry| {
-                        entries[row * Q::LANES + lane] = tally.start + entry
-                    });
-                }
-                let entries = &entries[..paths.items.len()];
-                self.add_each(layout, weights, paths, |slot, _| Some(entries[slot]));
-            },
+            || self.add_each(layout, weights, paths, bin),
         );
-        self.bins = entries;
     }
 
     /// The same where all items name one bin, as for the slope by a step's own number. They are
@@ -81,49 +76,68 @@ impl Adder {
                 None => return,
             }
         }
-        let left = |_, weight: f64| (!taken.contains(&weight.abs())).then_some(bin);
+        let left = |_, weight: f64| (bin, !taken.contains(&weight.abs()));
         level.vectorize(
             #[inline(always)]
             || self.add_each(layout, weights, paths, left),
         );
     }
 
-    /// Adds each weight that `bin` gives a bin for, given its slot and itself.
+    /// Given a slot and its weight, `bin` says where that goes, and whether it is to be added.
     #[inline(always)]
     fn add_each<Q: Quad>(
         &mut self,
         layout: TallyLayout,
         weights: &[Q],
         Paths { first, items, wanted }: Paths<'_>,
-        bin: impl Fn(usize, f64) -> Option<usize>,
+        bin: impl Fn(usize, f64) -> (usize, bool),
     ) {
-        self.terms.resize(self.terms.len().max(items.len()), (0, 0.0));
-        let (terms, additions) = (&mut self.terms[..], &mut self.additions);
-        let (numbers, mut count) = (&Q::slots(weights)[..items.len()], 0);
+        let len = items.len();
+        self.terms.iter_mut().for_each(|part| part.resize(part.len().max(len), 0));
+        let [keys, lows, highs] = self.terms.each_mut().map(|part| &mut part[..len]);
+        let numbers = &Q::slots(weights)[..len];
+        // All that can be done in vectors is done first, even for the weights that are 0.
+        for slot in 0..len {
+            let (item, weight): (u64, f64) = (items[slot], numbers[slot].into());
+            let (window, [low, high]) = split_exactly(weight);
+            let (bin, is_taken) = bin(slot, weight);
+            let key =
+                (layout.cell(bin, first.wrapping_add(item)) as u64) << WINDOW_SHIFT | window as u64;
+            let key = if weight.is_finite() { key } else { NON_FINITE };
+            let is_taken = is_taken & (wanted.start <= item) & (item < wanted.end);
+            (keys[slot], lows[slot], highs[slot]) =
+                (if is_taken { key } else { UNTAKEN }, low, high);
+        }
+        let additions = &mut self.additions;
         each_slot_of(
             weights,
-            items.len(),
+            len,
             false,
             #[inline(always)]
-            |slot| {
-                let (item, weight): (u64, f64) = (items[slot], numbers[slot].into());
-                match bin(slot, weight).filter(|_| wanted.contains(&item)) {
-                    Some(bin) if weight.is_finite() => {
-                        terms[count] = (layout.cell(bin, first + item), weight);
-                        count += 1;
-                    }
-                    Some(_) => additions.add_non_finite(1, first + item),
-                    None => {}
+            |slot| match keys[slot] {
+                key @ ..NON_FINITE => {
+                    let (cell, window) = (key >> WINDOW_SHIFT, key % (1 << WINDOW_SHIFT));
+                    let integer = join_halves([lows[slot], highs[slot]]);
+                    additions.add_integer(layout, cell as usize, window as usize, integer);
                 }
+                NON_FINITE => additions.add_non_finite(1, first + items[slot]),
+                UNTAKEN => {}
             },
         );
-        additions.add_all(layout, &terms[..count]);
     }
 
     pub(super) fn take<Q: Quad>(&mut self) -> Additions {
         self.pending.iter_mut().flatten().for_each(|sums| sums.hand_over::<Q>(&mut self.additions));
         std::mem::take(&mut self.additions)
     }
+}
+
+/// [`entry`](mithra_core::plumbing::entry), given the last one, in steps that can be vectorised.
+#[inline(always)]
+fn entry(index: f64, last: f64) -> usize {
+    let integers = f64::FORMAT.integers();
+    let within = 0.0.raised_to(index).lowered_to(last);
+    ((within.floor() + integers).to_bits() - integers.to_bits()) as usize
 }
 
 /// As a slope by a dividend is, at every step but its own.

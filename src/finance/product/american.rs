@@ -73,7 +73,7 @@ impl American {
     ///
     /// # Errors
     ///
-    /// [`Error::Invalid`] for no dates or more than [`MAX_STEPS`](crate::finance::MAX_STEPS), and
+    /// [`Error::Invalid`](crate::Error::Invalid) for no dates or more than [`MAX_STEPS`](crate::finance::MAX_STEPS), and
     /// the backend's.
     pub fn fit(
         option: European,
