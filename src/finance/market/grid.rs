@@ -44,6 +44,8 @@ pub(in crate::finance) struct Grid {
     pub(super) times: Vec<f64>,
     /// The steps to each date, if all are equal.
     pub(super) even: Option<u32>,
+    /// The times at which its walks end.
+    pub(super) ends: Vec<f64>,
 }
 
 pub(super) fn checked_steps(steps: u64) -> Result<u32> {
@@ -63,7 +65,7 @@ impl Grid {
         let Some(between) = route.even_steps(model) else { return Self::shared([route], model) };
         let steps = checked_steps(between.saturating_mul(route.times.len() as u64))?;
         let times = (0..=steps).map(|node| route.years() * (f64::from(node) / f64::from(steps)));
-        Ok(Self { times: times.collect(), even: Some(between as u32) })
+        Ok(Self { times: times.collect(), even: Some(between as u32), ends: vec![route.years()] })
     }
 
     /// One that serves all of `routes`.
@@ -72,8 +74,9 @@ impl Grid {
         model: &Model,
     ) -> Result<Self> {
         // Each date has the longest step that its route allows up to there.
-        let mut stops = Vec::new();
+        let (mut stops, mut ends) = (Vec::new(), Vec::new());
         for route in routes {
+            ends.push(route.years());
             let longest = route.years() / route.steps.max(1) as f64;
             stops.extend(route.times.iter().map(|&time| (time.max(TODAY), longest.max(TODAY))));
         }
@@ -98,7 +101,7 @@ impl Grid {
             times.extend((1..count as u32).map(|i| start + (end - start) * (f64::from(i) / count)));
             times.push(end);
         }
-        Ok(Self { times, even: None })
+        Ok(Self { times, even: None, ends })
     }
 
     pub(super) fn steps(&self) -> usize {

@@ -3,6 +3,7 @@
 //! One walk simulates as it goes. If a payoff has several, the path is simulated first, into arrays,
 //! and each walk reads its own dates from those.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::findings::Walked;
@@ -24,6 +25,8 @@ use crate::{Error, Result, Var};
 pub(super) struct Stored {
     pub(super) line: Rc<Timeline>,
     parts: Vec<Array>,
+    /// Those at each node where a walk ends. They are read once, so that all that follows from them is shared.
+    ends: BTreeMap<usize, Vec<Var>>,
     normals: Vec<Array>,
     /// A uniform, by which every barrier decides alike whether it was touched within the step.
     pub(super) luck: Array,
@@ -98,7 +101,7 @@ impl<'a> Market<'a> {
         });
         let (line, route) = self.ok(planned).unwrap_or_else(|| {
             let route = Route { times: vec![0.0], even: true, ..Route::default() };
-            let grid = Grid { times: vec![0.0; 2], even: Some(1) };
+            let grid = Grid { times: vec![0.0; 2], even: Some(1), ends: Vec::new() };
             (
                 self.stored
                     .as_ref()
@@ -279,7 +282,12 @@ impl<'a> Market<'a> {
             luck.set(step, self.k.uniform());
             path
         });
-        Stored { line, parts, normals, luck }
+        let mut ends = BTreeMap::new();
+        for node in grid.ends.iter().map(|&time| grid.node(time)) {
+            ends.entry(node)
+                .or_insert_with(|| parts.iter().map(|part| part.get(node - 1)).collect());
+        }
+        Stored { line, parts, ends, normals, luck }
     }
 
     fn read<S: LoopState>(
@@ -289,20 +297,21 @@ impl<'a> Market<'a> {
         initial: S,
         visit: impl FnOnce(S, &Fixing) -> S,
     ) -> (S, Fixing) {
+        let start = self.start(Some(&course.line));
+        let parts = |step: Var| Vec::from_iter(stored.parts.iter().map(|part| part.get(step)));
+        let (last, end) =
+            (Self::last_of(course), stored.ends.get(&course.nodes[course.nodes.len() - 1]));
+        let end = end.cloned().unwrap_or_else(|| parts(last[0]));
+        let end = self.visited(course, start.with(end), last, None);
+        if course.nodes.len() == 1 {
+            return (visit(initial, &end), end);
+        }
         let steps = Vec::from_iter(course.nodes.iter().map(|node| (node - 1) as f64));
-        let (steps, start) =
-            (self.inputs().fixed("grid.steps", &steps), self.start(Some(&course.line)));
-        let at = |at @ [step, _]: [Var; 2]| {
-            self.visited(
-                course,
-                start.with(stored.parts.iter().map(|part| part.get(step))),
-                at,
-                None,
-            )
-        };
+        let steps = self.inputs().fixed("grid.steps", &steps);
         let state = self.repeat(course.nodes.len(), initial, |state, turn| {
-            visit(state, &at([steps.get(turn), turn]))
+            let step = steps.get(turn);
+            visit(state, &self.visited(course, start.with(parts(step)), [step, turn], None))
         });
-        (state, at(Self::last_of(course)))
+        (state, end)
     }
 }
