@@ -223,6 +223,27 @@ fn tabled_doubles_are_within_their_bounds() {
     assert!(worst.iter().all(|&share| share <= 1.0));
 }
 
+/// |Γ(ε − n)| is Γ(1 + ε) / |ε (1 − ε) ⋯ (n − ε)|, and two terms of ln Γ(1 + ε) serve for so small an ε.
+#[test]
+fn ln_gamma_is_within_its_bound_beside_each_pole() {
+    let mut constants = Consts::new().unwrap();
+    for (n, bits, sign) in (1..40).flat_map(|n| {
+        (20..47).flat_map(move |bits| [-1.0, 1.0].map(|sign| (f64::from(n), bits, sign)))
+    }) {
+        let x = sign * 1.37 / 2_f64.powi(bits) - n;
+        let gap = x + n;
+        let product = (1..=n as u32).fold(big(gap.abs()), |all, k| {
+            all.mul(&big(k.into()).sub(&big(gap), BITS, MODE), BITS, MODE)
+        });
+        let rest =
+            gap * (std::f64::consts::PI.powi(2) / 12.0 * gap - std::f64::consts::EULER_GAMMA);
+        let exact = big(rest).sub(&product.ln(BITS, MODE, &mut constants), BITS, MODE);
+        let found = math::ln_gamma(x);
+        let error = ulps(found, &exact, scale("ln_gamma", x, found));
+        assert!(error <= 4.0, "{error} ulps at {x}");
+    }
+}
+
 /// Arguments of `powf`, whose result is a double, and then a single; and of `atan2`.
 fn pairs(path: u64) -> [(f64, f64); 3] {
     let mut draws = Draws::new(0, path);

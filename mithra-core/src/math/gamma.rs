@@ -7,6 +7,20 @@ use super::ln::ln;
 const LARGE: f64 = 8.0;
 /// ln √(2π) − ½.
 const STIRLING_REST: f64 = 0.418_938_533_204_672_7;
+/// Up to here, ln Γ(−x) all but cancels the logarithm of a pole beside x.
+const CANCELLING: f64 = 24.0;
+
+/// Brings an x below `most` within ½ of 2, as Γ(x) is (x − 1) Γ(x − 1). It gives that and the factor.
+#[inline(always)]
+fn lower<F: Float>(x: F, most: f64) -> (F, F) {
+    let (mut lowered, mut product) = (x, x.constant(1.0));
+    for _ in 2..most as u32 {
+        let lowers = x.constant(2.5).at_most(lowered);
+        lowered = F::select(lowers, lowered - x.constant(1.0), lowered);
+        product = F::select(lowers, product * lowered, product);
+    }
+    (lowered, product)
+}
 
 /// ln |Γ(x)|. That of a negative x is ln |π / (x sin πx)| − ln Γ(−x).
 #[inline(always)]
@@ -15,13 +29,7 @@ pub fn ln_gamma<F: Float>(x: F) -> F {
     let (one, half, infinity) = (x.constant(1.0), x.constant(0.5), x.constant(f64::INFINITY));
     let (small, large) = (size.less(half), x.constant(LARGE).at_most(size));
 
-    // Γ(x) is (x − 1) Γ(x − 1), which brings it within ½ of 2.
-    let (mut lowered, mut product) = (size, one);
-    for _ in 2..LARGE as u32 {
-        let lowers = x.constant(2.5).at_most(lowered);
-        lowered = F::select(lowers, lowered - one, lowered);
-        product = F::select(lowers, product * lowered, product);
-    }
+    let (lowered, product) = lower(size, LARGE);
     let log = ln(F::select(small.or(large), size, product));
     let inverse = one / size;
     let rest =
@@ -44,7 +52,14 @@ pub fn ln_gamma<F: Float>(x: F) -> F {
         || {
             let r = (x - x.nearest()).abs();
             let sine = -r * polynomial(r * r, format.turn_sin) * polynomial(r * r, format.turn_cos);
-            let reflected = -ln(sine * (size * x.constant(std::f64::consts::FRAC_1_PI))) - positive;
+            // Where the two would cancel, their factors share one logarithm.
+            let cancels = x.constant(2.5).at_most(size).and(size.less(x.constant(CANCELLING)));
+            let (lowered, product) = lower(size, CANCELLING);
+            let second = lowered - x.constant(2.0);
+            let near_2 = second * polynomial(second, format.ln_gamma_near_2);
+            let factor = size * x.constant(std::f64::consts::FRAC_1_PI);
+            let reflected = -ln(sine * factor * F::select(cancels, product, one))
+                - F::select(cancels, near_2, positive);
             F::select(zero.less(r), reflected, infinity)
         },
     )
