@@ -25,8 +25,17 @@ pub fn auto() -> Auto {
 
 /// See [`auto`].
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Auto {}
+pub struct Auto {
+    cpu: Option<Cpu>,
+}
+
+impl Auto {
+    /// Takes `cpu` for what the GPUs do not run, and not rayon's current pool.
+    #[must_use]
+    pub fn with_cpu(self, cpu: Cpu) -> Self {
+        Self { cpu: Some(cpu) }
+    }
+}
 
 impl Backend for Auto {
     fn name(&self) -> &str {
@@ -34,7 +43,7 @@ impl Backend for Auto {
     }
 
     fn execute(&self, task: &Task<'_>, positions: Range<u64>) -> Result<()> {
-        let cpu = Cpu::new()?;
+        let cpu = self.cpu.clone().map_or_else(Cpu::new, Ok)?;
         for gap in left_by_gpus(task, positions, &cpu) {
             task.report_as(&cpu);
             cpu.execute(task, gap)?;

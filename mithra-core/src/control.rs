@@ -1,13 +1,17 @@
 //! Watching and cancelling a run.
 
 use std::fmt;
+use std::panic::RefUnwindSafe;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 /// Asks a run to stop, from any thread. Clones share one flag.
-#[derive(Clone, Debug, Default)]
-pub struct Cancel(Arc<AtomicBool>);
+#[derive(Clone, Default)]
+pub struct Cancel {
+    flag: Arc<AtomicBool>,
+    poll: Option<Arc<dyn Fn() -> bool + Send + Sync + RefUnwindSafe>>,
+}
 
 impl Cancel {
     /// A flag that is not yet set.
@@ -15,22 +19,48 @@ impl Cancel {
         Self::default()
     }
 
+    /// A flag that is also set once `poll` returns true. Each of a run's threads asks between its steps,
+    /// so it should be quick.
+    ///
+    /// ```
+    /// use mithra::prelude::*;
+    /// use std::time::{Duration, Instant};
+    ///
+    /// let deadline = Instant::now() + Duration::from_millis(20);
+    /// let control = Control::new().cancelled_by(&Cancel::when(move || Instant::now() > deadline));
+    /// let endless = Job::over(0..1 << 60).apply(Kernel::trace(|k| k.normal())?).aggregate(Moments);
+    /// assert!(!endless.resume(&mithra::auto(), &mut Partial::new(), &control)?.complete);
+    /// # Ok::<(), mithra::Error>(())
+    /// ```
+    pub fn when(poll: impl Fn() -> bool + Send + Sync + RefUnwindSafe + 'static) -> Self {
+        Self { poll: Some(Arc::new(poll)), ..Self::default() }
+    }
+
     /// Sets the flag. Workers finish the step that they are on, which is sized to take about 25 ms,
     /// or 250 ms in a keyed job.
     pub fn cancel(&self) {
-        self.0.store(true, Ordering::Relaxed);
+        self.flag.store(true, Ordering::Relaxed);
     }
 
     /// Whether the flag is set.
     pub fn is_cancelled(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
+        if !self.flag.load(Ordering::Relaxed) && self.poll.as_ref().is_some_and(|poll| poll()) {
+            self.cancel();
+        }
+        self.flag.load(Ordering::Relaxed)
+    }
+}
+
+impl fmt::Debug for Cancel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Cancel").field(&self.flag).finish()
     }
 }
 
 /// Shares a flag that something else sets, such as a signal handler.
 impl From<Arc<AtomicBool>> for Cancel {
     fn from(flag: Arc<AtomicBool>) -> Self {
-        Self(flag)
+        Self { flag, poll: None }
     }
 }
 

@@ -2,8 +2,9 @@
 
 use std::fmt::{self, Display};
 use std::ops::Range;
-use std::panic::Location;
 use std::path::PathBuf;
+
+use crate::program::SourceLine;
 
 /// Any error that a user's map or iterator returns.
 pub type BoxError = Box<dyn std::error::Error + Send + Sync + 'static>;
@@ -28,7 +29,7 @@ pub enum Error {
         /// The rule, such as "it must be positive".
         rule: String,
         /// The line that traced it, if it is a part of a kernel.
-        at: Option<&'static Location<'static>>,
+        at: Option<SourceLine>,
     },
 
     /// The map or a source's iterator failed. Of several failures, this is the first in the input.
@@ -105,7 +106,7 @@ pub enum Error {
         /// What jumps, such as "a comparison".
         cause: &'static str,
         /// The line that traced that.
-        at: Option<&'static Location<'static>>,
+        at: Option<SourceLine>,
     },
 
     /// The aggregate under one key has no result.
@@ -169,7 +170,7 @@ pub enum Error {
     },
 }
 
-struct Traced(Option<&'static Location<'static>>);
+struct Traced(Option<SourceLine>);
 
 impl Display for Traced {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -224,7 +225,7 @@ impl Error {
     }
 
     /// An [`Error::Invalid`] that points at the line that traced its cause.
-    pub(crate) fn traced_at(mut self, origin: Option<&'static Location<'static>>) -> Self {
+    pub(crate) fn traced_at(mut self, origin: Option<SourceLine>) -> Self {
         if let Self::Invalid { at, .. } = &mut self {
             *at = origin;
         }

@@ -38,9 +38,9 @@ mod smoothing;
 mod tracing;
 
 #[cfg(all(feature = "cli", feature = "data"))]
-pub(crate) use book::AS_PRODUCT;
+pub(crate) use book::{AS_PRODUCT, results};
 #[cfg(feature = "data")]
-pub use book::{Book, BookPricing, BookRun, Family, Total, Trade, Valuation};
+pub use book::{Book, BookPricing, BookRun, BookTable, Family, Total, Trade, Valuation};
 pub use curve::{Extrapolation, VolatilityCurve, ZeroCurve};
 pub use exposure::Exposure;
 pub use forward::Forward;

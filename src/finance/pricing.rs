@@ -9,7 +9,7 @@ use super::probe::{self, Tail};
 use super::rules::not_negative;
 use super::tracing::Tracing;
 use super::{Model, Product, Scenario, greeks, smoothing};
-use crate::job::Cancel;
+use crate::job::Progress;
 use crate::monte_carlo::{Estimate, Goal, Known, MonteCarlo, Sequence, Statistic};
 use crate::{Backend, Error, Kernel, Precision, Result};
 
@@ -31,7 +31,7 @@ pub struct Pricing<'a> {
     risks: bool,
     /// Whether its estimate is to be added to others.
     pub(super) batched: bool,
-    pub(super) cancel: Option<Cancel>,
+    listener: Option<&'a (dyn Fn(Progress) + Sync)>,
 }
 
 /// A product's value in one scenario of a [ladder](Pricing::ladder).
@@ -60,7 +60,7 @@ impl<'a> Pricing<'a> {
             greeks: false,
             risks: false,
             batched: false,
-            cancel: None,
+            listener: None,
         }
     }
 
@@ -118,6 +118,12 @@ impl<'a> Pricing<'a> {
         Self { fitting_paths, ..self }
     }
 
+    /// Calls `listener` as [`Simulation::on_progress`](crate::monte_carlo::Simulation::on_progress) does.
+    /// To stop a run, give it a [`Cancellable`](crate::backend::Cancellable) backend.
+    pub fn on_progress(self, listener: &'a (dyn Fn(Progress) + Sync)) -> Self {
+        Self { listener: Some(listener), ..self }
+    }
+
     /// Prices to a goal, such as a number of paths. For a tolerance, the method is made finer until
     /// its bias is within that too.
     ///
@@ -129,8 +135,8 @@ impl<'a> Pricing<'a> {
             (goal.into(), self.refined(0, backend)?, 0);
         loop {
             let mut simulation = method.start(backend)?;
-            if let Some(cancel) = &self.cancel {
-                simulation = simulation.cancelled_by(cancel);
+            if let Some(listener) = self.listener {
+                simulation = simulation.on_progress(listener);
             }
             match simulation.run(goal, backend) {
                 Err(refusal) if simulation.is_too_coarse() && can_refine => {
@@ -191,7 +197,16 @@ impl<'a> Pricing<'a> {
     /// [`Error::Invalid`] if the product does not suit the model, or a path
     /// would have too many steps.
     pub fn monte_carlo(&self) -> Result<MonteCarlo> {
-        Ok(self.refined(0, &crate::auto())?.0)
+        self.monte_carlo_on(&crate::auto())
+    }
+
+    /// [`monte_carlo`](Self::monte_carlo), with its rules and pilots run on `backend`.
+    ///
+    /// # Errors
+    ///
+    /// As for `monte_carlo`, and the backend's.
+    pub fn monte_carlo_on(&self, backend: &dyn Backend) -> Result<MonteCarlo> {
+        Ok(self.refined(0, backend)?.0)
     }
 
     /// The method, and whether a finer one would have less bias.

@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+use mithra::backend::Cancellable;
 use mithra::job::Cancel;
 use mithra::prelude::*;
 use mithra::{Error, Plan};
@@ -52,6 +53,28 @@ fn cancelled_run_keeps_its_work_and_resumes_to_the_same_bits() {
     }
     check(Sum);
     check(Fold::new(0.0, |state: &mut f64, x: &f64| *state = 0.999 * *state + x));
+}
+
+#[test]
+fn cancellable_backend_stops_a_run_whose_kept_work_goes_on_only_for_the_same_items() {
+    let mut values = Vec::from_iter((0..1_000_000).map(rough));
+    let expected = Job::over(&values).aggregate(Sum).run(&Serial).unwrap();
+    let (cancel, control, mut kept) = (Cancel::new(), Control::new(), Partial::new());
+    let watched = |&x: &f64| {
+        cancel.cancel();
+        x
+    };
+    let job = Job::over(&values).map(watched).aggregate(Sum);
+    let stopping = Cancellable::new(Serial, &cancel);
+    assert_eq!(job.run_or_keep(&stopping, &mut kept, &control).unwrap(), None);
+    assert!((1..1_000_000).contains(&kept.done()));
+    each_native(|backend| {
+        let found = job.run_or_keep(backend, &mut kept.clone(), &control).unwrap();
+        assert_same(&found, &Some(expected));
+    });
+    values[0] += 1.0;
+    let other = Job::over(&values).map(watched).aggregate(Sum);
+    assert!(matches!(other.run_or_keep(&Serial, &mut kept, &control), Err(Error::Refused { .. })));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Aggregators that engines run by themselves, on the values that are hardest for them.
 
 use mithra::Error;
+use mithra::aggregate::TracedVec;
 use mithra::prelude::*;
 
 use crate::backends::{each, each_engine};
@@ -39,6 +40,24 @@ fn traced_maps_compose_in_order_across_block_edges() {
             assert_eq!(job(len).run(backend).unwrap(), expected);
         }
     });
+}
+
+#[test]
+fn traced_vector_has_the_bits_of_a_traced_array_and_checks_its_lengths() {
+    let lift = |[z, u]: [Var; 2]| [z, z * u];
+    let merge = |[a, b]: [Var; 2], [c, d]: [Var; 2]| [(a - c).sin(), b * 0.5 + d];
+    let pair = |k: &mithra::Tracer, first| [k.column(first), k.column(first + 1)];
+    let lifted = Kernel::trace(|k| lift(pair(k, 0)).to_vec()).unwrap();
+    let merged = Kernel::trace(|k| merge(pair(k, 0), pair(k, 2)).to_vec()).unwrap();
+    let of_width = |width| TracedVec::new(Associative, width, &lifted, &merged).unwrap();
+    let draws = Kernel::trace(|k| [k.normal(), k.uniform()]).unwrap();
+    let job = || Job::over(0..5003).apply(&draws);
+    let array = job().aggregate(Traced::new(Associative, lift, merge).unwrap()).run(&Serial);
+    let expected = array.unwrap().map(Vec::from);
+    each(|backend| assert_same(&job().aggregate(of_width(2)).run(backend).unwrap(), &expected));
+    assert!(matches!(job().aggregate(of_width(3)).run(&Serial), Err(Error::Invalid { .. })));
+    let short = Kernel::trace(|k| vec![k.column(0)]).unwrap();
+    assert!(TracedVec::new(Associative, 2, &lifted, &short).is_err());
 }
 
 #[test]

@@ -12,6 +12,16 @@ fn line(values: &[f64]) -> Points {
 }
 
 #[test]
+fn distances_are_listed_point_by_point() {
+    let centres = vec![vec![0.0, 0.0], vec![3.0, 0.0]];
+    let own = Points::from_rows(&centres).unwrap();
+    let fitted = KMeans::starting_at(centres).fit(&own, &cpu()).unwrap();
+    let others = Points::from_rows([[3.0, 4.0], [-1.0, 0.0]]).unwrap();
+    assert_eq!(fitted.distances(&others, &cpu()).unwrap(), [5.0, 4.0, 1.0, 4.0]);
+    assert!(fitted.distances(&line(&[1.0]), &cpu()).is_err());
+}
+
+#[test]
 fn every_reference_case_matches_in_both_precisions() {
     for case in reference::rows("kmeans") {
         let rows = reference::points(case.text("dataset"));

@@ -1,5 +1,6 @@
 //! The maths functions, the random stream and the tracer, against values from outside mithra.
 
+mod composed;
 mod distributions;
 mod passes;
 mod pins;

@@ -160,6 +160,19 @@ fn price_of_each_product_has_not_moved() -> Result<()> {
     Ok(())
 }
 
+/// Python's tests hold the same job to the same file.
+#[test]
+fn mean_of_the_readmes_program_has_not_moved() -> Result<()> {
+    let call = Kernel::trace(|k| {
+        let (rate, vol) = (k.param("rate", 0.05), k.param("vol", 0.2));
+        let terminal = 100.0 * (rate - 0.5 * vol * vol + vol * k.normal()).exp();
+        (-rate).exp() * (terminal - 100.0).max(0.0)
+    })?;
+    let moments = Job::over(0..100_000).apply(&call).aggregate(Moments).run(&mithra::auto())?;
+    assert_pinned("kernels/readme_mean.txt", &format!("{:?}", moments.mean().unwrap()));
+    Ok(())
+}
+
 #[test]
 fn fitted_models_have_not_moved_and_stored_ones_open() -> Result<()> {
     let rows = Vec::from_iter((0..12).map(|n| vec![Draws::new(0, n).normal(), n as f64]));

@@ -7,8 +7,8 @@ use mithra::prelude::*;
 use crate::reference;
 
 const BOUND: f64 = 2.0;
-const BITS: usize = 128;
-const MODE: RoundingMode = RoundingMode::ToEven;
+pub const BITS: usize = 128;
+pub const MODE: RoundingMode = RoundingMode::ToEven;
 
 struct Function {
     name: &'static str,
@@ -145,7 +145,7 @@ fn ulp(x: f64, digits: i32, least: i32) -> f64 {
 }
 
 /// Scaled first, so that the library never sees a subnormal.
-fn big(x: f64) -> BigFloat {
+pub fn big(x: f64) -> BigFloat {
     let scale = if x.abs() < 1e-200 { 2_f64.powi(200) } else { 1.0 };
     BigFloat::from_f64(x * scale, BITS).div(&BigFloat::from_f64(scale, BITS), BITS, MODE)
 }
@@ -154,7 +154,7 @@ fn double_error(function: &Function, x: f64, constants: &mut Consts) -> f64 {
     ulps((function.double)(x), &(function.exact)(&big(x), BITS, MODE, constants), (function.std)(x))
 }
 
-fn ulps(found: f64, exact: &BigFloat, about: f64) -> f64 {
+pub fn ulps(found: f64, exact: &BigFloat, about: f64) -> f64 {
     let gap = big(found).sub(exact, BITS, MODE);
     let error = gap.abs().div(&big(ulp(about, 53, -1022)), BITS, MODE);
     if error.is_zero() { 0.0 } else { error.to_string().parse().unwrap() }
@@ -199,7 +199,7 @@ fn check_singles(stride: u64) {
     assert!(past.is_empty(), "{past:?}");
 }
 
-fn single_error(found: f32, exact: f64, scale: f64) -> f64 {
+pub fn single_error(found: f32, exact: f64, scale: f64) -> f64 {
     match (f64::from(found) - exact).abs() / ulp(scale, 24, -126) {
         error if error.is_finite() => error,
         _ if found == exact as f32 || found.is_nan() && exact.is_nan() => 0.0,

@@ -17,7 +17,7 @@
 //! | [`ExactSums`] | A group's number, then numbers | [`Sums`] | Commutative |
 //! | [`Collect`] | Any | `Vec`, in input order | Associative |
 //! | [`Reduce`] | Any | `Option` of the same type | As stated |
-//! | [`Traced`] | `f64`, or arrays of them | `Option` of its state | As stated |
+//! | [`Traced`], [`TracedVec`] | `f64`, or vectors of them | `Option` of its state | As stated |
 //! | [`Fold`] | Any | Its state | NoLaw |
 //! | [`ByKey`]`(a)` | `(key, value)` | `Vec<(key, output)>`, sorted | That of `a` |
 //! | [`Each`]`(a)`, [`At`]`(i, a)` | Vectors | An output for each entry; for one | That of `a` |
@@ -76,7 +76,7 @@ use roles::{Digest, Folder, GROUP, Group, Keys, Outputs, Reduction, TallySums, T
 pub use sum::{PlainSum, Sum, Summand};
 pub use tallies::{Binned, Tallied, Tallies};
 pub use top_k::TopK;
-pub use traced::{Inputs, Traced};
+pub use traced::{Inputs, Traced, TracedVec};
 pub use vector::Vector;
 pub use weighted::{WeightedBins, WeightedHistogram};
 

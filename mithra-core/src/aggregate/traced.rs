@@ -4,11 +4,11 @@ use std::borrow::Borrow;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::Aggregate;
 use super::roles::{Digest, Outputs, Reduction};
-use crate::error::Result;
+use super::{Aggregate, Vector};
+use crate::error::{Error, Result};
 use crate::fingerprint::describe_formula;
-use crate::kernel::Var;
+use crate::kernel::{Kernel, Var};
 use crate::law::Law;
 use crate::math::canonical;
 use crate::program::formula::Formula;
@@ -85,7 +85,7 @@ impl<L: Law, I: Inputs, const N: usize> Traced<L, I, N> {
     ///
     /// # Errors
     ///
-    /// [`Error::Invalid`](crate::Error::Invalid) if `N` is 0, or if a closure draws or loops
+    /// [`Error::Invalid`] if `N` is 0, or if a closure draws or loops
     /// through the tracer of some kernel.
     #[track_caller]
     pub fn new(
@@ -139,7 +139,104 @@ impl<V: Borrow<I::Value>, L: Law, I: Inputs, const N: usize> Aggregate<V> for Tr
     }
 
     fn identify(&self, digest: &mut Digest) {
-        describe_formula(&self.formulas.lift, digest.bytes("Traced"));
-        describe_formula(&self.formulas.merge, digest);
+        identify(&self.formulas, digest);
+    }
+}
+
+fn identify(formulas: &Formulas, digest: &mut Digest) {
+    describe_formula(&formulas.lift, digest.bytes("Traced"));
+    describe_formula(&formulas.merge, digest);
+}
+
+/// [`Traced`] for values and states whose lengths are known only at run time. It gives the same bits.
+///
+/// ```
+/// use mithra::aggregate::TracedVec;
+/// use mithra::prelude::*;
+///
+/// let lift = Kernel::trace(|k| vec![k.column(0), k.column(1)])?;
+/// let merge = Kernel::trace(|k| Vec::from_iter((0..2).map(|i| k.column(i).max(k.column(2 + i)))))?;
+/// let corner = TracedVec::new(Associative, 2, &lift, &merge)?;
+/// let points = Kernel::trace(|k| vec![k.index(), 1.0 - k.index()])?;
+/// assert_eq!(Job::over(0..10).apply(points).aggregate(corner).run(&mithra::auto())?, Some(vec![9.0, 1.0]));
+/// # Ok::<(), mithra::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct TracedVec<L> {
+    formulas: Arc<Formulas>,
+    marker: PhantomData<L>,
+}
+
+impl<L: Law> TracedVec<L> {
+    /// For values of `width` numbers. One of another length ends the job with [`Error::Invalid`].
+    ///
+    /// Its parts are kernels, so they can be stored and sent. The columns of `lift` are a value's
+    /// numbers, and those of `merge` are the earlier state's and then the later one's.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Traced::new`], and if `merge` gives another number of entries than `lift`.
+    pub fn new(
+        _: L,
+        width: usize,
+        lift: &Kernel<Vec<f64>>,
+        merge: &Kernel<Vec<f64>>,
+    ) -> Result<Self> {
+        let len = lift.outputs();
+        let (lift, merge) = (Formula::of(width, lift)?, Formula::of(2 * len, merge)?);
+        if merge.outputs.len() != len {
+            let rule = format!("it must be {len}, that of the state of one value");
+            return Err(Error::invalid("the length of a merged state", merge.outputs.len(), rule));
+        }
+        Ok(Self { formulas: Arc::new(Formulas { lift, merge }), marker: PhantomData })
+    }
+}
+
+impl<V: Vector<Entry = f64>, L: Law> Aggregate<V> for TracedVec<L> {
+    /// With the length of any value that was unfit.
+    type State = (Option<Vec<f64>>, Option<usize>);
+    type Law = L;
+    type Output = Option<Vec<f64>>;
+
+    fn empty(&self) -> Self::State {
+        (None, None)
+    }
+
+    fn add(&self, state: &mut Self::State, value: &V, _: u64) {
+        let (lift, value) = (&self.formulas.lift, value.entries());
+        if value.len() != lift.inputs {
+            return state.1 = state.1.or(Some(value.len()));
+        }
+        let mut lifted = vec![0.0; lift.outputs.len()];
+        lift.evaluate(value, &[], &mut lifted);
+        Aggregate::<V>::merge(self, state, (Some(lifted), None));
+    }
+
+    fn merge(&self, left: &mut Self::State, right: Self::State) {
+        left.1 = left.1.or(right.1);
+        match (&mut left.0, right.0) {
+            (Some(left), Some(right)) => self.formulas.merge.evaluate(&left.clone(), &right, left),
+            (left, right) => *left = left.take().or(right),
+        }
+    }
+
+    fn output(&self, (state, unfit): Self::State) -> Result<Self::Output> {
+        let Some(len) = unfit else {
+            return Ok(state.map(|numbers| numbers.into_iter().map(canonical).collect()));
+        };
+        let rule = format!("it must be {}", self.formulas.lift.inputs);
+        Err(Error::invalid("the length of a traced aggregator's value", len, rule))
+    }
+
+    fn reduction<'a>(&'a self, outputs: &Outputs<'a, V>) -> Option<Reduction<'a, Self::State>> {
+        let reducer = Reducer::Traced(outputs.range.clone(), self.formulas.clone());
+        let state = |_, words: &[u64]| {
+            Some((Some(words.iter().copied().map(f64::from_bits).collect()), None))
+        };
+        (outputs.range.len() == self.formulas.lift.inputs).then(|| Reduction::of(reducer, state))
+    }
+
+    fn identify(&self, digest: &mut Digest) {
+        identify(&self.formulas, digest.bytes("Vec"));
     }
 }

@@ -3,6 +3,7 @@
 //! A backend only schedules. The job itself cuts each range into the nodes of its tree and joins
 //! them, so no schedule can change a bit of the result.
 
+mod cancellable;
 mod monitor;
 mod pace;
 pub(crate) mod schedule;
@@ -11,6 +12,7 @@ pub(crate) mod task;
 use std::ops::Range;
 
 use crate::error::Result;
+pub use cancellable::Cancellable;
 pub(crate) use monitor::Monitor;
 pub(crate) use task::{Fork, Mode, Step, Work};
 pub use task::{Task, Worker};

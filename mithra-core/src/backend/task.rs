@@ -48,6 +48,8 @@ pub struct Task<'a> {
     pub(crate) positions: Range<u64>,
     pub(crate) keyed: bool,
     pub(crate) launch: Option<&'a Launch<'a>>,
+    /// Whether a backend that it has passed through wants it stopped.
+    pub(crate) is_cancelled: &'a (dyn Fn() -> bool + Sync),
 }
 
 impl<'a> Task<'a> {
@@ -58,7 +60,14 @@ impl<'a> Task<'a> {
 
     /// Whether to hand out no more work: the run was cancelled, or something failed or panicked.
     pub fn is_stopped(&self) -> bool {
-        self.monitor.is_halted() || self.monitor.has_failed()
+        self.is_halted() || self.monitor.has_failed()
+    }
+
+    fn is_halted(&self) -> bool {
+        if (self.is_cancelled)() {
+            self.monitor.halt();
+        }
+        self.monitor.is_halted()
     }
 
     /// Adds a line to the run's [`Report`](crate::Report), unless it is there already.
@@ -108,9 +117,7 @@ impl<'a> Internals<'a> for Task<'a> {
             on_host,
             grain: engine.as_ref().map_or(1, |engine| engine.grain()),
             stepper: self.work.stepper(engine.map(|engine| engine as _)),
-            monitor: self.monitor,
-            positions: self.positions.clone(),
-            leaf: self.plan.leaf(),
+            task: self,
             pace: Pace::new(if on_host { self.monitor.stride.load(Relaxed) } else { 1 }, target),
         }
     }
@@ -127,9 +134,7 @@ impl<'a> Internals<'a> for Task<'a> {
 /// Runs ranges of a [`Task`] on one thread.
 pub struct Worker<'a> {
     stepper: Box<dyn Step + 'a>,
-    monitor: &'a Monitor<'a>,
-    positions: Range<u64>,
-    leaf: u64,
+    task: &'a Task<'a>,
     pub(super) grain: u64,
     pub(super) on_host: bool,
     pace: Pace,
@@ -149,7 +154,7 @@ impl Worker<'_> {
     /// If a device fails, or the range is not the run's. A failure of the map or the source
     /// [stops](Task::is_stopped) the task instead.
     pub fn run(&mut self, positions: Range<u64>) -> Result<()> {
-        let all = &self.positions;
+        let all = &self.task.positions;
         if !positions.is_empty() && (positions.start < all.start || positions.end > all.end) {
             let rule = format!("it must lie within {all:?}");
             return Err(Error::invalid("a worker's range", format_args!("{positions:?}"), rule));
@@ -164,7 +169,7 @@ impl Worker<'_> {
 
     /// The same for the run's workers on the host.
     pub(super) fn host_stride(&self) -> u64 {
-        self.monitor.stride.load(Relaxed)
+        self.task.monitor.stride.load(Relaxed)
     }
 
     pub(super) fn walk(&mut self, mut rest: Range<u64>, mode: Mode) -> Result<()> {
@@ -176,18 +181,19 @@ impl Worker<'_> {
             }
         }
 
+        let monitor = self.task.monitor;
         loop {
-            rest.end = rest.end.min(self.monitor.limit());
-            if rest.is_empty() || self.monitor.is_halted() {
+            rest.end = rest.end.min(monitor.limit());
+            if rest.is_empty() || self.task.is_halted() {
                 return Ok(());
             }
             let len = self.next_len(&rest);
-            let (started, guard) = (Instant::now(), HaltOnDrop(self.monitor));
+            let (started, guard) = (Instant::now(), HaltOnDrop(monitor));
             let held = self.stepper.step(rest.start..rest.start + len, mode);
             std::mem::forget(guard);
             self.pace.record(len, started.elapsed(), held?);
             if self.on_host {
-                self.monitor.stride.store(self.stride(), Relaxed);
+                monitor.stride.store(self.stride(), Relaxed);
             }
             rest.start += len;
         }
@@ -195,9 +201,10 @@ impl Worker<'_> {
 
     /// The length of a node at the start of `rest`, or else of a part of its first leaf.
     fn next_len(&self, rest: &Range<u64>) -> u64 {
+        let leaf = self.task.plan.leaf();
         match first_node(rest).min(self.stride()) {
-            node if node >= self.leaf => node,
-            _ => (self.leaf - rest.start % self.leaf).min(rest.end - rest.start).min(self.stride()),
+            node if node >= leaf => node,
+            _ => (leaf - rest.start % leaf).min(rest.end - rest.start).min(self.stride()),
         }
     }
 }

@@ -87,7 +87,15 @@ impl<'a, S: Source, M: Map<S::Item>, A: Aggregate<M::Value>> Execution<'a, S, M,
         let Self { monitor, plan, .. } = *self;
         let keyed = is_keyed::<M::Value, A>();
         let launch = self.launch.as_ref();
-        let task = Task { work: self, monitor, plan, positions: positions.clone(), keyed, launch };
+        let task = Task {
+            work: self,
+            monitor,
+            plan,
+            positions: positions.clone(),
+            keyed,
+            launch,
+            is_cancelled: &|| false,
+        };
         let gaps = || self.results.gaps(positions.start..positions.end.min(monitor.limit()));
         // After a failure, all that comes before it must still run: an earlier item may fail too.
         loop {

@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::finish::Finish;
 use crate::law::{Admits, Law, Splittable};
 use crate::map::{Map, RunsOn};
-use crate::source::Input;
+use crate::source::{Input, Source};
 use crate::tree::{Partial, Plan};
 
 impl<S, M, A, F> Job<S, M, A, F>
@@ -59,6 +59,40 @@ where
         self.check_complete(&partial)?;
         let output = self.output_of_partitions(vec![partial])?;
         Ok((output, Report { elapsed: started.elapsed(), ..report }))
+    }
+
+    /// [`run`](Self::run) under a `control`. If that cancels it, it gives `None` and leaves the finished
+    /// work in `kept`, from which a later call goes on.
+    ///
+    /// Unlike [`resume`](Self::resume), it hashes no item unless it has work to keep or to take up. So
+    /// it suits a run over stored data that will seldom be cancelled.
+    ///
+    /// # Errors
+    ///
+    /// As for `resume`. A run that began with no work then keeps none.
+    pub fn run_or_keep<B: Backend + ?Sized>(
+        &self,
+        backend: &B,
+        kept: &mut Partial<A::State>,
+        control: &Control<'_>,
+    ) -> Result<Option<F::Output>>
+    where
+        S: Source,
+        M::Code: RunsOn<B>,
+    {
+        if !kept.is_empty() {
+            let complete = self.resume(backend, kept, control)?.complete;
+            return complete.then(|| self.output(std::mem::take(kept))).transpose();
+        }
+        let mut work = Partial::new();
+        if self.advance(&backend, 0..u64::MAX, &mut work, control, None)?.complete {
+            return self.output_of_partitions(vec![work]).map(Some);
+        }
+        work.with_evidence(|work| {
+            self.advance_attested(&backend, 0..0, work, &Control::new(), None)
+        })?;
+        *kept = work;
+        Ok(None)
     }
 
     /// Runs whatever `partial` lacks, until the end or until it is cancelled.

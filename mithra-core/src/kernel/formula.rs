@@ -10,6 +10,11 @@ impl Formula {
     #[track_caller]
     pub(crate) fn trace(inputs: usize, body: impl FnOnce(&[Var]) -> Vec<Var>) -> Result<Self> {
         let kernel = Kernel::trace(|k| body(&Vec::from_iter((0..inputs).map(|i| k.column(i)))))?;
+        Self::of(inputs, &kernel)
+    }
+
+    /// What a kernel makes of its first `inputs` columns.
+    pub(crate) fn of(inputs: usize, kernel: &Kernel<Vec<f64>>) -> Result<Self> {
         // As traced, since a fingerprint has the formula's steps.
         let (program, parameters) = kernel.callee();
         let constants = constants(program, parameters);
@@ -22,10 +27,13 @@ impl Formula {
             let rule = "it may use only its arguments and constants";
             Error::invalid(
                 "a traced aggregator",
-                "one that uses a kernel's inputs, arrays or loops",
+                "one that uses a kernel's inputs, integers, arrays or loops",
                 rule,
             )
         };
+        if !program.tallies.is_empty() {
+            return Err(impure());
+        }
         let mut steps = Vec::new();
         for statement in &program.body {
             let &Statement::Let(id) = statement else { return Err(impure()) };

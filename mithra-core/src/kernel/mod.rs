@@ -2,6 +2,7 @@
 
 mod access;
 mod call;
+mod composed;
 mod control;
 pub(crate) mod derivatives;
 mod distributions;
@@ -15,6 +16,7 @@ mod stored;
 mod tally;
 mod trace;
 mod tracer;
+mod value;
 mod var;
 
 use std::fmt;
@@ -25,10 +27,10 @@ use std::sync::{Arc, OnceLock};
 use crate::error::Error;
 use crate::error::{BoxError, Result};
 use crate::map::{FirstKernel, Map, Portable};
-pub use crate::program::Precision;
 use crate::program::ir::{Ir, TableId};
 use crate::program::launch::{Bound, Feed};
 use crate::program::parameters::Parameters;
+pub use crate::program::{Precision, SourceLine};
 use crate::program::{passes, text};
 use crate::source::Row;
 use crate::transform::Callee;
@@ -40,6 +42,7 @@ pub use outputs::{KernelValue, Outputs};
 pub use shapes::LoopState;
 pub use tally::Tally;
 pub use tracer::Tracer;
+pub use value::{Value, Word};
 pub use var::{Condition, Var};
 
 /// A numeric map, traced once into a program that every backend can run.
@@ -168,6 +171,18 @@ impl<V> Kernel<V> {
         self.program.traced.outputs.len()
     }
 
+    /// For each stored column that it needs, whether that must be of integers.
+    pub fn integer_columns(&self) -> impl Iterator<Item = bool> {
+        let program = &self.program.traced;
+        (0..program.columns).map(|column| program.integer_columns.contains(&column))
+    }
+
+    /// Whether each of its outputs is an integer.
+    pub fn integer_outputs(&self) -> impl Iterator<Item = bool> {
+        let program = &self.program.traced;
+        program.outputs.iter().map(|&id| program.is_integer(id))
+    }
+
     /// The number of draws that one path makes and uses, if each loop runs to its cap.
     pub fn dimensions(&self) -> u64 {
         self.program.traced.draws(&self.program.traced.body)
@@ -254,7 +269,7 @@ impl<V> Kernel<V> {
 fn build<O: Outputs>(body: impl FnOnce(&Tracer) -> O, keep_dead: bool) -> Result<(Ir, Parameters)> {
     let (mut trace, outputs) = trace::record(|| body(&Tracer { thread: PhantomData }).flattened());
     let Some(outputs) = trace.ids(&outputs) else { trace::escaped() };
-    trace.builder.origin = Some(std::panic::Location::caller());
+    trace.builder.origin = Some(SourceLine::caller());
     trace.builder.finish(outputs, keep_dead)
 }
 

@@ -2,10 +2,10 @@
 
 use std::cell::RefCell;
 use std::marker::PhantomData;
-use std::panic::Location;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use super::var::Var;
+use crate::program::SourceLine;
 use crate::program::builder::Builder;
 use crate::program::ir::{Id, Op, Origin};
 
@@ -46,7 +46,7 @@ pub(super) fn record<R>(body: impl FnOnce() -> R) -> (Trace, R) {
 /// escaped its scope.
 #[track_caller]
 pub(super) fn with<R>(action: impl FnOnce(&mut Trace) -> Option<R>) -> R {
-    let origin = Some(Location::caller());
+    let origin = Some(SourceLine::caller());
     with_last_line(|trace| {
         trace.builder.origin = trace.line.or(origin);
         action(trace)
@@ -65,10 +65,36 @@ pub(super) fn refuse(error: crate::Error) {
 /// Has all that `body` traces count as the caller's line.
 #[track_caller]
 pub(super) fn as_one_line<R>(body: impl FnOnce() -> R) -> R {
-    let outer = with(|trace| Some(std::mem::replace(&mut trace.line, trace.builder.origin)));
+    at_line(with(|trace| Some(trace.builder.origin)), body)
+}
+
+#[track_caller]
+fn at_line<R>(line: Origin, body: impl FnOnce() -> R) -> R {
+    let outer = with(|trace| Some(std::mem::replace(&mut trace.line, line)));
     let result = body();
     with(|trace| Some(std::mem::replace(&mut trace.line, outer)));
     result
+}
+
+impl SourceLine {
+    /// Has all that `body` traces count as this line, in errors and in a kernel's listing. It is for
+    /// a front end in another language.
+    ///
+    /// ```
+    /// use mithra::kernel::SourceLine;
+    ///
+    /// let line = SourceLine::named("fees.py:7".into());
+    /// let fee = mithra::Kernel::trace(|k| line.traces(|| k.table("fees", &[5.0]).get(k.index())))?;
+    /// assert!(fee.evaluate(3).unwrap_err().to_string().ends_with("(traced at fees.py:7)"));
+    /// # Ok::<(), mithra::Error>(())
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If no kernel is being traced.
+    pub fn traces<R>(self, body: impl FnOnce() -> R) -> R {
+        at_line(Some(self), body)
+    }
 }
 
 /// [`with`], for the line of the last action.

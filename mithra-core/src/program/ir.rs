@@ -1,6 +1,5 @@
 //! The form of a program: typed values in SSA form, with structured loops.
 
-use std::panic::Location;
 use std::sync::Arc;
 
 pub use super::ids::{ArrayId, Id, NetId, ParamId, RuleId, TableId, TallyId};
@@ -11,7 +10,7 @@ use crate::random::DigitalNet;
 use crate::random::site::{Distribution, Site};
 
 /// The user's line that traced something. A kernel that was read from its stored form has none.
-pub(crate) type Origin = Option<&'static Location<'static>>;
+pub(crate) type Origin = Option<super::SourceLine>;
 
 /// How a value is made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -21,6 +21,7 @@ pub(crate) mod parameters;
 pub(crate) mod passes;
 mod precision;
 pub(crate) mod reducer;
+mod source_line;
 mod spans;
 pub(crate) mod stored;
 mod tabulate;
@@ -30,3 +31,4 @@ mod verify;
 
 pub use column::Column;
 pub use precision::Precision;
+pub use source_line::SourceLine;

@@ -2,8 +2,7 @@
 
 use serde_json::Value;
 
-use super::Shown;
-use super::results::Found;
+use crate::finance::results::{Found, Shown};
 use crate::monte_carlo::Statistic;
 
 /// What ends a result's name, and what it then has.

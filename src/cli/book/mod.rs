@@ -1,8 +1,6 @@
 //! A book's results, as a table, as JSON lines or as CSV.
 
 mod json;
-mod results;
-mod sheet;
 
 use std::fmt;
 use std::io::{self, Write};
@@ -11,9 +9,9 @@ use std::process::ExitCode;
 use super::{print_json, tell};
 use crate::BoxError;
 use crate::data::Output;
-use crate::finance::{AS_PRODUCT, Book, MarketData, Total, Valuation};
-use crate::monte_carlo::{Estimate, Statistic};
-use results::{Column, Found, GREEKS, RISKS};
+use crate::finance::results::{Column, Found, Shown};
+use crate::finance::{AS_PRODUCT, Book, BookTable, Total, Valuation};
+use crate::monte_carlo::Statistic;
 
 const WIDTH: usize = 22;
 
@@ -36,31 +34,11 @@ pub struct BookPrinter<'a> {
     book: &'a Book,
     out: &'a mut dyn Write,
     json: bool,
-    columns: &'static [Column],
+    greeks: bool,
     total: Option<Total>,
-    sheet: Option<(sheet::Sheet, Output)>,
+    sheet: Option<(BookTable<'a>, Output)>,
     started: bool,
     failed: bool,
-}
-
-/// What is to be shown of a trade, or of the `total`.
-struct Shown<'a> {
-    valuation: &'a Valuation,
-    total: Option<&'a Total>,
-    priced: Result<&'a Estimate, String>,
-    warnings: Vec<String>,
-    columns: &'static [Column],
-    market: Option<&'a MarketData>,
-}
-
-impl Shown<'_> {
-    /// Word that the trade has expired, or of how many in the total have.
-    fn expiry(&self) -> Option<String> {
-        match self.total.map_or(0, Total::expired) {
-            0 => self.valuation.expired.then(|| "expired".into()),
-            count => Some(format!("{count} expired")),
-        }
-    }
 }
 
 impl<'a> BookPrinter<'a> {
@@ -70,7 +48,7 @@ impl<'a> BookPrinter<'a> {
             book,
             out,
             json: false,
-            columns: &[],
+            greeks: false,
             total: None,
             sheet: None,
             started: false,
@@ -87,8 +65,7 @@ impl<'a> BookPrinter<'a> {
     /// Whether to print the Greeks too, or a dated book's risks.
     #[must_use]
     pub fn with_greeks(self, greeks: bool) -> Self {
-        let columns = if self.book.market().is_some() { RISKS } else { GREEKS };
-        Self { columns: if greeks { columns } else { &[] }, ..self }
+        Self { greeks, ..self }
     }
 
     /// Whether to end with the book's [`Total`].
@@ -100,7 +77,10 @@ impl<'a> BookPrinter<'a> {
     /// Also writes it all as CSV, at the end.
     #[must_use]
     pub fn with_csv(self, output: Option<Output>) -> Self {
-        Self { sheet: output.map(|output| (sheet::Sheet::default(), output)), ..self }
+        Self {
+            sheet: output.map(|output| (BookTable::new(self.book, self.greeks), output)),
+            ..self
+        }
     }
 
     /// Prints a trade under its line's number. A bad one is on standard error too.
@@ -122,33 +102,21 @@ impl<'a> BookPrinter<'a> {
         if let Some(total) = self.total.take() {
             total.valuation().iter().try_for_each(|book| self.show(book, Some(&total)))?;
         }
-        self.sheet.map(|(sheet, output)| sheet.write(output)).transpose()?;
+        if let Some((table, output)) = self.sheet {
+            let (header, rows) = table.into_rows();
+            output.write_csv(&header, rows)?;
+        }
         Ok(if self.failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }
 
     fn show(&mut self, valuation: &Valuation, total: Option<&Total>) -> io::Result<()> {
-        let priced = valuation.estimate.as_ref().map_err(|error| {
-            let problem = error.problem().replace(AS_PRODUCT, "as --product ");
-            problem.replace("give the order of the dates", "pass --date-order dmy or mdy")
-        });
-        let mut warnings =
-            priced.as_ref().map_or(Vec::new(), |found| results::warnings(found, self.columns));
-        let counts = [
-            (Total::refused as fn(&Total) -> u64, "not priced, and left out"),
-            (Total::doubtful, "in doubt"),
-        ];
-        for (count, are) in counts.map(|(count, are)| (total.map_or(0, count), are)) {
-            warnings.extend((count > 0).then(|| format!("trades that are {are}: {count}")));
+        let mut shown = Shown::new((self.book, self.greeks), valuation, total);
+        if let Err(problem) = &mut shown.priced {
+            *problem = problem
+                .replace(AS_PRODUCT, "as --product ")
+                .replace("give the order of the dates", "pass --date-order dmy or mdy");
         }
-        let shown = Shown {
-            valuation,
-            total,
-            priced,
-            warnings,
-            columns: self.columns,
-            market: self.book.market(),
-        };
-        self.sheet.iter_mut().for_each(|(sheet, _)| sheet.add(&shown));
+        self.sheet.iter_mut().for_each(|(table, _)| table.show(&shown));
         if self.json { print_json(self.out, shown.fields()) } else { self.print_text(&shown) }?;
         self.out.flush()?;
         if let (Err(error), Err(problem)) = (&valuation.estimate, &shown.priced) {
@@ -164,7 +132,7 @@ impl<'a> BookPrinter<'a> {
     fn print_text(&mut self, shown: &Shown<'_>) -> io::Result<()> {
         let (out, valuation) = (&mut *self.out, shown.valuation);
         let (greeks, risks): (Vec<&Column>, Vec<_>) =
-            self.columns.iter().partition(|column| column.name == column.label);
+            shown.columns.iter().partition(|column| column.name == column.label);
         if !std::mem::replace(&mut self.started, true) {
             let names =
                 String::from_iter(greeks.iter().map(|column| format!("  {:>WIDTH$}", column.name)));

@@ -1,6 +1,7 @@
 //! The kinds of trade, and the columns of each.
 
 use std::fmt;
+use std::str::FromStr;
 
 use super::unused::Contract;
 
@@ -80,6 +81,23 @@ impl Family {
             Self::Merton => &["merton", "european", "vanilla"],
             Self::Swaption => &["swaption", "bermudan"],
         }
+    }
+}
+
+impl FromStr for Family {
+    type Err = crate::Error;
+
+    fn from_str(text: &str) -> crate::Result<Self> {
+        use Family::*;
+        let all =
+            [European, Asian, Barrier, BarrierDiscrete, Basket, Heston, American, Merton, Swaption];
+        all.into_iter().find(|family| family.contract().name.eq_ignore_ascii_case(text)).ok_or_else(
+            || {
+                let rule =
+                    format!("it must be one of {}", all.map(|own| own.contract().name).join(", "));
+                crate::Error::invalid("product", format_args!("{text:?}"), rule)
+            },
+        )
     }
 }
 

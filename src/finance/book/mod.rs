@@ -3,6 +3,7 @@
 mod dated;
 mod family;
 mod pricing;
+pub(crate) mod results;
 mod run;
 mod total;
 mod trade;
@@ -17,6 +18,7 @@ use super::{MarketData, Model, Positions};
 use crate::data::{DateOrder, InputFile, Result, Sheet};
 pub use family::Family;
 pub use pricing::{BookPricing, Valuation};
+pub use results::BookTable;
 pub use run::BookRun;
 pub use total::Total;
 pub use trade::Trade;

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use mithra_core::plumbing::Digest;
 
 use super::{Book, BookRun, Markets, Trade};
+use crate::backend::Cancellable;
 use crate::finance::{Exposure, Pricing};
 use crate::job::Cancel;
 use crate::monte_carlo::{Estimate, Goal, Sequence};
@@ -131,43 +132,33 @@ impl BookPricing {
 
     /// A run that hands each result over as it comes, and can be saved and cancelled.
     pub fn start<'a>(&'a self, book: &'a Book) -> BookRun<'a> {
-        BookRun { pricing: self, book, checkpoint: None, cancel: None }
+        BookRun { pricing: self, book, checkpoint: None, cancel: Cancel::new() }
     }
 
     /// Prices one trade, on any backend.
     pub fn value(&self, trade: &Trade<'_>, backend: &dyn Backend) -> Valuation {
-        self.timed(trade, None, backend)
+        let started = Instant::now();
+        let found = self.estimate(trade, backend).map_err(|error| trade.locate(error));
+        trade.valuation(found, started.elapsed())
     }
 
     /// The same, unless it is cancelled first.
     pub(super) fn finished(
         &self,
         trade: &Trade<'_>,
-        cancel: Option<&Cancel>,
+        cancel: &Cancel,
         backend: &dyn Backend,
     ) -> Option<Valuation> {
-        let goes_on = || !cancel.is_some_and(Cancel::is_cancelled);
+        let goes_on = || !cancel.is_cancelled();
         let is_whole = |found: &Valuation| {
             goes_on() || found.estimate.as_ref().is_ok_and(|found| found.report.complete)
         };
-        goes_on().then(|| self.timed(trade, cancel, backend)).filter(is_whole)
-    }
-
-    fn timed(
-        &self,
-        trade: &Trade<'_>,
-        cancel: Option<&Cancel>,
-        backend: &dyn Backend,
-    ) -> Valuation {
-        let started = Instant::now();
-        let found = self.estimate(trade, cancel, backend).map_err(|error| trade.locate(error));
-        trade.valuation(found, started.elapsed())
+        goes_on().then(|| self.value(trade, &Cancellable::new(backend, cancel))).filter(is_whole)
     }
 
     fn estimate(
         &self,
         trade: &Trade<'_>,
-        cancel: Option<&Cancel>,
         backend: &dyn Backend,
     ) -> data::Result<(Estimate, Vec<Exposure>)> {
         let goal = match self.tolerance {
@@ -187,7 +178,7 @@ impl BookPricing {
             .with_seed(self.seed)
             .with_variance_reduction(self.reduce_variance)
             .with_fitting_paths(fitting);
-        (pricing.batched, pricing.cancel) = (self.total, cancel.cloned());
+        pricing.batched = self.total;
         let pricing = match (self.greeks, is_dated) {
             (false, _) => pricing,
             (true, false) => pricing.with_greeks(),

@@ -27,7 +27,7 @@ pub struct BookRun<'a> {
     pub(super) pricing: &'a BookPricing,
     pub(super) book: &'a Book,
     pub(super) checkpoint: Option<&'a mut Checkpoint>,
-    pub(super) cancel: Option<Cancel>,
+    pub(super) cancel: Cancel,
 }
 
 impl<'a> BookRun<'a> {
@@ -39,7 +39,7 @@ impl<'a> BookRun<'a> {
 
     /// Ends the run when `cancel` is set, with no result for the trades that are not finished.
     pub fn cancelled_by(self, cancel: &Cancel) -> Self {
-        Self { cancel: Some(cancel.clone()), ..self }
+        Self { cancel: cancel.clone(), ..self }
     }
 
     /// Hands each trade's result to `take` as it comes, in the file's order. Small trades are priced side by
@@ -60,7 +60,7 @@ impl<'a> BookRun<'a> {
         }
         let core = Cpu::new()?.with_threads(1)?;
         let price = |batch: &[Trade<'_>]| {
-            let job = Job::over(batch).map(|trade| pricing.finished(trade, cancel.as_ref(), &core));
+            let job = Job::over(batch).map(|trade| pricing.finished(trade, &cancel, &core));
             job.aggregate(Collect).run(backend)
         };
         self.each(BATCH, price, take)
@@ -77,7 +77,7 @@ impl<'a> BookRun<'a> {
         take: impl FnMut(Valuation) -> Result<(), E>,
     ) -> Result<(), E> {
         let (pricing, cancel) = (self.pricing, self.cancel.clone());
-        self.each(1, |one| Ok(vec![pricing.finished(&one[0], cancel.as_ref(), backend)]), take)
+        self.each(1, |one| Ok(vec![pricing.finished(&one[0], &cancel, backend)]), take)
     }
 
     /// `price` gives `None` for a trade that was cancelled.

@@ -5,11 +5,12 @@ mod singles;
 
 use serde::{Deserialize, Serialize};
 
+use super::memory::check_room;
 use super::points::Survey;
 use super::{Points, transposed};
 use crate::aggregate::{Collect, ExactSums, TopK};
 use crate::source::Columns;
-use crate::{Backend, Error, Job, Kernel, Precision, Result, Rounds, Tracer, Var};
+use crate::{Backend, Error, Job, Kernel, NativeBackend, Precision, Result, Rounds, Tracer, Var};
 
 type Centres = Vec<Vec<f64>>;
 
@@ -131,6 +132,27 @@ impl Clustering {
         let job =
             Job::over(&data.columns).apply(label).map(|label| label as u32).aggregate(Collect);
         points.part().run_here(&job, backend)
+    }
+
+    /// The distance from each point to each centre, in `f64`: those of the first point, and so on.
+    ///
+    /// # Errors
+    ///
+    /// As for [`assign`](Self::assign), and if they would not fit in memory.
+    pub fn distances(&self, points: &Points, backend: &dyn NativeBackend) -> Result<Vec<f64>> {
+        points.check_dimensions(self.centres.first().map_or(0, Vec::len))?;
+        let bytes = 16 * u128::from(points.count()) * self.centres.len() as u128;
+        check_room("the size of the distances", bytes, "take the points in batches")?;
+        let to_centres = |row| {
+            let point = points.coordinates(row);
+            self.centres.iter().map(move |centre| {
+                centre.iter().zip(&point).map(|(a, b)| (a - b) * (a - b)).sum::<f64>().sqrt()
+            })
+        };
+        let columns = points.columns()?;
+        points
+            .part()
+            .run_here(&Job::over(&columns).flat_map(to_centres).aggregate(Collect), backend)
     }
 }
 

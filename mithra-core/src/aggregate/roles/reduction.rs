@@ -17,6 +17,21 @@ pub struct Outputs<'a, V: 'a> {
 
 type Lend<'a, V> = dyn Fn(f64, &mut dyn FnMut(&V)) + Send + Sync + 'a;
 
+impl<'a, V> Outputs<'a, V> {
+    /// Some of the outputs, if there are such, as the values of another aggregator. `filled` gives the
+    /// value whose numbers all equal its argument.
+    pub fn part<W>(
+        &self,
+        entries: Range<usize>,
+        filled: impl Fn(f64) -> W + Send + Sync + 'a,
+    ) -> Option<Outputs<'a, W>> {
+        (!entries.is_empty() && entries.end <= self.range.len()).then(|| Outputs {
+            range: self.range.start + entries.start..self.range.start + entries.end,
+            lend: Arc::new(move |x, take| take(&filled(x))),
+        })
+    }
+}
+
 impl<'a, V: Vector> Outputs<'a, V> {
     /// The output that is one entry of each vector, if they have such an entry.
     pub fn entry(&self, index: usize) -> Option<Outputs<'a, V::Entry>> {

@@ -1,9 +1,10 @@
-//! A book's results as CSV: a row for each trade, and one more for each further asset.
+//! A book's results as rows and columns.
 
 use std::collections::BTreeMap;
 
 use super::Shown;
-use crate::data::{self, Cell, Output};
+use crate::data::Cell;
+use crate::finance::{Book, Total, Valuation};
 use crate::monte_carlo::Statistic;
 
 const FIRST: [&str; 9] =
@@ -15,9 +16,25 @@ type Heading = (usize, &'static str, (String, u64), String);
 /// The cells under [`FIRST`], and each result with its column's number.
 type Row = ([Cell; 9], Vec<(usize, Statistic)>);
 
-/// The rows so far. A result has a column only once some row has it.
-#[derive(Default)]
-pub(super) struct Sheet {
+/// A book's results as a table: a row for each trade, and one more for each further asset. A result has
+/// a column, and one for its standard error, only if some row has it.
+///
+/// ```
+/// use mithra::data::{Cell, InputFile};
+/// use mithra::finance::{Book, BookPricing, BookTable, Family};
+///
+/// let file = InputFile::memory("a.csv", "kind,spot,strike,rate,dividend,volatility,expiry\ncall,110,100,0,0,0.2,0");
+/// let book = Book::open(file, Family::European)?;
+/// let mut table = BookTable::new(&book, false);
+/// BookPricing::new().run(&book, &mithra::auto())?.iter().for_each(|valuation| table.add(valuation));
+/// let (header, mut rows) = table.into_rows();
+/// assert_eq!((&header[4][..], &rows.next().unwrap()[4]), ("price", &Cell::Number(10.0)));
+/// # Ok::<(), mithra::BoxError>(())
+/// ```
+#[derive(Debug)]
+pub struct BookTable<'a> {
+    book: &'a Book,
+    greeks: bool,
     columns: BTreeMap<Heading, usize>,
     rows: Vec<Row>,
 }
@@ -30,7 +47,24 @@ fn or_blank(cell: Option<impl Into<Cell>>) -> Cell {
     cell.map_or_else(blank, Into::into)
 }
 
-impl Sheet {
+impl<'a> BookTable<'a> {
+    /// No rows yet. With `greeks` it has those, or a dated book's risks.
+    pub fn new(book: &'a Book, greeks: bool) -> Self {
+        Self { book, greeks, columns: BTreeMap::new(), rows: Vec::new() }
+    }
+
+    /// Adds a trade. One that was not priced has the reason under `warnings`.
+    pub fn add(&mut self, valuation: &Valuation) {
+        self.show(&Shown::new((self.book, self.greeks), valuation, None));
+    }
+
+    /// Adds the whole book, with `total` for its line, unless no trade was priced.
+    pub fn add_total(&mut self, total: &Total) {
+        if let Some(all) = total.valuation() {
+            self.show(&Shown::new((self.book, self.greeks), &all, Some(total)));
+        }
+    }
+
     fn column(&mut self, (kind, name): (usize, &'static str), pillar: &str) -> usize {
         // Numbers that are not negative have the order of their bits.
         let (date, price) = pillar.split_once(" at ").unwrap_or(if name == "exposures" {
@@ -43,7 +77,7 @@ impl Sheet {
         *self.columns.entry((kind, name, order, pillar.to_owned())).or_insert(next)
     }
 
-    pub(super) fn add(&mut self, shown: &Shown<'_>) {
+    pub(crate) fn show(&mut self, shown: &Shown<'_>) {
         let (valuation, first) = (shown.valuation, self.rows.len());
         let start = |asset: usize| {
             let mut cells = FIRST.map(|_| blank());
@@ -88,7 +122,8 @@ impl Sheet {
         }
     }
 
-    pub(super) fn write(self, output: Output) -> data::Result<()> {
+    /// The header and the rows. A cell with nothing in it is empty text.
+    pub fn into_rows(self) -> (Vec<String>, impl Iterator<Item = Vec<Cell>> + use<>) {
         let (mut header, mut places) =
             (Vec::from(FIRST.map(String::from)), vec![0; self.columns.len()]);
         for ((_, name, _, pillar), number) in self.columns {
@@ -98,15 +133,16 @@ impl Sheet {
                     .map(|suffix| format!("{name}{suffix} {pillar}").trim_end().to_owned()),
             );
         }
-        let rows = self.rows.into_iter().map(|(first, results)| {
+        let width = header.len();
+        let rows = self.rows.into_iter().map(move |(first, results)| {
             let mut cells = Vec::from(first);
-            cells.resize(header.len(), blank());
+            cells.resize(width, blank());
             for (number, found) in results {
                 (cells[places[number]], cells[places[number] + 1]) =
                     (found.mean.into(), or_blank(found.stderr));
             }
             cells
         });
-        output.write_csv(&header, rows)
+        (header, rows)
     }
 }

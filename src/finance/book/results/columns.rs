@@ -5,13 +5,17 @@ use crate::monte_carlo::{Estimate, Statistic};
 
 /// One kind of result.
 #[derive(Clone, Copy)]
-pub(super) struct Column {
+pub(crate) struct Column {
     /// Its name in the output.
-    pub(super) name: &'static str,
+    pub(crate) name: &'static str,
     /// Its label in an estimate.
-    pub(super) label: &'static str,
+    pub(crate) label: &'static str,
     /// Whether it has an entry for each pillar.
-    pub(super) is_list: bool,
+    #[cfg_attr(
+        not(feature = "cli"),
+        expect(dead_code, reason = "only JSON tells a list from a number")
+    )]
+    pub(crate) is_list: bool,
 }
 
 const fn greek(name: &'static str) -> Column {
@@ -22,9 +26,9 @@ const fn risks(name: &'static str, label: &'static str) -> Column {
     Column { name, label, is_list: true }
 }
 
-pub(super) const GREEKS: &[Column] =
+pub(crate) const GREEKS: &[Column] =
     &[greek("delta"), greek("gamma"), greek("vega"), greek("theta"), greek("rho")];
-pub(super) const RISKS: &[Column] = &[
+pub(crate) const RISKS: &[Column] = &[
     greek("delta"),
     greek("gamma"),
     risks("rate_risks", "rate"),
@@ -36,7 +40,7 @@ pub(super) const RISKS: &[Column] = &[
 ];
 
 /// What an estimate has under one label: `None` if that is missing.
-pub(super) type Found = Option<Vec<Statistic>>;
+pub(crate) type Found = Option<Vec<Statistic>>;
 
 fn found(estimate: &Estimate, label: &str) -> Found {
     let slopes = || estimate.gradient_by(label).unwrap_or_default().to_vec();
@@ -46,7 +50,7 @@ fn found(estimate: &Estimate, label: &str) -> Found {
 
 impl Column {
     /// Its results for each asset, or just once, and whether they are by asset.
-    pub(super) fn of(&self, estimate: &Estimate) -> (Vec<Found>, bool) {
+    pub(crate) fn of(&self, estimate: &Estimate) -> (Vec<Found>, bool) {
         let labels = || {
             estimate
                 .sensitivities
@@ -65,7 +69,7 @@ impl Column {
     }
 
     /// What each entry is by, for one of a valuation's assets. That of a flat curve is by nothing.
-    pub(super) fn pillars<'a>(
+    pub(crate) fn pillars<'a>(
         &self,
         market: Option<&'a MarketData>,
         valuation: &Valuation,
@@ -78,7 +82,7 @@ impl Column {
 }
 
 /// The estimate's warnings, and why any of the `columns` are missing.
-pub(super) fn warnings(estimate: &Estimate, columns: &[Column]) -> Vec<String> {
+pub(crate) fn warnings(estimate: &Estimate, columns: &[Column]) -> Vec<String> {
     let is_shown =
         |label: &str| columns.iter().any(|column| label.split('[').next() == Some(column.label));
     let missing = Vec::from_iter(estimate.missing.iter().filter(|(label, _)| is_shown(label)));
