@@ -1,0 +1,250 @@
+"""A day's market, and a data frame of trades. The library reads both as it reads their files."""
+
+from __future__ import annotations
+
+import csv
+import datetime
+import io
+import json
+import math
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mithra import _columns, _native
+from mithra._backends import Backend
+from mithra._checks import flag, number, text, whole
+from mithra._errors import described, invalid, warn
+from mithra._running import Progress, Running, Saved, interrupted
+from mithra.finance._models import Model
+from mithra.finance._terms import Described, Schedule
+
+
+def _day(value: Any) -> str | None:
+    """A date as ISO 8601 writes it, without any time of day."""
+    if isinstance(value, np.datetime64):
+        return str(value.astype("datetime64[D]"))
+    return value.isoformat()[:10] if isinstance(value, datetime.date) else None
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+
+
+def _toml(key: str, value: Any, depth: int = 0) -> str:
+    whole("the depth of the market", depth, 0, 8)
+    if isinstance(value, Mapping):
+        pairs = (f"{json.dumps(str(k))} = {_toml(k, x, depth + 1)}" for k, x in value.items())
+        return "{" + ", ".join(pairs) + "}" if depth else "\n".join(pairs)
+    if _is_list(value):
+        return f"[{', '.join(_toml(key, own, depth + 1) for own in value)}]"
+    if isinstance(value, str):
+        is_date = re.fullmatch(r"\d{4}-\d\d-\d\d", value)
+        return value if is_date else json.dumps(value, ensure_ascii=False)
+    return _day(value) or repr(
+        int(value) if isinstance(value, int | np.integer) else number(key, value)
+    )
+
+
+class MarketData(Described[_native.MarketData]):
+    """A valuation date with its zero curve, underlyings and correlations.
+
+    It is read from the path of a TOML file, or from a dict with the same keys.
+    """
+
+    def __init__(self, source: str | os.PathLike[str] | Mapping[str, Any]) -> None:
+        if isinstance(source, Mapping):
+            self._native = _native.MarketData(("the market", _toml("the market", source)))
+        elif isinstance(source, str | os.PathLike):
+            self._native = _native.MarketData((source, None))
+        else:
+            raise invalid("the market", source, "it must be the path of a TOML file, or a dict")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"text": self._native.text}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._native = _native.MarketData(("the market", state["text"]))
+
+    @property
+    def valuation(self) -> datetime.date:
+        """Today."""
+        return datetime.date.fromisoformat(self._native.valuation())
+
+    @property
+    def underlyings(self) -> list[str]:
+        """Their names, in alphabetical order."""
+        return self._native.underlyings()
+
+    def years(self, date: Any) -> float:
+        """The years from today to a date, by the market's day count."""
+        return self._native.years(_day(date) or text("date", date))
+
+    def schedule(self, dates: Iterable[Any], past_fixings: Any = ()) -> Schedule:
+        """The schedule of some dates, past ones included."""
+        if not _is_list(dates):
+            raise invalid("dates", dates, "it must be a list of dates")
+        return Schedule([self.years(date) for date in dates], past_fixings)
+
+    def model(self, *underlyings: str) -> Model:
+        """The model of one underlying, or of several as assets in this order."""
+        return _OfMarket(self, underlyings)
+
+    def pillars(self, risk: str, underlying: str = "") -> list[str]:
+        """What each entry of a risk, such as "rate" or "volatility", is by."""
+        return self._native.pillars(text("risk", risk), text("underlying", underlying))
+
+    def __repr__(self) -> str:
+        return f"<MarketData of {self.valuation} for {', '.join(self.underlyings) or 'rates'}>"
+
+
+@dataclass(frozen=True)
+class _OfMarket(Model):
+    market: MarketData
+    underlyings: tuple[str, ...]
+
+    def _build(self) -> _native.Model:
+        whole("the number of underlyings", len(self.underlyings), 1, 64)
+        return self.market._native.model([text("underlying", own) for own in self.underlyings])
+
+    def __repr__(self) -> str:
+        return f"{self.market}.model({', '.join(map(repr, self.underlyings))})"
+
+
+def _cell(value: Any) -> str:
+    if value is None or type(value).__name__ in ("NAType", "NaTType"):
+        return ""
+    if _is_list(value):
+        # An entry that is missing must not close up the list.
+        return " ".join(_cell(own) or "nan" for own in value)
+    if isinstance(value, float | np.floating):
+        own = float(value)
+        if math.isnan(own) or own.is_integer() and abs(own) < 1e15:
+            return "" if math.isnan(own) else str(int(own))
+        # With three decimals, a reader cannot tell the point from a mark of thousands.
+        return re.sub(r"\.\d{3}$", r"\g<0>0", repr(own))
+    return _day(value) or " ".join(str(value).splitlines())
+
+
+def _as_csv(trades: Any) -> str:
+    """Row n of the trades is line n + 2."""
+    if isinstance(trades, list | tuple) and all(isinstance(own, Mapping) for own in trades):
+        keys = dict.fromkeys(key for own in trades for key in own)
+        trades = {key: [own.get(key) for own in trades] for key in keys}
+    table = _columns.Columns(trades)
+    if table.names is None:
+        raise described("the trades", "without names", "give a data frame, a dict or a CSV file")
+    lists = {"pyarrow": lambda own: own.to_pylist(), "polars": lambda own: own.to_list()}
+    columns = [lists.get(_columns.library(own), list)(own) for own in table.columns]
+    out = io.StringIO()
+    rows = [table.names, *zip(*columns, strict=True)]
+    csv.writer(out, lineterminator="\n").writerows([map(_cell, row) for row in rows])
+    return text("the trades", out.getvalue())
+
+
+def _as_frame(table: Any, trades: Any, is_file: bool) -> Any:
+    """The library's rows in the kind of frame that the trades came in."""
+    header, rows = table
+    columns: dict[str, Any] = {}
+    for place, name in enumerate(header):
+        cells = [row[place] for row in rows]
+        if name in ("id", "underlying", "warnings"):
+            in_rows = lambda found: f"row {int(found[1]) - 2}"
+            is_reworded = name == "warnings" and not is_file
+            cells = (
+                [re.sub(r"\bline (\d+)", in_rows, own) for own in cells] if is_reworded else cells
+            )
+            columns[name] = np.array(cells, str)
+        elif name != "line":
+            columns[name] = np.array([math.nan if own == "" else own for own in cells], float)
+        elif "total" not in cells:
+            lines = np.array(cells, np.int64)
+            columns |= {"line": lines} if is_file else {"row": lines - 2}
+    match _columns.library(trades):
+        case "pandas":
+            import pandas
+
+            positions = columns.pop("row", None)
+            return pandas.DataFrame(columns, None if positions is None else trades.index[positions])
+        case "polars":
+            import polars
+
+            return polars.DataFrame(columns, nan_to_null=True)
+        case "pyarrow":
+            import pyarrow
+
+            return pyarrow.table(
+                {n: pyarrow.array(own, from_pandas=True) for n, own in columns.items()}
+            )
+    return columns
+
+
+def price_book(
+    trades: Any,
+    market: MarketData | None = None,
+    *,
+    product: str | None = None,
+    paths: int | None = None,
+    tolerance: float | None = None,
+    greeks: bool = False,
+    total: bool = False,
+    sequence: str = "philox",
+    seed: int = 0,
+    variance_reduction: bool = True,
+    date_order: str | None = None,
+    backend: Backend | None = None,
+    checkpoint: Saved = None,
+    progress: Progress = None,
+) -> Any:
+    """Prices each row of a data frame, and gives the same kind of frame.
+
+    The result has a row for each trade, and one more for each further underlying of a basket. A
+    bad row costs only itself: it has no price, the reason is under `warnings`, and Python warns.
+
+    Args:
+        trades: A frame of pandas, Polars or Arrow. A dict of columns, a list of dicts or the path
+            of a CSV file gives a dict of arrays. A cell may hold a date, or a list.
+        market: For trades with a `product`, an `underlying` and `dates`.
+        product: In its place, what all the rows are, each with a flat market of its own.
+        paths: For each trade, or with a `tolerance` the most.
+        greeks: Adds those, or with a market the risk by each pillar and dividend.
+        total: Also returns a frame for the whole book, whose error bars count how trades offset.
+        date_order: "dmy" or "mdy", for text such as 03/04/2027.
+    """
+    is_file = isinstance(trades, str | os.PathLike)
+    source = (trades, None) if is_file else ("the trades", _as_csv(trades))
+    if isinstance(market, MarketData) and product is None:
+        book = (
+            *source,
+            market._native,
+            None if date_order is None else [text("date_order", date_order)],
+        )
+    elif market is None and product is not None:
+        book = *source, None, text("product", product)
+    else:
+        raise invalid("market", market, "give a MarketData or else a `product`, and not both")
+    method = (
+        text("sequence", sequence),
+        whole("seed", seed),
+        flag("variance_reduction", variance_reduction),
+        None if paths is None else whole("paths", paths, 1, 2**62),
+        None if tolerance is None else number("tolerance", tolerance),
+        flag("greeks", greeks),
+        flag("total", total),
+    )
+    with Running(backend, progress, "trades", checkpoint) as settings:
+        tables, raised = _native.price_book(settings, book, method)
+    if raised:
+        interrupted(raised, lambda: tables and _as_frame(tables[0], trades, is_file))
+    frames = [_as_frame(table, trades, is_file) for table in tables[: 1 + total]]
+    notes = [own for own in np.asarray(frames[0]["warnings"]) if own and own != "expired"]
+    refused = [own for own in notes if own.startswith("not priced")]
+    if refused:
+        warn(f"{len(refused)} of the trades are not priced; the first is {refused[0]}")
+    if doubts := [own for own in notes if not own.startswith("not priced")]:
+        warn(f"{len(doubts)} of the trades have warnings; the first is: {doubts[0]}")
+    return tuple(frames) if total else frames[0]
