@@ -78,6 +78,7 @@ pub mod plumbing {
     pub use crate::job::report::complete_report;
     pub use crate::job::stored::Stored;
     pub use crate::job::witness::{Effort, StateDigest};
+    pub use crate::kernel::around::traced_around;
     pub use crate::kernel::derivatives::slopes;
     pub use crate::kernel::inspect::{lowered_text, open_ended_draws, trace_without_passes};
     pub use crate::math::cells::{MOST_IGNORED, differing_bits, ignored_bits};

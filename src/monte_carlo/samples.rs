@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use mithra_core::plumbing::traced_around;
+
 use super::Warning;
 use super::integrand::Integrand;
 use super::sampling::Sampling;
@@ -121,7 +123,21 @@ impl Samples {
                 },
             )
         };
-        let mut integrand = gauged(vec![Gauge { centre: 0.0, unit: 1.0 }; judged])?;
+        let afresh = || gauged(vec![Gauge { centre: 0.0, unit: 1.0 }; judged]);
+        let Sampling { sequence, unscrambled, moro, antithetic, shift } = sampling;
+        let mut integrand = match of {
+            // Tracing this would be a third of a small run.
+            Integrand::Kernel(kernel) if shift.is_empty() => {
+                let [a, b, c, d] = [*unscrambled, *moro, *antithetic, batched].map(usize::from);
+                let trace = || Ok(afresh()?.as_kernel().expect("it is of a kernel").clone());
+                Integrand::Kernel(traced_around(
+                    kernel,
+                    [*sequence as usize, judged, a, b, c, d],
+                    trace,
+                )?)
+            }
+            _ => afresh()?,
+        };
         let mut five = Vec::new();
         let ran = (1..=5).try_for_each(|path| integrand.apply(path, |outputs| five.push(outputs)));
         // Path 0 may fail too, and a job names the first that does.

@@ -19,6 +19,30 @@ fn plain_sampling_is_the_plain_job() {
 }
 
 #[test]
+fn kernel_that_has_been_run_gives_what_a_fresh_one_does_after_any_change() {
+    let traced = |scale, table: &[f64]| {
+        let picked = |k: &mithra::Tracer| k.table("t", table).clamped().get(9.0 * k.uniform());
+        Kernel::trace(|k| k.param("scale", scale) * k.normal().exp() + picked(k)).unwrap()
+    };
+    let ways: [fn(MonteCarlo) -> MonteCarlo; 5] = [
+        |method| method,
+        MonteCarlo::antithetic,
+        |method| method.with_sequence(Sequence::Sobol),
+        |method| method.with_sequence(Sequence::Sobol).with_moro(),
+        |method| method.with_shift([0.5]),
+    ];
+    let run = |way: fn(_) -> MonteCarlo, kernel| way(MonteCarlo::new(&kernel)).run(320, &Serial);
+    let other = |kernel: Kernel| kernel.with_seed(5).with_precision(Precision::F32);
+    for (first, second) in ways.into_iter().flat_map(|first| ways.map(|second| (first, second))) {
+        let mut used = traced(1.0, &[1.0, 2.0]);
+        run(first, used.clone()).unwrap();
+        used.set("scale", 3.0).and(used.set_table("t", &[4.0, 5.0, 7.0])).unwrap();
+        let fresh = traced(3.0, &[4.0, 5.0, 7.0]);
+        assert_eq!(run(second, other(used)).unwrap(), run(second, other(fresh)).unwrap());
+    }
+}
+
+#[test]
 fn antithetic_uniform_has_no_error() {
     let estimate = MonteCarlo::new(&Kernel::trace(|k| k.uniform()).unwrap())
         .antithetic()

@@ -1,6 +1,7 @@
 //! Traced kernels: a numeric map, written once, that every backend runs with the same bits.
 
 mod access;
+pub(crate) mod around;
 mod call;
 mod composed;
 mod control;
@@ -77,6 +78,7 @@ struct Forms {
     traced: Arc<Ir>,
     /// Made for the first run, so that a kernel that is only transformed is never lowered.
     lowered: OnceLock<Arc<Ir>>,
+    around: OnceLock<(around::Key, Kernel<Vec<f64>>)>,
 }
 
 impl<V: KernelValue> Kernel<V> {
@@ -238,7 +240,11 @@ impl<V> Kernel<V> {
 
     fn new((traced, parameters): (Ir, Parameters)) -> Self {
         Self {
-            program: Arc::new(Forms { traced: Arc::new(traced), lowered: OnceLock::new() }),
+            program: Arc::new(Forms {
+                traced: Arc::new(traced),
+                lowered: OnceLock::new(),
+                around: OnceLock::new(),
+            }),
             parameters: Arc::new(parameters),
             seed: 0,
             precision: Precision::F64,
@@ -258,7 +264,7 @@ impl<V> Kernel<V> {
 
     fn bound(&self) -> &Bound {
         self.bound.get_or_init(|| {
-            let Forms { traced, lowered } = &*self.program;
+            let Forms { traced, lowered, .. } = &*self.program;
             let programs = [traced, lowered.get_or_init(|| passes::lower(traced))].map(Arc::clone);
             Bound::new(programs, self.parameters.clone(), self.seed, self.precision)
         })

@@ -124,6 +124,18 @@ impl<T: PartialEq> Named<T> {
         (0..self.values.len()).map(|number| self.get(number))
     }
 
+    /// Takes the value of each name that `other` has too.
+    pub(crate) fn follow(&mut self, other: &Self)
+    where
+        T: Clone,
+    {
+        for (name, value) in other.iter() {
+            if let Some(&number) = self.numbers.get(name) {
+                self.values[number] = value.clone();
+            }
+        }
+    }
+
     fn declare(
         &mut self,
         name: &str,
