@@ -44,7 +44,7 @@ def against_rust(rounds: int) -> Iterator[str]:
 
 def cold(rounds: int) -> Iterator[str]:
     ours = timer(sys.executable, ROOT / "benches/peers/cold.py", "mithra")
-    for name in "Numba", "JAX", "Dr.Jit":
+    for name in "Numba", "JAX", "Dr.Jit and NumPy", "Dr.Jit":
         peer = timer(sys.executable, ROOT / "benches/peers/cold.py", name)
         peer()  # It fills its cache.
         times = [(ours(), peer()) for _ in range(rounds)]

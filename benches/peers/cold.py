@@ -57,8 +57,15 @@ def with_drjit() -> Traced:
     return DISCOUNT * dr.mean(dr.maximum(100 * dr.exp(DRIFT + VOL * normals) - 100, 0))[0]
 
 
+def with_drjit_and_numpy() -> Traced:
+    import numpy as np
+
+    return np.float64(with_drjit())
+
+
 def main() -> None:
     ways = {"mithra": with_mithra, "Numba": with_numba, "JAX": with_jax, "Dr.Jit": with_drjit}
+    ways["Dr.Jit and NumPy"] = with_drjit_and_numpy
     start = time.perf_counter()
     price = float(ways[sys.argv[1]]())
     seconds = time.perf_counter() - start

@@ -3,6 +3,7 @@
 import inspect
 import math
 import pickle
+import subprocess
 import threading
 
 import mithra
@@ -172,6 +173,14 @@ def test_drawing_from_numpy_is_warned_of():
     np.random.seed(1)
     with pytest.warns(mithra.EstimateWarning, match="draw from k"):
         mithra.kernel(lambda k: np.random.normal()).evaluate()
+    with pytest.warns(mithra.EstimateWarning, match="not from k"):
+        mithra.estimate(lambda k: np.random.default_rng().normal(), 100)
+
+
+def test_it_is_warned_of_when_the_function_is_the_first_to_name_np_random(script):
+    for draw, is_warned in ("normal()", True), ("default_rng(0).normal()", False):
+        program = script(f"mithra.kernel(lambda k: np.random.{draw}).evaluate()")
+        assert bool(subprocess.run(program, check=True, capture_output=True).stderr) == is_warned
 
 
 JOB = mithra.Job(range(9)).aggregate(mithra.Sum())

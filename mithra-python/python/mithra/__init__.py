@@ -14,34 +14,6 @@ import importlib
 from typing import TYPE_CHECKING
 
 from mithra import _native
-from mithra._aggregated import (
-    Binned,
-    Bins,
-    Covariances,
-    Groups,
-    Ranked,
-    Summary,
-    Sums,
-    WeightedBins,
-)
-from mithra._aggregators import (
-    At,
-    ByKey,
-    Collect,
-    Count,
-    Covariance,
-    ExactSums,
-    Histogram,
-    Max,
-    Mean,
-    Min,
-    Moments,
-    Quantiles,
-    Sum,
-    Tallies,
-    TopK,
-)
-from mithra._backends import Auto, Backend, Cpu, Cuda, Hybrid, Serial
 from mithra._errors import (
     BackendError,
     DiscontinuityError,
@@ -56,11 +28,7 @@ from mithra._errors import (
     TraceError,
 )
 from mithra._estimate import Sensitivity, Simulation, estimate
-from mithra._job import Job, Partial
 from mithra._kernel import Kernel, kernel
-from mithra._methods import Level, MultilevelEstimate, TailRisk, multilevel, tail_risk
-from mithra._own_aggregator import Traced
-from mithra._plans import Aggregator
 from mithra._results import Estimate, Statistic
 from mithra._running import Checkpoint
 from mithra._tables import Array, Bridge, Curve, Surface, Table, Tally
@@ -146,10 +114,57 @@ __version__ = _native.VERSION
 
 if TYPE_CHECKING:
     from mithra import finance, mining
+    from mithra._aggregated import (
+        Binned,
+        Bins,
+        Covariances,
+        Groups,
+        Ranked,
+        Summary,
+        Sums,
+        WeightedBins,
+    )
+    from mithra._aggregators import (
+        At,
+        ByKey,
+        Collect,
+        Count,
+        Covariance,
+        ExactSums,
+        Histogram,
+        Max,
+        Mean,
+        Min,
+        Moments,
+        Quantiles,
+        Sum,
+        Tallies,
+        TopK,
+    )
+    from mithra._backends import Auto, Backend, Cpu, Cuda, Hybrid, Serial
+    from mithra._job import Job, Partial
+    from mithra._methods import Level, MultilevelEstimate, TailRisk, multilevel, tail_risk
+    from mithra._own_aggregator import Traced
+    from mithra._plans import Aggregator
 else:
+    # These are loaded when they are first named, as they would triple the time of the import.
+    _LATER = [
+        "_backends",
+        "_job",
+        "_aggregators",
+        "_aggregated",
+        "_plans",
+        "_own_aggregator",
+        "_methods",
+    ]
 
     def __getattr__(name: str) -> object:
-        # These would double the time of the import.
         if name in ("finance", "mining"):
             return importlib.import_module(f"mithra.{name}")
+        for module in _LATER if name in __all__ else ():
+            if found := getattr(importlib.import_module(f"mithra.{module}"), name, None):
+                return globals().setdefault(name, found)
         raise AttributeError(f"module 'mithra' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

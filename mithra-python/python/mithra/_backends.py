@@ -16,8 +16,9 @@ class Backend:
     def __post_init__(self) -> None:
         if (threads := getattr(self, "threads", None)) is not None:
             object.__setattr__(self, "threads", whole("threads", threads, 1))
-        _native.describe_backend(self._named())
+        _native.describe_backend(self._named)
 
+    @property
     def _named(self) -> tuple[str, int | None]:
         return self._NAME, getattr(self, "threads", None)
 
@@ -54,7 +55,7 @@ class Cuda(Backend):
     @property
     def devices(self) -> list[str]:
         """The number and the model of each."""
-        return _native.describe_backend(self._named())
+        return _native.describe_backend(self._named)
 
 
 @dataclass(frozen=True)

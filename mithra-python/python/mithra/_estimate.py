@@ -6,10 +6,9 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from mithra import _cluster, _native
 from mithra._checks import flag, floats, number, text, whole
@@ -19,6 +18,9 @@ from mithra._kernel import Kernel, Precision, kernel
 from mithra._layout import VALUE, Layout
 from mithra._results import Estimate, Statistic, stack
 from mithra._running import QUIET, Progress, Running, Saved, Settings, Where, interrupted
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
 
 DEFAULT_PATHS = 2**20
 
@@ -79,6 +81,8 @@ class Reading:
     shapes: dict[str, tuple[int, ...]] | None = None
     #: The label of each sensitivity that is taken from the gradient, with its table.
     routed: dict[str, str] | None = None
+    #: Whether a constant is likely to be a mistake.
+    must_vary: bool = False
 
     def estimate(self, found: Any) -> Estimate:
         """From the library's."""
@@ -125,6 +129,9 @@ class Reading:
             warn(warning)
         for label, why in made.missing.items():
             warn(f"{label} is missing, as {why}")
+        is_bare = not (made.warnings or made.sensitivities or made.gradient or made.tallies)
+        if made.stddev == 0 and self.must_vary and is_bare and not np.any(made.half_width):
+            warn("every path gave the same; a draw that is not from k is made once, for them all")
         return made
 
 
@@ -256,7 +263,7 @@ class Simulation(Runs):
     ) -> None:
         self._kernel = prepared(kernel, seed, precision)
         found, native = self._kernel._bound(None)
-        reading = Reading(found.layout)
+        reading = Reading(found.layout, must_vary=True)
         derivatives: tuple[list[Any], list[str]] = [], []
         if gradient is not False or not isinstance(sensitivities, tuple) or sensitivities:
             derivatives = _derivatives(found.declared, sensitivities, gradient, reading)

@@ -1,7 +1,5 @@
 """A bar for a long run, in a terminal or in Jupyter."""
 
-import html
-import shutil
 import sys
 import time
 from typing import Any
@@ -48,14 +46,16 @@ class Bar:
 
     def _show(self, share: float, text: str) -> None:
         if display := _notebook():
-            page = f'<progress value="{share:.3f}"></progress> {html.escape(text)}'
+            page = f'<progress value="{share:.3f}"></progress> {text}'
             bundle = {"text/html": page, "text/plain": text}
             if self._shown is None:
                 self._shown = display.display(bundle, raw=True, display_id=True)
             else:
                 self._shown.update(bundle, raw=True)
         elif sys.stderr and (self._forced or sys.stderr.isatty()):
-            line = f"[{'#' * int(24 * share):24}] {text}"[: shutil.get_terminal_size().columns - 1]
+            from shutil import get_terminal_size
+
+            line = f"[{'#' * int(24 * share):24}] {text}"[: get_terminal_size().columns - 1]
             print(f"\r{line:{self._shown or 0}}", end="", file=sys.stderr, flush=True)
             self._shown = len(line)
 

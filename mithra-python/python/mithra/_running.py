@@ -5,13 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NoReturn, Protocol, TypeAlias
 
-from mithra._backends import Backend
 from mithra._checks import number
 from mithra._errors import invalid
 from mithra._progress import Bar
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
+
+    from mithra._backends import Backend
 
 
 class SparkSession(Protocol):
@@ -57,7 +58,8 @@ class Running:
     def __init__(
         self, backend: Where, progress: Progress, unit: str, checkpoint: Saved = None
     ) -> None:
-        if backend is not None and not isinstance(backend, Backend):
+        named: Any = ("auto", None) if backend is None else getattr(backend, "_named", None)
+        if not isinstance(named, tuple):
             rule = (
                 "it must be a backend such as mithra.Cpu(). A job or an estimate also takes a "
                 "concurrent.futures executor, or a Spark session other than Spark Connect's"
@@ -70,7 +72,6 @@ class Running:
         if checkpoint is not None:
             own = checkpoint if isinstance(checkpoint, Checkpoint) else Checkpoint(checkpoint)
             saved = os.path.expanduser(own.path), float(own.every)
-        named = ("auto", None) if backend is None else backend._named()
         self._settings = named, self._bar or progress or None, saved
 
     def __enter__(self) -> Settings:

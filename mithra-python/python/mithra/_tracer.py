@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -50,7 +49,9 @@ def _shape(field: str, shape: Any, most: int) -> tuple[int, ...]:
 
 def _digest(*arrays: Floats) -> str:
     """A name for arrays that were given none."""
-    digest = hashlib.blake2b(repr([own.shape for own in arrays]).encode(), digest_size=8)
+    from hashlib import blake2b
+
+    digest = blake2b(repr([own.shape for own in arrays]).encode(), digest_size=8)
     for own in arrays:
         digest.update(own.tobytes())
     return f"constant.{digest.hexdigest()}"

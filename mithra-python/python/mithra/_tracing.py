@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import inspect
 import numbers
-import random
 import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -106,10 +105,21 @@ class Signature:
         return whole
 
 
-def _global_generators() -> object:
-    """What changes when code draws from `random` or from `np.random` itself."""
-    numpy = np.random.get_state()[1:3] if "numpy.random" in sys.modules else None  # type: ignore[index]
-    return random.getstate(), numpy and (numpy[0].tobytes(), numpy[1])
+def _global_generators() -> tuple[Any, Any]:
+    """The states of `random` and of `np.random` itself, where they are loaded."""
+    plain, numpy = (sys.modules.get(name) for name in ("random", "numpy.random"))
+    state = numpy and numpy.get_state(legacy=False)["state"]
+    return plain and plain.getstate(), state and {key: np.array(state[key]) for key in state}
+
+
+def _has_drawn(before: tuple[Any, Any]) -> bool:
+    plain, numpy = _global_generators()
+    if before[0] and plain != before[0]:
+        return True
+    if before[1]:
+        return not all(np.array_equal(numpy.get(key), own) for key, own in before[1].items())
+    # Naming np.random loads it, and its generator then stands at the end of its 624 words.
+    return bool(numpy and numpy.get("pos", 623) < 623)
 
 
 def trace(body: Callable[[Tracer], Any], declared: Declared) -> Trace:
@@ -127,9 +137,9 @@ def trace(body: Callable[[Tracer], Any], declared: Declared) -> Trace:
         found.extend([layout.portable(), tuple(map(kind, values))])
         return [values]
 
-    loaded, before = "numpy.random" in sys.modules, _global_generators()
+    before = _global_generators()
     native = _native.Kernel(callback(outputs))
-    if loaded and _global_generators() != before:
+    if _has_drawn(before):
         warn("the function drew from np.random or random, once for all items; draw from k instead")
     declared.given, declared.schema = {}, None
     return Trace(native, declared, *found)

@@ -35,7 +35,10 @@ pub fn of_market(market: &Market<'_>, name: &str, a: &mut Arguments<'_>) -> Outc
         "discount" => market.discount(a.get()?).into(),
         "bond" => market.bond(&*a.fixing()?, a.get()?).into(),
         "chance_above" => market.chance_above(&*a.fixing()?, a.var()?).into(),
-        "control" => market.control(a.var()?).into(),
+        "control" => {
+            market.control(a.var()?);
+            Made::Nothing
+        }
         "value" => a.get::<Bound<'_, Product>>()?.get().build().value(market).into(),
         "ledger" => {
             let ledger = dated!(a.dates()?, dates => market.ledger(dates, a.standing()?));

@@ -45,7 +45,6 @@ macro_rules! made_from {
 }
 
 made_from! {
-    (), _it => Self::Nothing;
     f64, it => Self::Plain(it);
     Thing, it => Self::Thing(it);
     Value, it => Thing::Value(it).into();

@@ -68,7 +68,10 @@ pub fn of_thing(name: &str, a: &mut Arguments<'_>) -> Outcome<Made> {
         (Thing::Table(table), "get") => table.get(a.var()?).into(),
         (Thing::Table(table), "clamped") => Thing::Table(table.clamped()).into(),
         (Thing::Array(array), "get") => array.get(a.var()?).into(),
-        (Thing::Array(array), "set") => array.set(a.var()?, a.var()?).into(),
+        (Thing::Array(array), "set") => {
+            array.set(a.var()?, a.var()?);
+            Made::Nothing
+        }
         (Thing::Array(array), "clamped") => Thing::Array(array.clamped()).into(),
         (Thing::Line(tally), _) => of_tally(tally, Thing::Line, name, a)?,
         (Thing::Plane(tally), _) => of_tally(tally, Thing::Plane, name, a)?,
@@ -83,7 +86,8 @@ pub fn of_thing(name: &str, a: &mut Arguments<'_>) -> Outcome<Made> {
         }
         (Thing::Ledger(ledger), "note") => {
             let (date, standing) = (a.fixing()?, a.standing()?);
-            ledger.note(&date, || standing).into()
+            ledger.note(&date, || standing);
+            Made::Nothing
         }
         _ => return Err(unknown(name)),
     })
@@ -100,7 +104,8 @@ fn of_tally<const N: usize>(
         "cropped" => thing(tally.cropped()).into(),
         "add" => {
             let bin = <[Var; N]>::try_from(a.list(Arguments::var)?);
-            tally.add(bin.map_err(|_| unknown("such bin"))?, a.var()?).into()
+            tally.add(bin.map_err(|_| unknown("such bin"))?, a.var()?);
+            Made::Nothing
         }
         _ => return Err(unknown(name)),
     })
