@@ -98,4 +98,10 @@ fn floored_division_leaves_a_remainder_with_the_divisors_sign() {
     // A tenth is a little over, so it goes into 1 only nine times.
     assert_eq!(apply(|x| x.div_mod_floor(0.1).0, &[1.0], Precision::F64), [9.0]);
     assert_eq!(apply(|x| x.div_mod_floor(0.1).1, &[1.0], Precision::F64), [1.0 % 0.1]);
+    assert_eq!(apply(|x| x.div_mod_floor(0.0).0, &[1.0], Precision::F64), [f64::INFINITY]);
+    let large = [1.7e18, 1e22, -3e29, 2e7];
+    let rest = |all_of: &[f64], precision| apply(|x| x.div_mod_floor(7.0).1, all_of, precision);
+    assert_eq!(rest(&large, Precision::F64), large.map(|x: f64| x.rem_euclid(7.0)));
+    assert_eq!(rest(&[3e12], Precision::F32), [f64::from(3e12_f32 % 7.0)]);
+    assert!(rest(&[1e300], Precision::F64)[0].is_nan());
 }

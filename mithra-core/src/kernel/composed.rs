@@ -89,14 +89,21 @@ impl Var {
         }
     }
 
-    /// The quotient rounded down, and the remainder, which has the divisor's sign. Both are exact
-    /// for as long as the quotient fits the precision.
+    /// The quotient rounded down, and the remainder, which has the divisor's sign. The remainder is
+    /// exact or else NaN, which it may be once the quotient has twice the digits of the precision.
     #[track_caller]
     pub fn div_mod_floor(self, divisor: impl Into<Var>) -> (Var, Var) {
         let divisor = divisor.into();
         as_one_line(|| {
-            let whole = (self / divisor).floor();
-            let rest = whole.equals(0.0).select(self, (-whole).mul_add(divisor, self));
+            let less =
+                |x: Var, times: Var| times.equals(0.0).select(x, (-times).mul_add(divisor, x));
+            let rough = (self / divisor).floor();
+            let rest = less(self, rough);
+            // A quotient that is past a single's whole numbers may be off by more than 1.
+            let is_large = rough.abs().ge(f64::from(1 << 23)) & rough.abs().lt(f64::INFINITY);
+            let more = is_large.select((rest / divisor).floor(), 0.0);
+            let (whole, rest) = (rough + more, less(rest, more));
+            let rest = rest.abs().gt(divisor.abs()).select(f64::NAN, rest);
             // The quotient may have been rounded up to a whole number.
             let is_over = (rest * side(divisor)).lt(0.0);
             is_over.choose((whole - 1.0, rest + divisor), (whole, rest))
