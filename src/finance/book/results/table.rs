@@ -95,11 +95,12 @@ impl<'a> BookTable<'a> {
             Err(problem) => return self.rows[first].0[8] = format!("not priced: {problem}").into(),
         };
         let price = estimate.value;
-        let value = price.mean * valuation.quantity.unwrap_or(1.0);
+        // Without a quantity it has none, as its size may be in a column that is not read.
+        let held = valuation.quantity.or(shown.total.map(|_| 1.0));
         let cells = [
             price.mean.into(),
             or_blank(price.stderr),
-            value.into(),
+            or_blank(held.map(|quantity| quantity * price.mean)),
             estimate.paths.into(),
             Vec::from_iter(shown.warnings.iter().cloned().chain(shown.expiry())).join("; ").into(),
         ];
