@@ -84,7 +84,7 @@ fn class_of(error: &Error, fields: &Bound<'_, PyDict>) -> PyResult<&'static str>
     })
 }
 
-/// The library's cure for a NaN is written in Rust.
+/// The library's cures are written in Rust.
 fn in_python_terms(error: &Error) -> String {
     match error {
         Error::NonFinite { count, first, .. } => format!(
@@ -93,7 +93,19 @@ fn in_python_terms(error: &Error) -> String {
              a value, as np.where(np.isfinite(x), x, 0.0) does"
         ),
         Error::Key { key, cause, .. } => format!("key {key}: {}", in_python_terms(cause)),
-        _ => error.to_string(),
+        Error::Discontinuous { .. } => error.to_string().replace(
+            "bump the parameter on common draws, as you must for",
+            "ask for Sensitivity(name, bump=...), as you must for a second derivative at a kink, \
+             such as np.maximum has, or for",
+        ),
+        _ => (error.to_string())
+            .replace("which `Dynamics::factors` gives", "the `factors` that your Dynamics sets")
+            .replace(" start its `value` with `Market::for_product`,", "")
+            .replace("Market::", "market.")
+            .replace(
+                "each name must have one",
+                "each name must have one, so rename one of the two, or close over its value",
+            ),
     }
 }
 

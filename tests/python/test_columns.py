@@ -31,7 +31,7 @@ class Stream:
         X[::-1].copy()[::-1],
         np.frombuffer(X.tobytes()),
         np.frombuffer(b"." + X.tobytes(), offset=1),
-        np.column_stack([X, -X]),
+        np.column_stack([X, -X])[:, :1],
         np.rec.fromarrays([X.astype("u1"), X], names="y,x"),
         np.ma.masked_array(X),
         *(
@@ -70,6 +70,15 @@ class Stream:
 )
 def test_any_layout_gives_the_same_numbers(source):
     assert list(collected(source)) == list(X)
+
+
+def test_each_column_of_a_matrix_is_an_argument():
+    assert list(collected(np.column_stack([X, -X]), lambda k, _, y: y)) == list(-X)
+
+
+def test_a_null_among_a_dictionarys_values_is_refused():
+    with pytest.raises(mithra.InvalidInput, match="row 1"):
+        collected(pa.table({"x": pa.DictionaryArray.from_arrays([0, 1], pa.array([1.0, None]))}))
 
 
 def test_a_column_keeps_its_type():

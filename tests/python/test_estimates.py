@@ -150,3 +150,17 @@ def test_tail_risk_of_a_normal():
     found, level = mithra.tail_risk(lambda k: k.normal(), 0.99), stats.norm.ppf(0.99)
     assert found.value_at_risk == pytest.approx(level, abs=0.015)
     assert near(found.expected_shortfall, stats.norm.pdf(level) / 0.01)
+
+
+def test_a_correlation_may_be_a_parameter():
+    product = lambda k, rho=0.6: k.correlated([[1, rho], [rho, 1]]).prod()
+    found = mithra.estimate(product, sensitivities="rho")
+    slope = found.sensitivities["rho"]
+    assert abs(found.mean - 0.6) < 4 * found.stderr and abs(slope.mean - 1) < 4 * slope.stderr
+    with pytest.raises(mithra.ItemError, match="positive definite"):
+        mithra.estimate(mithra.kernel(product)(rho=1.5))
+
+
+def test_what_a_gradient_leaves_out_is_listed():
+    found = mithra.estimate(lambda k, a=1.0, b=2.0: a * k.fixed(b) * k.normal(), gradient=True)
+    assert (list(found.gradient), list(found.missing)) == (["a"], ["b"])

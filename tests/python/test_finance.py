@@ -205,6 +205,49 @@ def test_a_frame_of_trades_gives_a_frame_of_prices(root, frame):
 
 def test_prices_have_the_index_of_their_trades(root):
     trades = pd.read_csv(root / "tests/reference/european.csv")[:4].set_axis(list("wxyz"))
-    found = finance.price_book(trades.drop(columns="price"), product="european", paths=10**5)
+    with pytest.warns(mithra.EstimateWarning, match="not read: .*delta"):
+        found = finance.price_book(trades, product="european", paths=10**5)
     assert list(found.index) == list("wxyz")
     assert ((found.price - trades.price).abs() <= 4 * found.stderr + 1e-9).all()
+
+
+def test_a_value_needs_a_quantity_which_may_be_the_index(root):
+    market = finance.MarketData(root / "docs/book/market.toml")
+    trades = pd.read_csv(root / "docs/book/trades.csv")[:1]
+    found = finance.price_book(trades.set_index("quantity"), market, paths=4096)
+    assert list(found.value) == list(-50 * found.price)
+    with pytest.warns(mithra.EstimateWarning, match="not read: qty$"):
+        found = finance.price_book(trades.rename(columns={"quantity": "qty"}), market, paths=4096)
+    assert found.price.notna().all() and found.value.isna().all()
+    with pytest.warns(mithra.EstimateWarning, match="not priced"):
+        found = finance.price_book(trades.reindex([5, 0]), market, paths=4096)
+    assert list(found.price.isna()) == [True, False]
+    with pytest.raises(mithra.InvalidInput, match="header lacks the columns: dates.*weights$"):
+        finance.price_book(trades.drop(columns="dates"), market)
+
+
+def test_a_market_from_a_dict_names_its_bad_key(root):
+    given = tomllib.loads((root / "docs/book/market.toml").read_text())
+    given["underlyings"]["BOLT"]["spot"] = "forty"
+    with pytest.raises(mithra.InvalidInput, match="underlyings.BOLT.spot"):
+        finance.MarketData(given)
+
+
+def test_one_payoff_at_two_strikes_is_a_spread():
+    call = Payoff(
+        1, lambda m, strike=100.0: m.discount(1) * np.maximum(m.at_expiry().price - strike, 0)
+    )
+    spread = finance.Positions([(1, call), (-1, call(strike=110))])
+    found = price(MODEL, spread, sensitivities="strike[1]")
+    assert near(found, 10.450584 - 6.040088) and found.sensitivities["strike[1]"].mean > 0
+
+
+def test_a_model_with_no_volatility_of_that_name_says_why_it_has_no_vega():
+    class Plain(finance.Dynamics):
+        volatility = 0.2
+        step = lambda self, step, state: (step.lognormal(0.2), state)
+
+    assert (
+        "step.param"
+        in price(finance.Asset(100, 0, Plain()), CALL, 10**4, greeks=True).missing["vega"]
+    )

@@ -3,14 +3,15 @@
 import inspect
 import math
 import pickle
-import subprocess
 import threading
 
 import mithra
 import numpy as np
+import pandas as pd
 import pytest
 from mithra import finance, mining
 from python_kernels import european
+from scipy import stats
 
 PLAIN = np.arange(3.0)
 
@@ -45,6 +46,12 @@ def into_floats(k):
         (lambda k: np.nextafter(k.normal(), 0), "lack the ufunc nextafter"),
         (lambda k: k.curve([0, k.normal()], [1, 2]), "plain array or a parameter"),
         (lambda k: k.tally("t", (2, 2)).add(0), "tally of shape"),
+        (lambda k: (k.normal() > 0) + (k.normal() > 1), r"astype\(int\) \+ b or a \| b"),
+        (lambda k: (v := k.normal(size=2))[v > 0], "np.where"),
+        (lambda k: np.argsort(k.normal(size=2)), "np.argsort cannot"),
+        (lambda k: np.max([k.normal(), 0.0]), "mithra.array"),
+        (lambda k: stats.norm.cdf(k.normal()), "ndtr"),
+        (lambda k: k.normal().astype(np.float32), "can be a float"),
         (lambda k: k.normal() * 1j, "real number"),
     ],
 )
@@ -169,20 +176,6 @@ def test_nan_has_a_cure_in_python():
     assert error.value.position == 5
 
 
-def test_drawing_from_numpy_is_warned_of():
-    np.random.seed(1)
-    with pytest.warns(mithra.EstimateWarning, match="draw from k"):
-        mithra.kernel(lambda k: np.random.normal()).evaluate()
-    with pytest.warns(mithra.EstimateWarning, match="not from k"):
-        mithra.estimate(lambda k: np.random.default_rng().normal(), 100)
-
-
-def test_it_is_warned_of_when_the_function_is_the_first_to_name_np_random(script):
-    for draw, is_warned in ("normal()", True), ("default_rng(0).normal()", False):
-        program = script(f"mithra.kernel(lambda k: np.random.{draw}).evaluate()")
-        assert bool(subprocess.run(program, check=True, capture_output=True).stderr) == is_warned
-
-
 JOB = mithra.Job(range(9)).aggregate(mithra.Sum())
 
 
@@ -200,6 +193,15 @@ JOB = mithra.Job(range(9)).aggregate(mithra.Sum())
         ("vol", lambda: mithra.estimate(european(vol="0.2"))),
         ("vol", lambda: mithra.estimate(european(vol=math.nan))),
         ("vol", lambda: mithra.estimate(european(vol=[0.1, 0.2]))),
+        ("vol", lambda: european(vol=pd.Series({"B": 0.0, "A": 1.0}))),
+        ("vol", lambda: european(vol=2**53 + 1).evaluate()),
+        ("vol", lambda: european(vol=[2**53 + 1])),
+        ("scale", lambda: mithra.estimate(lambda k: k.normal(0, -1))),
+        ("expiry", lambda: finance.European("call", 1, np.timedelta64(1, "ns"))),
+        (
+            "the number of the kernel's columns",
+            lambda: mithra.Job(np.eye(3)).apply(lambda k, row: row).aggregate(mithra.Sum()).run(),
+        ),
         ("'x'", lambda: mithra.estimate(lambda k, x: x)),
         ("size", lambda: mithra.estimate(lambda k: k.normal(size=10**12))),
         ("threads", lambda: mithra.Cpu(threads=10**6)),

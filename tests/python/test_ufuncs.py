@@ -102,6 +102,8 @@ MATRIX = np.array([[1.0, 0.5, 0.0], [0.25, 2.0, -1.0], [0.0, 3.0, 1.0]])
         lambda a, b: a.astype(int) ** 3 // 2 + (a > b).astype(int) * 10 + 1,
         lambda a, b: 3 ** (abs(a) * 11).astype(int) + a.astype(int) ** abs(b).astype(int),
         lambda a, b: a.astype(int) / 2 + (a > b) * b + divmod(a, 2)[1],
+        lambda a, b: np.where(~((a > 0) * (b < 1)), a, b) + (1e22 * a) % 7,
+        lambda a, b: np.nan_to_num(np.round(n := a.astype(int) + 2**60, 2)) % 7 + np.zeros_like(n),
         lambda a, b: np.ones_like(a) + np.zeros_like(b) - -a,
     ],
 )
@@ -122,6 +124,10 @@ def test_expression(function):
         lambda v: np.where(v > 0, v, np.arange(3)) * (v > 0).any() + np.all(v < 9),
         lambda v: np.log(np.array([v[0], v[2]])) * v[1] + v[0] * np.arange(2),
         lambda v: v.astype(int) + np.clip(v, 0, 1) + np.interp(v, [0, 1], [5, 6]),
+        lambda v: np.sort(np.concatenate([v, -v, v[:1] / 2])) + np.median(v) + np.median(v[1:]),
+        lambda v: np.sort(np.outer(v, v), axis=0)[v.argmax()] + np.argmin(v) + np.var(v),
+        lambda v: np.linalg.cholesky(np.outer(v, v) + np.eye(3)) * np.count_nonzero(v > 0),
+        lambda v: np.sum(v > 0) + np.cumsum(v > 0) + np.mean(v > 0),
         lambda v: v[(v[0] > 0).astype(int) * 2],
     ],
 )
@@ -151,3 +157,37 @@ def test_array_of_traced_values(function):
 def test_slope(function, at, slope):
     found = mithra.estimate(lambda k, x=at: function(x), 1, sensitivities="x")
     assert found.sensitivities["x"].mean == pytest.approx(slope, rel=1e-14)
+
+
+@pytest.mark.parametrize("length", range(1, 11))
+def test_a_sort_is_right_for_all_zeros_and_ones_and_so_for_anything(length):
+    ours, theirs = both(lambda *all_of: np.sort(np.stack(all_of, -1)), [0.0, 1.0], length)
+    np.testing.assert_array_equal(ours, theirs)
+
+
+def scribble(a, one):
+    a[1][0] = 3.0
+    row, column = a[one], a[::-1, 2]
+    row[one] = 5.0
+    column[1:][one] = 7.0
+    a[2] += row
+    row *= 2
+    a[0, :2] = a[2][[2, 0]]
+    a[1:, 1] = a[:-1, 1]
+    return a * 1.0 + column
+
+
+def test_parts_of_an_array_are_views_as_numpys_are():
+    kernel = mithra.kernel(lambda k: scribble(k.array((3, 3)), k.int_index()))
+    np.testing.assert_array_equal(kernel.evaluate(1), scribble(np.zeros((3, 3)), 1))
+    with pytest.raises(ValueError, match="read-only"):
+        mithra.kernel(lambda k: k.array(2).fill(1.0)).evaluate()
+
+
+def test_a_mask_can_be_written_through():
+    def floored(k, v=(-1.0, 2.0)):
+        v = v.copy()
+        v[v < 0] = 0.5
+        return v
+
+    assert list(mithra.kernel(floored).evaluate()) == [0.5, 2.0]

@@ -209,9 +209,10 @@ class Covariance(Aggregator):
 
 @dataclass(frozen=True)
 class ExactSums(Aggregator):
-    """Sums with no rounding, in `groups` numbered from 0, in SIMD and on GPUs, as `Sums`.
+    """Sums in `groups` numbered from 0, added as wide integers in SIMD and on GPUs, as `Sums`.
 
-    The first output is the group. None of the others may be over `largest` in magnitude.
+    The first output is the group. None of the others may be over `largest` in magnitude, and each
+    is kept to within `largest * 2**-62`, so keep that tight. `ByKey(Sum())` needs no bound.
     """
 
     groups: int

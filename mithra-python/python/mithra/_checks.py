@@ -37,12 +37,20 @@ def number(field: str, value: Any) -> float:
         return value
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value[()]
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+    if isinstance(value, bool | np.timedelta64) or not isinstance(value, numbers.Real):
         raise invalid(field, value, "it must be a number")
     try:
         return float(value)
     except OverflowError:
         raise described(field, "past 1e308", "it must fit a float") from None
+
+
+def exact(field: str, values: Any) -> None:
+    """Refuses integers that a float would round, as a parameter or a table holds floats."""
+    array = np.asarray(values)
+    if array.dtype.kind in "iu" and array.size and max(-int(array.min()), int(array.max())) > 2**53:
+        rule = "it is held as a float, so it must be within 2**53; a column holds any integer"
+        raise invalid(field, values, rule)
 
 
 def flag(field: str, value: Any) -> bool:

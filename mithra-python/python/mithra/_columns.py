@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -39,6 +39,8 @@ def split(source: Any) -> tuple[list[Any] | None, list[Any]]:
         return None, list(source)
     if isinstance(source, list | tuple) or _is_array(source):
         return None, [source]
+    if own == "polars" and hasattr(source, "collect"):
+        raise described("the source", "a LazyFrame", "give what its collect() does")
     if hasattr(source, "__arrow_c_stream__"):
         import pyarrow
 
@@ -73,6 +75,9 @@ def _nulls(column: Any, own: str) -> Array | None:
 def numbers(field: str, column: Any) -> Array:
     """A column as an array of booleans, integers or floats, in whatever layout it has."""
     own = library(column)
+    if own == "pyarrow" and hasattr(column.type, "value_type") and hasattr(column.type, "ordered"):
+        # A dictionary may have its nulls among its values.
+        column = column.cast(column.type.value_type)
     if (missing := _nulls(column, own)) is not None:
         value = f"missing in {missing.sum()} of its rows, the first being row {missing.argmax()}"
         raise described(field, value, "it must have no nulls: drop those rows, or fill them")
@@ -87,7 +92,10 @@ def numbers(field: str, column: Any) -> Array:
         rule = "it must have one: give rows as a NumPy array, or columns as a dict"
         raise described(field, "not an array of one axis", rule)
     if array.dtype.kind not in "biuf":
-        rule = "it must be of floats, integers or booleans, with no None"
+        rule = (
+            "it must be of floats, integers or booleans, with no None. Number its labels, as "
+            "np.unique(column, return_inverse=True) does, or count its times from some start"
+        )
         raise described(field, f"of type {getattr(column, 'dtype', array.dtype)}", rule)
     return array
 
@@ -159,6 +167,14 @@ class Reader:
         """The type that a kernel reads a column as."""
         kind = self._numbers(self._columns.place(key)).dtype.kind
         return {"f": "number", "b": "condition"}.get(kind, "integer")
+
+    def check_all_named(self, keys: Collection[Key]) -> None:
+        """An argument is one column, and is easily taken for a whole row."""
+        columns, places = self._columns, {position for _, position in keys}
+        if columns.names is None and any(name for name, _ in keys):
+            rule = f"it must be {len(columns.columns)}, one for each of the columns without names"
+            if len(places) < len(columns.columns):
+                raise invalid("the number of the kernel's columns", len(places), rule)
 
     def array(self, key: Key) -> Array:
         """A column, as the library borrows it."""

@@ -75,7 +75,8 @@ def described(field: str, value: str, rule: str) -> InvalidInput:
 
 def _users_frame() -> tuple[FrameType, int]:
     frame, depth = sys._getframe(1), 1
-    while frame.f_back and frame.f_globals.get("__name__", "").split(".")[0] in ("mithra", "numpy"):
+    libraries = "mithra", "numpy", "scipy"
+    while frame.f_back and frame.f_globals.get("__name__", "").split(".")[0] in libraries:
         frame, depth = frame.f_back, depth + 1
     return frame, depth
 

@@ -81,6 +81,8 @@ class Reading:
     shapes: dict[str, tuple[int, ...]] | None = None
     #: The label of each sensitivity that is taken from the gradient, with its table.
     routed: dict[str, str] | None = None
+    #: Derivatives that the user may expect, each with the reason if it is not there.
+    wanted: dict[str, str] | None = None
     #: Whether a constant is likely to be a mistake.
     must_vary: bool = False
 
@@ -106,6 +108,9 @@ class Reading:
         binned = {name: _bins(bins, shape) for name, shape, bins in tallies}
         stddev = math.nan if stddev is None else stddev
         (mean, stderr, half), missing = whole_of, dict(missing)
+        for label, why in (self.wanted or {}).items():
+            if label not in labelled and label not in by:
+                missing.setdefault(label, why)
         return Estimate(
             mean,
             stderr,
@@ -127,7 +132,7 @@ class Reading:
         made = self.estimate(found)
         for warning in made.warnings:
             warn(warning)
-        for label, why in made.missing.items():
+        for label, why in found[2]:
             warn(f"{label} is missing, as {why}")
         is_bare = not (made.warnings or made.sensitivities or made.gradient or made.tallies)
         if made.stddev == 0 and self.must_vary and is_bare and not np.any(made.half_width):
@@ -212,6 +217,8 @@ def _derivatives(
         left_out = declared.whole.union(declared.fixed)
         all_of = [*declared.numbers, *declared.tables] if gradient else []
         names = [name for name in all_of if name not in left_out]
+        why = "it is an integer, or is fixed: as a count, as knots, a correlation or in k.fixed"
+        reading.wanted = {name: why for name in all_of if name in left_out}
     else:
         names = [own._terms()[0] for own in sensitivities_of(gradient)]
     terms, reading.routed = [], {}

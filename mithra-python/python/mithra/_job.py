@@ -151,6 +151,8 @@ class Job:
         if planned.kept:
             _check_room(planned.kept * positions)
         start = source.start if isinstance(source, range) else 0
+        if reader:
+            reader.check_all_named(found.declared.columns)
         arrays = reader and [reader.array(key) for key in found.declared.columns]
         columns = (arrays, positions) if arrays else None
         span = start, start + positions

@@ -116,6 +116,8 @@ class Kernel:
             value = given.get(name, default)
             if name in declared.whole:
                 value = _checks.whole(name, value, -(2**53), 2**53)
+            elif type(value) is int:
+                _checks.exact(name, value)
             numbers.append((name, _checks.number(name, value)))
         for name, (default, traced) in declared.tables.items():
             if (values := given.get(name, default)) is not traced:

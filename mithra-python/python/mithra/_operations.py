@@ -89,6 +89,20 @@ def _extreme(name: str, logical: str, a: Operand, b: Operand) -> Any:
     return condition(logical, a, b) if kind(a, b) == CONDITION else _either(name, a, b)
 
 
+def _multiply(a: Operand, b: Operand) -> Any:
+    return condition("bitand", a, b) if kind(a, b) == CONDITION else _either("mul", a, b)
+
+
+def add(a: Operand, b: Operand) -> Any:
+    """`a + b`. A sum along an axis counts conditions, as NumPy's does."""
+    if kind(a, b) == CONDITION:
+        raise untraceable(
+            "Python takes + of two conditions for a count, and NumPy for `or`; write "
+            "a.astype(int) + b or a | b"
+        )
+    return _either("add", a, b)
+
+
 def where(holds: Operand, yes: Operand, no: Operand) -> Any:
     """`yes` where the condition holds, and `no` elsewhere."""
     name, convert = [
@@ -155,8 +169,9 @@ def _sign(x: Operand) -> Any:
 
 def _logaddexp(a: Operand, b: Operand) -> Any:
     # Unlike `max` and `abs`, a choice keeps the slopes right where the two are equal.
-    first = number("gt", a, b).continuous()
-    high, low = where(first, as_number(a), b), where(first, as_number(b), a)
+    a, b = number("itself", a), number("itself", b)
+    first = (a > b).continuous()
+    high, low = where(first, a, b), where(first, b, a)
     gap = where((np.isinf(high)).continuous(), -math.inf, low - high)
     return where(np.isnan(low).continuous(), low, high + np.log1p(np.exp(gap)))
 
@@ -201,7 +216,6 @@ _OF_NUMBERS = {
 _OF_EITHER = {
     "add": "add",
     "subtract": "sub",
-    "multiply": "mul",
     "negative": "neg",
     "absolute": "abs",
     "less": "lt",
@@ -221,7 +235,9 @@ UFUNCS: dict[str, Callable[..., Any]] = {
     **{name: partial(_rounded, name) for name in ("floor", "ceil", "trunc")},
     **{name: partial(_scaled, math.pi / 180) for name in ("deg2rad", "radians")},
     **{name: partial(_scaled, 180 / math.pi) for name in ("rad2deg", "degrees")},
-    **{name: lambda x: x for name in ("positive", "conjugate")},
+    **{name: lambda x: x for name in ("positive", "conjugate", "real")},
+    "multiply": _multiply,
+    "imag": lambda _: 0.0,
     "logical_not": partial(condition, "not"),
     "invert": partial(_bitwise, "not"),
     "left_shift": partial(integer, "shl"),

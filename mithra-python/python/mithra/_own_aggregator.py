@@ -10,7 +10,7 @@ import numpy as np
 
 from mithra._checks import flag
 from mithra._declared import Declared
-from mithra._errors import described
+from mithra._errors import TraceError, described
 from mithra._layout import Layout
 from mithra._plans import Aggregator, Outputs, Plan, of_vector
 from mithra._tracer import Tracer
@@ -49,7 +49,11 @@ class Traced(Aggregator):
                 raise described("the pair of lift and merge", "missing", rule)
             lift = trace(lambda k: self.lift(_reading(k, layout, 0)), Declared({}, Floating()))
             state = lift.layout
-            self._traces[layout] = lift, trace(merged, Declared({}, Floating()))
+            try:
+                self._traces[layout] = lift, trace(merged, Declared({}, Floating()))
+            except TraceError as error:
+                error.add_note("A state reaches merge as floats, whatever types lift gave it.")
+                raise
         return self._traces[layout]
 
     def _plan(self, outputs: Outputs, depth: int) -> Plan:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
+from types import EllipsisType
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -22,6 +23,8 @@ class _Indexed(Held, np.lib.mixins.NDArrayOperatorsMixin):
         super().__init__(handle)
         self.shape, self.ndim, self.size = shape, len(shape), math.prod(shape)
         self._name, self._is_clamped = name, False
+        # For a part of an array: any traced offset, and the place of each entry from there.
+        self._view: tuple[Any, Any] | None = None
 
     def clamped(self) -> Self:
         """The same entries, where an index past either end names that end."""
@@ -32,25 +35,37 @@ class _Indexed(Held, np.lib.mixins.NDArrayOperatorsMixin):
 
     def _places(self, index: Any) -> Any:
         """The place of each entry that an index names."""
+        offset, places = self._named(index)
+        return places if offset is None else offset + places
+
+    def _named(self, index: Any) -> tuple[Any, Any]:
+        """The same as any traced offset, and the places from there."""
         parts = list(index) if isinstance(index, tuple) else [index]
         if self.ndim == 1 and len(parts) == 1 and isinstance(parts[0], Value | Vars):
-            return parts[0]
-        offset = None
+            if self._view is None:
+                return None, parts[0]
+            if isinstance(parts[0], Vars):
+                return None, _numpy.each(self._places, parts[0])
+        offset, grid = self._view or (None, None)
         for axis, part in enumerate(parts):
             if isinstance(part, Value):
                 if axis >= self.ndim or any(own is None or own is ... for own in parts[:axis]):
                     raise untraceable(f"a traced index must be on one of the {self.ndim} axes")
-                term = self._checked(part, axis) * float(math.prod(self.shape[axis + 1 :]))
+                stride = math.prod(self.shape[axis + 1 :])
+                stride = stride if grid is None else grid.strides[axis] // grid.itemsize
+                term = self._checked(part, axis) * float(stride)
                 offset, parts[axis] = term if offset is None else offset + term, 0
             elif self._is_clamped and isinstance(part, int) and axis < self.ndim:
                 parts[axis] = min(max(part, 0), self.shape[axis] - 1)
-        if len(parts) == self.ndim and all(isinstance(part, int) for part in parts):
+        if grid is not None:
+            places = grid[tuple(parts)]
+        elif len(parts) == self.ndim and all(isinstance(part, int) for part in parts):
             # This is the usual case, and it must not cost as much as the table is long.
             wrapped = [range(length)[part] for part, length in zip(parts, self.shape, strict=True)]
             places = np.ravel_multi_index(wrapped, self.shape)
         else:
             places = np.arange(self.size).reshape(self.shape)[tuple(parts)]
-        return places if offset is None else offset + places
+        return offset, places
 
     def _checked(self, part: Value, axis: int) -> Any:
         index, length = part.astype(float), self.shape[axis]
@@ -62,6 +77,9 @@ class _Indexed(Held, np.lib.mixins.NDArrayOperatorsMixin):
         return np.floor(_numpy.tracer().require(holds, index, field, rule))
 
     def __getitem__(self, index: Any) -> Any:
+        return self._load(index)
+
+    def _load(self, index: Any) -> Any:
         get = lambda place: call("thing", "get", self, as_number(place))
         return _numpy.each(get, self._places(index))
 
@@ -72,7 +90,7 @@ class _Indexed(Held, np.lib.mixins.NDArrayOperatorsMixin):
         return (self[row] for row in range(len(self)))
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
-        return _numpy.objects(self[...])
+        return _numpy.objects(self._load(...))
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
         return _numpy.ufunc(ufunc, method, inputs, kwargs)
@@ -88,7 +106,10 @@ class _Indexed(Held, np.lib.mixins.NDArrayOperatorsMixin):
         def __getattr__(self, name: str) -> Any:
             if name.startswith("_") or not hasattr(Vars, name):
                 raise AttributeError(f"a traced {type(self).__name__} has no attribute {name!r}")
-            return getattr(self[...], name)
+            loaded = self._load(...)
+            # What was written to this copy would be lost.
+            loaded.flags.writeable = False
+            return getattr(loaded, name)
 
     def __repr__(self) -> str:
         return f"<traced {self._name} of shape {self.shape}>"
@@ -105,7 +126,30 @@ class Table(_Indexed):
 
 
 class Array(_Indexed):
-    """Numbers that each item has to itself. A traced index can write them, in loops too."""
+    """Numbers that each item has to itself. A traced index can write them, in loops too.
+
+    A row or a slice of it is a view, as NumPy's is.
+    """
+
+    def __getitem__(self, index: Any) -> Any:
+        parts = index if isinstance(index, tuple) else (index,)
+        singles = sum(isinstance(part, Value | int | np.integer) for part in parts)
+        spans = sum(isinstance(part, slice | EllipsisType | None) for part in parts)
+        if singles + spans < len(parts) or singles >= self.ndim:
+            return self._load(index)
+        offset, places = self._named(index)
+        if not places.size:
+            return self._load(index)
+        part = Array(self._handle, places.shape, self._name)
+        part._view, part._is_clamped = (offset, places), self._is_clamped
+        return part
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
+        if not any(isinstance(out, Array) for out in kwargs.get("out", ())[:1]):
+            return _numpy.ufunc(ufunc, method, inputs, kwargs)
+        out = kwargs.pop("out")[0]
+        out[...] = _numpy.ufunc(ufunc, method, inputs, kwargs)
+        return out
 
     def __setitem__(self, index: Any, value: Operand) -> None:
         put = lambda place, x: call("thing", "set", self, as_number(place), as_number(x))

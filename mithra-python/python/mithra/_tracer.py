@@ -4,26 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from mithra import _checks, _native, _numpy
+from mithra._captured import as_body
 from mithra._checks import U32, Floats, text, whole
 from mithra._declared import Declared
-from mithra._errors import untraceable
+from mithra._errors import invalid, untraceable
 from mithra._layout import State, pair
 from mithra._operations import as_integer, as_number, as_value
 from mithra._tables import Array, Bridge, Curve, Surface, Table, Tally
 from mithra._values import TRACER, Held, Int, Operand, Value, Var, Vars, array, call, callback
 
-S = TypeVar("S")
+#: What a loop carries: a value, or a tuple, list, dict or array of them.
+S: TypeAlias = Any
 
 #: `None` for one value, or the shape of an array of them.
 Size = int | tuple[int, ...] | None
 
 #: The most values in an array that is unrolled into a kernel.
 _MOST_UNROLLED = 2**20
+_MOST_STEPS = 2**24
 
 
 def constants(field: str, values: Any, axes: int | None = 1) -> Floats:
@@ -94,6 +97,8 @@ class Tracer(Held):
     def constant(self, values: Any) -> Table:
         """An array that is no parameter, so that a traced value can index it."""
         now = np.atleast_1d(constants("the constant", values, None))
+        if not isinstance(values, Table):
+            _checks.exact("the constant", values)
         name = _digest(now)
         return Table(self._call("table", name, now.ravel()), name, now, lambda: now)
 
@@ -138,6 +143,8 @@ class Tracer(Held):
         return _numpy.each(one, blank, *given)
 
     def _spread(self, name: str, size: Size, start: Operand, width: Operand) -> Any:
+        if name == "normal" and isinstance(width, int | float) and width < 0:
+            raise invalid("scale", width, "it must not be negative")
         if size is None:
             size = np.broadcast_shapes(np.shape(start), np.shape(width)) or None
         drawn = self._draw(name, size)
@@ -206,7 +213,15 @@ class Tracer(Held):
         return array(self._call("direction"))
 
     def correlated(self, correlation: Any, normals: Any = None) -> Vars:
-        """Standard normals with this matrix of correlations: new ones, or mixed from `normals`."""
+        """Standard normals with this matrix of correlations: new ones, or mixed from `normals`.
+
+        Its entries may be traced, as in `[[1, rho], [rho, 1]]`. An array that is a parameter is
+        fixed instead, and may be singular; give `mithra.array(parameter)` for slopes by it.
+        """
+        entries = () if isinstance(correlation, Table) else _numpy.objects(correlation).flat
+        if any(isinstance(entry, Value) for entry in entries):
+            factor = _numpy.cholesky(correlation)
+            return array(factor @ (self.normal(size=len(factor)) if normals is None else normals))
         matrix = constants("correlation", correlation, 2)
         normals = self.normal(size=len(matrix)) if normals is None else normals
         given = list(map(as_number, _numpy.objects(normals).flat))
@@ -260,53 +275,53 @@ class Tracer(Held):
     def repeat(self, steps: int, state: S, body: Callable[[S, Var], S]) -> S:
         """Runs `state = body(state, step)` so many times. The body is traced once."""
         own = State(state)
-        advance = lambda values, step: [own.next(body(own.build(values), step))]
-        last: S = self._loop("repeat", own, advance, whole("steps", steps, 0, U32))
-        return last
+        advance = lambda values, step: [own.next(as_body(body)(own.build(values), step))]
+        return self._loop("repeat", own, advance, whole("steps", steps, 0, _MOST_STEPS))
 
     def repeat_until(self, cap: int, state: S, body: Callable[[S, Var], tuple[S, Operand]]) -> S:
         """Runs `state, done = body(state, step)` until it is done, and so at least once.
 
-        An item that is not done after `cap` steps fails. A high cap costs nothing until then.
+        An item that is not done after `cap` steps fails. A high cap costs nothing until then,
+        but Ctrl-C waits for the items that are under way.
         """
         own = State(state)
 
         def advance(values: list[Any], step: Var) -> list[Any]:
-            after, done = pair(body(own.build(values), step), "the state, and whether it is done")
+            after, done = pair(
+                as_body(body)(own.build(values), step), "the state, and whether it is done"
+            )
             return [own.next(after), as_value(done)]
 
-        last: S = self._loop("repeat_until", own, advance, _name(body), whole("cap", cap, 0, U32))
-        return last
+        return self._loop(
+            "repeat_until", own, advance, _name(body), whole("cap", cap, 0, _MOST_STEPS)
+        )
 
     def repeat_while(
         self, cap: int, state: S, condition: Callable[[S], Operand], body: Callable[[S, Var], S]
     ) -> S:
         """Runs `state = body(state, step)` while `condition(state)` holds, up to `cap` times."""
-        own, cap = State(state), whole("cap", cap, 0, U32)
-        advance = lambda values, step: [own.next(body(own.build(values), step))]
-        test = callback(lambda values: [as_value(condition(own.build(values)))])
-        last: S = self._loop("repeat_while", own, advance, _name(body), cap, test)
-        return last
+        own, cap = State(state), whole("cap", cap, 0, _MOST_STEPS)
+        advance = lambda values, step: [own.next(as_body(body)(own.build(values), step))]
+        test = callback(lambda values: [as_value(as_body(condition)(own.build(values)))])
+        return self._loop("repeat_while", own, advance, _name(body), cap, test)
 
     def when(self, condition: Operand, state: S, body: Callable[[S], S]) -> S:
         """`body(state)` where the condition holds, and `state` elsewhere, at no cost there."""
         own = State(state)
-        advance = lambda values, _: [own.next(body(own.build(values)))]
-        last: S = self._loop("when", own, advance, as_value(condition))
-        return last
+        advance = lambda values, _: [own.next(as_body(body)(own.build(values)))]
+        return self._loop("when", own, advance, as_value(condition))
 
     def branch(self, condition: Operand, yes: Callable[[], S], no: Callable[[], S]) -> S:
         """`yes()` where the condition holds, and `no()` elsewhere. An item runs only its side."""
         sides: list[State] = []
 
         def first() -> list[Any]:
-            sides.append(State(yes()))
+            sides.append(State(as_body(yes)()))
             return [sides[0].initial]
 
-        second = callback(lambda: [sides[0].next(no())])
+        second = callback(lambda: [sides[0].next(as_body(no)())])
         values = self._call("branch", [], callback(first), as_value(condition), second)
-        last: S = sides[0].build(values)
-        return last
+        return sides[0].build(values)
 
 
 def _name(body: object) -> str:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import inspect
 import numbers
-import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mithra import _checks, _native
+from mithra._captured import drawing_from_k
 from mithra._declared import Declared, Key
-from mithra._errors import described, invalid, untraceable, warn
+from mithra._errors import described, invalid, untraceable
 from mithra._layout import Layout
 from mithra._operations import kind
 from mithra._tracer import Tracer
@@ -41,14 +41,19 @@ def normalised(name: str, value: Any) -> Any:
         return value
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value[()]
-    if isinstance(value, numbers.Real):
+    if isinstance(value, numbers.Real) and not isinstance(value, np.timedelta64):
         return int(value) if isinstance(value, numbers.Integral) else float(value)
+    index = getattr(value, "index", None) if type(value).__module__.startswith("pandas") else None
+    if index is not None and (value.ndim > 1 or list(index) != list(range(len(index)))):
+        rule = "a kernel reads it by position and not by label, so give its to_numpy()"
+        raise described(name, f"a {type(value).__name__} with labels", rule)
     if isinstance(value, list | tuple | range) or hasattr(value, "__array__"):
         try:
             is_numeric = np.asarray(value).dtype.kind in "biuf"
         except ValueError:
             is_numeric = False
         if is_numeric:
+            _checks.exact(name, value)
             return _checks.floats(name, value, None)
     return value
 
@@ -67,6 +72,8 @@ class Signature:
         ):
             raise described("the function's first argument", "missing", f"it must be {first}")
         self.arguments = [own for own in all_of[1:] if own.kind not in _STARRED]
+        #: What a parameter is called in the kernel, where that is not its argument's name.
+        self.labels: dict[str, str] = {}
         self.defaults = {own.name: normalised(own.name, own.default) for own in self.arguments}
 
     def call(self, function: Callable[..., Any], first: object, k: Tracer) -> Any:
@@ -87,39 +94,24 @@ class Signature:
                 ordered.append(traced)
             else:
                 named[name] = traced
-        return function(first, *ordered, **named)
+        return drawing_from_k(function, lambda: function(first, *ordered, **named))
 
     def _declare(self, k: Tracer, name: str, like: Any, is_whole: bool) -> Any:
         declared = k._declared
         if type(like) is np.ndarray and like.dtype == float:
-            return k.table(name, like)
+            return k.table(self.labels.get(name, name), like)
+        if isinstance(like, np.timedelta64):
+            _checks.number(name, like)
         if type(like) not in (int, float):
             declared.plain[name] = self.defaults[name]
             return declared.fix(name, like)
-        number = k.param(name, like)
+        number = k.param(self.labels.get(name, name), like)
         if not is_whole:
             return number
         declared.whole.add(name)
         whole = number.astype(int)
         whole._fix = number._fix
         return whole
-
-
-def _global_generators() -> tuple[Any, Any]:
-    """The states of `random` and of `np.random` itself, where they are loaded."""
-    plain, numpy = (sys.modules.get(name) for name in ("random", "numpy.random"))
-    state = numpy and numpy.get_state(legacy=False)["state"]
-    return plain and plain.getstate(), state and {key: np.array(state[key]) for key in state}
-
-
-def _has_drawn(before: tuple[Any, Any]) -> bool:
-    plain, numpy = _global_generators()
-    if before[0] and plain != before[0]:
-        return True
-    if before[1]:
-        return not all(np.array_equal(numpy.get(key), own) for key, own in before[1].items())
-    # Naming np.random loads it, and its generator then stands at the end of its 624 words.
-    return bool(numpy and numpy.get("pos", 623) < 623)
 
 
 def trace(body: Callable[[Tracer], Any], declared: Declared) -> Trace:
@@ -137,10 +129,7 @@ def trace(body: Callable[[Tracer], Any], declared: Declared) -> Trace:
         found.extend([layout.portable(), tuple(map(kind, values))])
         return [values]
 
-    before = _global_generators()
     native = _native.Kernel(callback(outputs))
-    if _has_drawn(before):
-        warn("the function drew from np.random or random, once for all items; draw from k instead")
     declared.given, declared.schema = {}, None
     return Trace(native, declared, *found)
 

@@ -155,7 +155,11 @@ class Value(Held):
     def __array_function__(self, function: Any, types: Any, args: Any, named: Any) -> Any:
         return _numpy.function(function, args, named)
 
-    if not TYPE_CHECKING:
+    if TYPE_CHECKING:
+        # So that NumPy's stubs take it.
+        def __array__(self) -> np.ndarray[Any, Any]: ...
+
+    else:
 
         def __getattr__(self, name: str) -> Any:
             # A ufunc on a plain array of objects, as `np.array([x, y])` is, calls each by name.
@@ -164,11 +168,17 @@ class Value(Held):
             return lambda *others: _operations.UFUNCS[name](self, *others)
 
     def __bool__(self) -> NoReturn:
+        if sys._getframe(1).f_globals.get("__name__", "").startswith(("scipy", "numpy")):
+            raise untraceable(
+                "this function branches on its values, so it cannot be traced. Give NumPy "
+                "mithra.array([...]) and not a list, and of SciPy use the ufuncs of scipy.special, "
+                "such as ndtr for norm.cdf"
+            )
         raise untraceable(
             "a traced value has no truth yet, so `if`, `while`, `and`, `or`, `not`, `max` and "
             "`min` cannot use it. Write np.where(condition, yes, no) or k.when for `if`, "
             "k.repeat_while for `while`, & | ~ for `and`, `or` and `not`, and np.maximum or "
-            "np.minimum" + _OR_FIXED
+            "np.minimum. An array of traced values is mithra.array([...])" + _OR_FIXED
         )
 
     def __float__(self) -> NoReturn:
@@ -192,7 +202,7 @@ class Value(Held):
     def astype(self, dtype: Any) -> Any:
         """The value as a `float`, an `int` or a `bool`. An `int` is rounded toward zero."""
         kind = np.dtype(dtype).kind
-        if kind not in "fib" or kind == "i" and np.dtype(dtype).itemsize < 8:
+        if kind not in "fib" or kind != "b" and np.dtype(dtype).itemsize < 8:
             raise untraceable(f"a traced value can be a float, an int or a bool, and no {dtype}")
         if kind == "i" and isinstance(self, Var):
             return call("number", "to_int", self)
@@ -282,6 +292,10 @@ class Vars(np.ndarray[Any, np.dtype[np.object_]]):
         return _numpy.function(function, args, named)
 
     def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, Vars):
+            if any(isinstance(part, Condition) for part in index.flat):
+                raise untraceable("a traced mask has no fixed length; write np.where(mask, v, 0)")
+            return _numpy.each(self.__getitem__, index)
         if not any(isinstance(part, Value) for part in _axes(index)):
             return super().__getitem__(index)
         kept = _numpy.tracer().array(self.shape)
@@ -289,9 +303,22 @@ class Vars(np.ndarray[Any, np.dtype[np.object_]]):
         return kept[index]
 
     def __setitem__(self, index: Any, value: Any) -> None:
-        if any(isinstance(part, Value) and not part._fix for part in _axes(index)):
+        is_mask = isinstance(index, Vars) and all(isinstance(p, Condition) for p in index.flat)
+        if is_mask and index.shape == self.shape and not np.ndim(value):
+            index, value = ..., np.where(index, value, self)
+        if isinstance(index, Vars) or any(
+            isinstance(part, Value) and not part._fix for part in _axes(index)
+        ):
             raise untraceable("to write at a traced index, make the array with k.array(shape)")
         super().__setitem__(index, value)
+
+    def argmax(self, axis: Any = None) -> Any:  # type: ignore[override]
+        """The place of the first greatest value."""
+        return np.argmax(self, axis)
+
+    def argmin(self, axis: Any = None) -> Any:  # type: ignore[override]
+        """The place of the first least value."""
+        return np.argmin(self, axis)
 
     def astype(self, dtype: Any, *args: Any, **named: Any) -> Any:
         """Each value as a `float`, an `int` or a `bool`."""

@@ -134,6 +134,7 @@ class KMeans(_Estimator):
     """Lloyd's k-means, in the precision of the points. It has converged when no centre moves.
 
     `init` is "k-means++", which is greedy and is seeded by `random_state`, or an array of centres.
+    There is one start, and a seed of None is 0, so that a fit can be repeated.
     """
 
     cluster_centers_: Floats
@@ -359,6 +360,8 @@ def align(
         raise described("sequences", f"a {type(sequences).__name__}", "it must be a list of them")
     if text("scoring", scoring) not in ("dna", "blosum62"):
         raise invalid("scoring", scoring, 'it must be "dna" or "blosum62"')
+    if scoring != "dna" and (match, mismatch) != (5, -4):
+        raise invalid("match and mismatch", (match, mismatch), 'only "dna" takes them')
     residues = (own.decode("latin-1") if isinstance(own, bytes) else own for own in sequences)
     all_of = [text(f"sequences[{i}]", own) for i, own in enumerate(residues)]
     scores = _score("match", match), _score("mismatch", mismatch)

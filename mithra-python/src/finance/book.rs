@@ -96,13 +96,13 @@ fn open(a: &mut Arguments<'_>) -> Outcome<Book> {
     Ok(Book::open_dated(input, market.get().market.clone(), order)?)
 }
 
-/// The trades, and any total.
+/// The trades and any total, and the names of the columns that were not read.
 #[pyfunction]
 pub fn price_book(
     settings: &Object<'_>,
     book: &Object<'_>,
     method: &Object<'_>,
-) -> Outcome<Ended<[Table; 2]>> {
+) -> Outcome<Ended<([Table; 2], Vec<String>)>> {
     let (gate, a) = (Gate::new(settings)?, &mut Arguments::of(method)?);
     let book = guarded(|| open(&mut Arguments::of(book)?))?;
     let mut pricing = BookPricing::new()
@@ -132,6 +132,6 @@ pub fn price_book(
             }
         })?;
         tables[1].add_total(&total);
-        Ok(tables.map(entries))
+        Ok((tables.map(entries), book.ignored_columns().map(String::from).collect()))
     })
 }

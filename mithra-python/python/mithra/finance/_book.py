@@ -9,7 +9,7 @@ import json
 import math
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,10 +18,12 @@ import numpy as np
 from mithra import _columns, _native
 from mithra._backends import Backend
 from mithra._checks import flag, number, text, whole
-from mithra._errors import described, invalid, warn
+from mithra._errors import InvalidInput, described, invalid, warn
 from mithra._running import Progress, Running, Saved, interrupted
 from mithra.finance._models import Model
 from mithra.finance._terms import Described, Schedule
+
+_FILLER = "mithra_filler"
 
 
 def _day(value: Any) -> str | None:
@@ -38,16 +40,38 @@ def _is_list(value: Any) -> bool:
 def _toml(key: str, value: Any, depth: int = 0) -> str:
     whole("the depth of the market", depth, 0, 8)
     if isinstance(value, Mapping):
-        pairs = (f"{json.dumps(str(k))} = {_toml(k, x, depth + 1)}" for k, x in value.items())
-        return "{" + ", ".join(pairs) + "}" if depth else "\n".join(pairs)
+        pairs = (f"{json.dumps(str(k))} = {_toml(key, x, depth + 1)}" for k, x in value.items())
+        return "{" + ", ".join(pairs) + "}"
     if _is_list(value):
-        return f"[{', '.join(_toml(key, own, depth + 1) for own in value)}]"
+        entries = np.asarray(value) if getattr(value, "ndim", 1) == 2 else value
+        return f"[{', '.join(_toml(key, own, depth + 1) for own in entries)}]"
     if isinstance(value, str):
         is_date = re.fullmatch(r"\d{4}-\d\d-\d\d", value)
         return value if is_date else json.dumps(value, ensure_ascii=False)
-    return _day(value) or repr(
-        int(value) if isinstance(value, int | np.integer) else number(key, value)
-    )
+    is_whole = isinstance(value, int | np.integer) and not isinstance(value, np.timedelta64)
+    return _day(value) or repr(int(value) if is_whole else number(key, value))
+
+
+def _lines(table: Mapping[Any, Any], *above: str) -> Iterator[tuple[str, str]]:
+    """A line of TOML for each value, after its name."""
+    whole("the depth of the market", len(above), 0, 8)
+    for key, value in table.items():
+        keys = *above, str(key)
+        if isinstance(value, Mapping) and value:
+            yield from _lines(value, *keys)
+        else:
+            name, quoted = ".".join(keys), (json.dumps(own, ensure_ascii=False) for own in keys)
+            yield name, f"{'.'.join(quoted)} = {_toml(name, value)}"
+
+
+def _market_of(table: Mapping[Any, Any]) -> _native.MarketData:
+    lines = list(_lines(table))
+    try:
+        return _native.MarketData(("the market", "\n".join(line for _, line in lines)))
+    except InvalidInput as error:
+        named = lambda found: f"at {lines[int(found[1]) - 1][0]}" if lines else "it is empty"
+        error.args = (re.sub(r"\bline (\d+)", named, str(error), count=1),)
+        raise
 
 
 class MarketData(Described[_native.MarketData]):
@@ -58,7 +82,7 @@ class MarketData(Described[_native.MarketData]):
 
     def __init__(self, source: str | os.PathLike[str] | Mapping[str, Any]) -> None:
         if isinstance(source, Mapping):
-            self._native = _native.MarketData(("the market", _toml("the market", source)))
+            self._native = _market_of(source)
         elif isinstance(source, str | os.PathLike):
             self._native = _native.MarketData((source, None))
         else:
@@ -135,13 +159,19 @@ def _as_csv(trades: Any) -> str:
     if isinstance(trades, list | tuple) and all(isinstance(own, Mapping) for own in trades):
         keys = dict.fromkeys(key for own in trades for key in own)
         trades = {key: [own.get(key) for own in trades] for key in keys}
+    if _columns.library(trades) == "pandas":
+        # An index with a name, such as `id`, is a column too.
+        levels = [name for name in trades.index.names if name is not None and name not in trades]
+        trades = trades.reset_index(levels) if levels else trades
     table = _columns.Columns(trades)
     if table.names is None:
         raise described("the trades", "without names", "give a data frame, a dict or a CSV file")
     lists = {"pyarrow": lambda own: own.to_pylist(), "polars": lambda own: own.to_list()}
     columns = [lists.get(_columns.library(own), list)(own) for own in table.columns]
     out = io.StringIO()
-    rows = [table.names, *zip(*columns, strict=True)]
+    whole("the number of trades", len(table), 1)
+    # Without this, a row of nulls would be a blank line, and be passed over.
+    rows = [(*table.names, _FILLER), *zip(*columns, ["x"] * len(table), strict=True)]
     csv.writer(out, lineterminator="\n").writerows([map(_cell, row) for row in rows])
     return text("the trades", out.getvalue())
 
@@ -169,7 +199,10 @@ def _as_frame(table: Any, trades: Any, is_file: bool) -> Any:
             import pandas
 
             positions = columns.pop("row", None)
-            return pandas.DataFrame(columns, None if positions is None else trades.index[positions])
+            if positions is None:
+                return pandas.DataFrame(columns)
+            frame = pandas.DataFrame(columns, trades.index[positions])
+            return frame.drop(columns=trades.index.names, errors="ignore")
         case "polars":
             import polars
 
@@ -202,8 +235,9 @@ def price_book(
 ) -> Any:
     """Prices each row of a data frame, and gives the same kind of frame.
 
-    The result has a row for each trade, and one more for each further underlying of a basket. A
-    bad row costs only itself: it has no price, the reason is under `warnings`, and Python warns.
+    The result has a row for each trade, and with `greeks` one more for each further underlying of
+    a basket. A bad row costs only itself: it has no price, the reason is under `warnings`, and
+    Python warns. It also warns of columns that are not read.
 
     Args:
         trades: A frame of pandas, Polars or Arrow. A dict of columns, a list of dicts or the path
@@ -237,10 +271,18 @@ def price_book(
         flag("total", total),
     )
     with Running(backend, progress, "trades", checkpoint) as settings:
-        tables, raised = _native.price_book(settings, book, method)
+        try:
+            found, raised = _native.price_book(settings, book, method)
+        except InvalidInput as error:
+            if not is_file:
+                error.args = (re.sub(f", {_FILLER}| on line 1\\b", "", str(error)),)
+            raise
+    tables, ignored = found or ([], [])
     if raised:
-        interrupted(raised, lambda: tables and _as_frame(tables[0], trades, is_file))
+        interrupted(raised, lambda: found and _as_frame(tables[0], trades, is_file))
     frames = [_as_frame(table, trades, is_file) for table in tables[: 1 + total]]
+    if ignored := [name for name in ignored if name != _FILLER]:
+        warn(f"these columns of the trades are not read: {', '.join(ignored)}")
     notes = [own for own in np.asarray(frames[0]["warnings"]) if own and own != "expired"]
     refused = [own for own in notes if own.startswith("not priced")]
     if refused:

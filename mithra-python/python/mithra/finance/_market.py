@@ -4,23 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mithra import _native, _numpy
+from mithra._captured import as_body
 from mithra._checks import U32, number, text, whole
 from mithra._declared import Declared
 from mithra._errors import untraceable
 from mithra._layout import State, pair
 from mithra._operations import as_number, as_value
 from mithra._tables import Surface, Table
-from mithra._tracer import Tracer, constants
+from mithra._tracer import S, Tracer, constants
 from mithra._values import CLASSES, Held, Operand, Var, Vars, array, call, callback
 from mithra.finance._terms import Dates, VolatilityCurve, curve, timing
 
 if TYPE_CHECKING:
     from mithra.finance._products import Product
-
-S = TypeVar("S")
 
 
 @contextmanager
@@ -173,7 +172,9 @@ class Market(Held):
     def walk(self, dates: Dates, state: S, visit: Callable[[S, Fixing], S]) -> tuple[S, Fixing]:
         """Runs `state = visit(state, date)` at each date, and gives the last state and date."""
         own = State(state)
-        advance = callback(lambda values, date, _: [own.next(visit(own.build(values), date))])
+        advance = callback(
+            lambda values, date, _: [own.next(as_body(visit)(own.build(values), date))]
+        )
         last, end = self._call("walk", own.initial, advance, *timing(dates))
         return own.build(last), end
 
@@ -181,7 +182,7 @@ class Market(Held):
         own = State(state)
 
         def advance(values: list[Any], date: Fixing, chances: list[Var]) -> list[Any]:
-            return [own.next(visit(own.build(values), date, Chances(*chances)))]
+            return [own.next(as_body(visit)(own.build(values), date, Chances(*chances)))]
 
         last, *rest = self._call(
             name, own.initial, callback(advance), *timing(dates), as_number(level)
@@ -212,7 +213,7 @@ class Market(Held):
         own = State(state)
 
         def advance(values: list[Any], date: Fixing) -> list[Any]:
-            after, given = pair(offer(own.build(values), date), "the state, and the offer")
+            after, given = pair(as_body(offer)(own.build(values), date), "the state, and the offer")
             value, *regressors = given if isinstance(given, Offer) else Offer(given)
             lists = (None if part is None else [_numbers(part)] for part in regressors)
             return [own.next(after), as_number(value), *lists]

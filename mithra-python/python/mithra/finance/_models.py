@@ -10,6 +10,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from mithra import _native
+from mithra._captured import as_body, drawing_from_k
 from mithra._checks import U32, floats, number, whole
 from mithra._errors import invalid, untraceable
 from mithra._layout import Layout, State, pair
@@ -165,6 +166,8 @@ class Dynamics:
     """The base of your own model, which `Asset` puts on a spot, rates and dividends.
 
     It needs a `volatility` and a `step`. It then has every product, Greeks and early exercise.
+    Vega is by `step.param("volatility", ...)`. If a step moves a state by `step.normal(0)` and so
+    on, set `factors` to the number of those normals.
     """
 
     #: About how volatile the asset is, which sizes the bumps of Greeks.
@@ -207,7 +210,8 @@ class Asset(_Asset):
         def step(k: _native.Handle, handle: _native.Handle, values: list[Any]) -> list[Any]:
             with lent_tracer(k) as tracer:
                 state = State(shapes[0].build(values))
-                returned = own.step(Step(handle, tracer), state.build(values))
+                given = Step(handle, tracer), state.build(values)
+                returned = drawing_from_k(own.step, lambda: as_body(own.step)(*given))
                 move, after = pair(returned, "a Move, and the next state")
                 if not isinstance(move, Move):
                     raise untraceable("a step must return a Move first, as step.lognormal gives")

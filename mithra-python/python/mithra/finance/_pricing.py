@@ -15,7 +15,14 @@ from mithra._estimate import DEFAULT_PATHS, Reading, Runs, Wanted, goal, sensiti
 from mithra._kernel import Precision, precision_name
 from mithra._results import Estimate, Numbers, Result, Statistic
 from mithra._running import Progress, Running, Saved, Settings, Where, interrupted
-from mithra.finance._models import BlackScholes, Correlated, LocalVolatility, Model, native_model
+from mithra.finance._models import (
+    Asset,
+    BlackScholes,
+    Correlated,
+    LocalVolatility,
+    Model,
+    native_model,
+)
 from mithra.finance._products import European, Product, native_product
 from mithra.finance._terms import Dates, schedule
 
@@ -97,6 +104,8 @@ def price(
         model, product, sequence, seed, variance_reduction, fitting_paths, precision, greeks, risks
     )
     native, reading = method.native(), Reading(shapes=_surfaces(model))
+    if greeks and isinstance(model, Asset):
+        reading.wanted = {"vega": 'the model declares no step.param("volatility", ...)'}
     more = [own._terms() for own in sensitivities_of(sensitivities)]
     wanted = goal(paths, tolerance, relative_tolerance)
     if wanted[1] and not (more or checkpoint or _cluster.is_cluster(backend)):

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from mithra import _native
 from mithra._checks import U32, flag, floats, number, text, whole
+from mithra._declared import same
 from mithra._errors import invalid
 from mithra._operations import as_number
 from mithra._tracing import Signature
@@ -178,19 +180,31 @@ class Positions(Product):
         rule = "it must be a list of (quantity, product) or (quantity, product, asset)"
         if not isinstance(self.held, Sequence):
             raise invalid("the positions", self.held, rule)
-        held = []
         for i, own in enumerate(self.held):
             if not isinstance(own, tuple | list) or len(own) not in (2, 3):
                 raise invalid(f"position {i}", own, rule)
+        held, products = [], _told_apart([own[1] for own in self.held])
+        for i, (own, product) in enumerate(zip(self.held, products, strict=True)):
             asset = whole("asset", own[2], 0, U32) if len(own) == 3 else None
             held.append(
-                (number("quantity", own[0]), native_product(f"position {i}", own[1]), asset)
+                (number("quantity", own[0]), native_product(f"position {i}", product), asset)
             )
         object.__setattr__(
             self, "_depth", 1 + max((_depth(own[1]) for own in self.held), default=0)
         )
         whole("the depth of the positions", _depth(self), 1, 32)
         return _native.Product("positions", (held,))
+
+
+def _told_apart(products: list[Any]) -> list[Any]:
+    """The same, with a name for each payoff's own value of a parameter in which they differ."""
+    own = {
+        i: one._signature().defaults for i, one in enumerate(products) if isinstance(one, Payoff)
+    }
+    any_of = {name: value for defaults in own.values() for name, value in defaults.items()}
+    differ = {n for defaults in own.values() for n, x in defaults.items() if not same(x, any_of[n])}
+    labels = {i: {n: f"{n}[{i}]" for n in differ & defaults.keys()} for i, defaults in own.items()}
+    return [replace(one, _labels=labels[i]) if i in own else one for i, one in enumerate(products)]
 
 
 def _depth(product: Product) -> int:
@@ -202,14 +216,26 @@ class Payoff(Product):
     """Your own product. `function(market)` gives today's value of what one path pays.
 
     It is traced as a kernel is, perhaps several times. Its keyword arguments are parameters, by
-    which `price` can take `sensitivities`.
+    which `price` can take `sensitivities`, and `payoff(strike=110)` has other values for them. In
+    `Positions` that differ in one, it is called `strike[0]`, `strike[1]` and so on.
     """
 
     expiry: float
     function: Callable[..., Any]
+    _labels: dict[str, str] = field(default_factory=dict, kw_only=True, repr=False, compare=False)
+
+    def __call__(self, **parameters: Any) -> Payoff:
+        """The same product with other parameters."""
+        for name in parameters.keys() - (known := self._signature().defaults):
+            raise invalid("parameter", name, f"it must be one of {list(known)}")
+        return Payoff(self.expiry, partial(self.function, **parameters))
+
+    def _signature(self) -> Signature:
+        return Signature(self.function, "the market")
 
     def _build(self) -> _native.Product:
-        function, signature = self.function, Signature(self.function, "the market")
+        function, signature = self.function, self._signature()
+        signature.labels = self._labels
 
         def value(k: _native.Handle, market: _native.Handle) -> list[Any]:
             with lent_tracer(k) as tracer:
