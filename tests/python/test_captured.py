@@ -2,7 +2,6 @@
 
 import random
 import subprocess
-from dataclasses import dataclass
 
 import mithra
 import numpy as np
@@ -13,9 +12,8 @@ FLAT, CALL = finance.BlackScholes(100, 0.0, 0.2), finance.European("call", 100, 
 CLOCK = 0.0
 
 
-@dataclass
 class Particle:
-    x: float = 0.0
+    x = 0.0
 
     def move(self):
         self.x += 1

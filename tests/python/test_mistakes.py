@@ -42,6 +42,7 @@ def into_floats(k):
         (lambda k: k.repeat(2, 0.0, lambda x, _: (x, x)), "keep its shape"),
         (lambda k: k.repeat(2, (0.0, 0.0), lambda x, _: None), "comes back as None"),
         (lambda k: k.repeat_until(2, 0.0, lambda x, _: x), "whether it is done"),
+        (lambda k: k.repeat_until(2, (0.0, 1.0), lambda x, _: x), "whether it is done"),
         (lambda k: k.branch(True, lambda: 1, lambda: k.normal()), "like 0.0"),
         (lambda k: np.nextafter(k.normal(), 0), "lack the ufunc nextafter"),
         (lambda k: k.curve([0, k.normal()], [1, 2]), "plain array or a parameter"),

@@ -43,7 +43,8 @@ greater greater_equal equal not_equal logical_and logical_or logical_xor logical
 CLOSE = """exp exp2 expm1 log log2 log10 log1p logaddexp cbrt hypot power float_power sin cos tan
 arcsin arccos arctan arctan2 sinh cosh tanh arcsinh arccosh arctanh deg2rad rad2deg"""
 OF_INTEGERS = """add subtract multiply negative absolute square maximum minimum sign less equal
-greater_equal bitwise_and bitwise_or bitwise_xor invert left_shift right_shift bitwise_count floor"""
+greater_equal bitwise_and bitwise_or bitwise_xor invert left_shift right_shift bitwise_count
+floor"""
 
 
 @pytest.mark.parametrize("name", EXACT.split())

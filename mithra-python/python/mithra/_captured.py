@@ -69,7 +69,9 @@ def _within(name: str, thing: Any, is_root: bool = False) -> Iterator[Place]:
     elif not isinstance(thing, Held | ModuleType | type | np.ndarray | dict | list | tuple):
         fields = getattr(thing, "__dict__", {})
         if _is_users(type(thing)) or type(thing).__name__ == "SimpleNamespace":
-            yield from ((f"{name}.{key}", partial(fields.get, key)) for key in list(fields))
+            shared = {key: x for key, x in vars(type(thing)).items() if isinstance(x, _NUMBERS)}
+            for key in shared | fields:
+                yield f"{name}.{key}", partial(fields.get, key, shared.get(key))
 
 
 def _reached(function: Any) -> list[tuple[str, Callable[[], Any], Any]]:

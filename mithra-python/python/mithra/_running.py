@@ -92,7 +92,7 @@ def interrupted(
     resume: Callable[[], Any] | None = None,
     **more: object,
 ) -> NoReturn:
-    """Raises what stopped a run, with the ways to its finished work. A user's error is as it was."""
+    """Raises what stopped a run, with the ways to its finished work unless it is an error."""
     if isinstance(raised, Exception):
         raise raised
     vars(raised).update(so_far=so_far, resume=resume, **more)

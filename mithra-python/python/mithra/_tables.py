@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from mithra import _native, _numpy
+from mithra import _functions, _native, _numpy
 from mithra._checks import Floats
 from mithra._errors import untraceable
 from mithra._operations import as_number
@@ -96,7 +96,7 @@ class _Indexed(Held, np.lib.mixins.NDArrayOperatorsMixin):
         return _numpy.ufunc(ufunc, method, inputs, kwargs)
 
     def __array_function__(self, function: Any, types: Any, args: Any, named: Any) -> Any:
-        return _numpy.function(function, args, named)
+        return _functions.function(function, args, named)
 
     def __bool__(self) -> bool:
         return bool(self[(0,) * self.ndim])

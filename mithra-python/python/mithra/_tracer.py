@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from mithra import _checks, _native, _numpy
+from mithra import _checks, _functions, _native, _numpy
 from mithra._captured import as_body
 from mithra._checks import U32, Floats, text, whole
 from mithra._declared import Declared
@@ -220,7 +220,7 @@ class Tracer(Held):
         """
         entries = () if isinstance(correlation, Table) else _numpy.objects(correlation).flat
         if any(isinstance(entry, Value) for entry in entries):
-            factor = _numpy.cholesky(correlation)
+            factor = _functions.cholesky(correlation)
             return array(factor @ (self.normal(size=len(factor)) if normals is None else normals))
         matrix = constants("correlation", correlation, 2)
         normals = self.normal(size=len(matrix)) if normals is None else normals
@@ -287,9 +287,10 @@ class Tracer(Held):
         own = State(state)
 
         def advance(values: list[Any], step: Var) -> list[Any]:
-            after, done = pair(
-                as_body(body)(own.build(values), step), "the state, and whether it is done"
-            )
+            returned = as_body(body)(own.build(values), step)
+            is_state_alone = len(own.layout.parts) == 2 and own.layout.values(returned) is not None
+            what = "the state, and whether it is done"
+            after, done = pair(None if is_state_alone else returned, what)
             return [own.next(after), as_value(done)]
 
         return self._loop(

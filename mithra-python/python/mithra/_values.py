@@ -147,13 +147,13 @@ class Value(Held):
         return np.ceil(self)
 
     def __round__(self, digits: int | None = None) -> Any:
-        return _numpy.around(self, digits or 0)
+        return _functions.around(self, digits or 0)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
         return _numpy.ufunc(ufunc, method, inputs, kwargs)
 
     def __array_function__(self, function: Any, types: Any, args: Any, named: Any) -> Any:
-        return _numpy.function(function, args, named)
+        return _functions.function(function, args, named)
 
     if TYPE_CHECKING:
         # So that NumPy's stubs take it.
@@ -289,7 +289,7 @@ class Vars(np.ndarray[Any, np.dtype[np.object_]]):
         return _numpy.ufunc(ufunc, method, inputs, kwargs)
 
     def __array_function__(self, function: Any, types: Any, args: Any, named: Any) -> Any:
-        return _numpy.function(function, args, named)
+        return _functions.function(function, args, named)
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, Vars):
@@ -337,4 +337,4 @@ def array(values: Any) -> Vars:
     return _numpy.objects(values).copy().view(Vars)
 
 
-from mithra import _numpy, _operations
+from mithra import _functions, _numpy, _operations

@@ -3,7 +3,7 @@
 Times are in years from today, and rates are continuously compounded.
 """
 
-from mithra.finance._book import MarketData, price_book
+from mithra.finance._book import price_book
 from mithra.finance._market import (
     Chances,
     Fixing,
@@ -15,6 +15,7 @@ from mithra.finance._market import (
     Step,
     Survivor,
 )
+from mithra.finance._market_data import MarketData
 from mithra.finance._models import (
     Asset,
     BlackScholes,
