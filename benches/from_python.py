@@ -18,7 +18,7 @@ from pathlib import Path
 
 import mithra
 import numpy as np
-from harness import CORES, ROOT, Pair, Timer, build, compare, processor, timer
+from harness import CORES, ROOT, Pair, Timer, build, compare, interleave, processor, timer
 from mithra import finance, mining
 from python_kernels import european, local_vol, photon
 
@@ -47,11 +47,8 @@ def cold(rounds: int) -> Iterator[str]:
     for name in "Numba", "JAX", "Dr.Jit and NumPy", "Dr.Jit":
         peer = timer(sys.executable, ROOT / "benches/peers/cold.py", name)
         peer()  # It fills its cache.
-        times = [(ours(), peer()) for _ in range(rounds)]
-        ratios = sorted(theirs / own for own, theirs in times)
-        own, theirs = (1e3 * statistics.median(side) for side in zip(*times, strict=True))
-        spread = f"{statistics.median(ratios):.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f})"
-        yield f"| A cold start | {own:.0f} ms | {name} | {theirs:.0f} ms | {spread} |"
+        (own, theirs), ratio = interleave(ours, peer, rounds)
+        yield f"| A cold start | {1e3 * own:.0f} ms | {name} | {1e3 * theirs:.0f} ms | {ratio} |"
 
 
 def again(rounds: int) -> Iterator[str]:

@@ -65,14 +65,18 @@ def rounded(speed: float) -> str:
     return f"{speed:,.0f}" if speed >= 10 else f"{speed:.2g}"
 
 
+def interleave(ours: Timer, peer: Timer, rounds: int) -> tuple[list[float], str]:
+    """Each side's median seconds, and the peer's time over ours, with its range."""
+    times = [(ours(), peer()) for _ in range(rounds)]
+    ratios = sorted(theirs / own for own, theirs in times)
+    medians = [statistics.median(side) for side in zip(*times, strict=True)]
+    return medians, f"{statistics.median(ratios):.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f})"
+
+
 def compare(pair: Pair, rounds: int) -> str:
-    times = [(pair.ours(), pair.peer()) for _ in range(rounds)]
-    ratios = sorted(peer / ours for ours, peer in times)
-    ours, peer = (pair.items / statistics.median(side) / 1e6 for side in zip(*times, strict=True))
-    return (
-        f"| {pair.work} | {rounded(ours)} | {pair.peer_name} | {rounded(peer)} "
-        f"| {statistics.median(ratios):.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f}) |"
-    )
+    medians, ratio = interleave(pair.ours, pair.peer, rounds)
+    ours, peer = (rounded(pair.items / seconds / 1e6) for seconds in medians)
+    return f"| {pair.work} | {ours} | {pair.peer_name} | {peer} | {ratio} |"
 
 
 def peak(*command: object, stdin: Path = Path(os.devnull)) -> tuple[float, float]:

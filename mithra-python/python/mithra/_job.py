@@ -199,12 +199,12 @@ class Job:
             interrupted(raised, lambda: done and self.output_so_far(done), go_on, partial=done)
         return self._result(planned, raw)
 
-    def _splittable(self) -> _Work:
-        work, _ = self._prepare()
+    def _splittable(self) -> tuple[_Work, Plan]:
+        work, planned = self._prepare()
         if not work.is_associative:
             rule = "it must see its values in order, so the job cannot be split; run it whole"
             raise described("the aggregator", "not associative", rule)
-        return work
+        return work, planned
 
     def _cuts(self, work: _Work, count: int, done: Partial | None) -> list[range]:
         """Ranges of whole leaves that cover what is not done."""
@@ -224,21 +224,23 @@ class Job:
         progress: Progress,
         done: dict[int, bytes],
     ) -> Any:
-        work = self._splittable()
+        work, planned = self._splittable()
         tasks: list[_cluster.Task] = [
             partial(_run_shard, work.within(cut.start, cut.stop), cut.start, cut.stop)
             for cut in cuts
         ]
 
-        def merged() -> Partial:
-            return self.merge(*filter(None, [before]), *map(Partial, done.values()))
+        def result(is_whole: bool) -> Any:
+            native, earlier = work.native(), [before._kept] if before else []
+            kept = native.merge(QUIET, [*earlier, *done.values()])
+            return self._result(planned, native.output(QUIET, kept, is_whole))
 
         try:
             _cluster.run(cluster, tasks, done, progress)
-            return self.output(merged())
+            return result(True)
         except KeyboardInterrupt as raised:
             go_on = partial(self._run_shards, cluster, cuts, before, progress, done)
-            interrupted(raised, lambda: self.output_so_far(merged()), go_on)
+            interrupted(raised, partial(result, False), go_on)
 
     def run_part(
         self, positions: range, backend: Backend | None = None, *, progress: Progress = None
@@ -248,7 +250,7 @@ class Job:
         if not is_range or not 0 <= positions.start <= positions.stop <= self._positions():
             rule = f"it must be a range within range({self._positions()})"
             raise invalid("positions", positions, rule)
-        native = self._splittable().native()
+        native = self._splittable()[0].native()
         with Running(backend, progress, "items") as settings:
             kept, raised = native.run_part(settings, positions.start, positions.stop)
         if raised:
@@ -260,7 +262,7 @@ class Job:
     def merge(self, *parts: Partial) -> Partial:
         """The work of them all. Positions that several have count once."""
         kept = [_kept("a part", part) for part in parts]
-        return Partial(self._splittable().native().merge(QUIET, kept))
+        return Partial(self._splittable()[0].native().merge(QUIET, kept))
 
     def _output(self, work: Partial, is_whole: bool) -> Any:
         own, planned = self._prepare()

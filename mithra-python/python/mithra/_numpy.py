@@ -31,6 +31,11 @@ def objects(values: Any) -> np.ndarray[Any, np.dtype[np.object_]]:
     return np.asarray(values, dtype=object)
 
 
+def numbers(values: Any) -> list[Any]:
+    """All the entries of an array, as the operands of a number's operation."""
+    return list(map(_operations.as_number, objects(values).flat))
+
+
 def traced(result: Any) -> Any:
     """What NumPy has made of objects, as one value or as `Vars`."""
     if isinstance(result, tuple | list):

@@ -85,12 +85,9 @@ def _rounded(name: str, x: Operand) -> Any:
     return number(name, x) if kind(x) == NUMBER else x
 
 
-def _extreme(name: str, logical: str, a: Operand, b: Operand) -> Any:
+def _or_logical(name: str, logical: str, a: Operand, b: Operand) -> Any:
+    """An operation that has a `logical` twin, which keeps two conditions a condition."""
     return condition(logical, a, b) if kind(a, b) == CONDITION else _either(name, a, b)
-
-
-def _multiply(a: Operand, b: Operand) -> Any:
-    return condition("bitand", a, b) if kind(a, b) == CONDITION else _either("mul", a, b)
 
 
 def add(a: Operand, b: Operand) -> Any:
@@ -236,7 +233,7 @@ UFUNCS: dict[str, Callable[..., Any]] = {
     **{name: partial(_scaled, math.pi / 180) for name in ("deg2rad", "radians")},
     **{name: partial(_scaled, 180 / math.pi) for name in ("rad2deg", "degrees")},
     **{name: lambda x: x for name in ("positive", "conjugate", "real")},
-    "multiply": _multiply,
+    "multiply": partial(_or_logical, "mul", "bitand"),
     "imag": lambda _: 0.0,
     "logical_not": partial(condition, "not"),
     "invert": partial(_bitwise, "not"),
@@ -245,8 +242,8 @@ UFUNCS: dict[str, Callable[..., Any]] = {
     "bitwise_count": lambda n: integer("count_ones", integer("abs", n)),
     "not_equal": lambda a, b: ~_either("equals", a, b),
     "rint": partial(_rounded, "round_ties_even"),
-    "maximum": partial(_extreme, "max", "bitor"),
-    "minimum": partial(_extreme, "min", "bitand"),
+    "maximum": partial(_or_logical, "max", "bitor"),
+    "minimum": partial(_or_logical, "min", "bitand"),
     "fmax": partial(_unless_nan, "max"),
     "fmin": partial(_unless_nan, "min"),
     "clip": lambda x, least, most: _either("min", _either("max", x, least), most),

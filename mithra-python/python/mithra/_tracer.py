@@ -143,8 +143,6 @@ class Tracer(Held):
         return _numpy.each(one, blank, *given)
 
     def _spread(self, name: str, size: Size, start: Operand, width: Operand) -> Any:
-        if name == "normal" and isinstance(width, int | float) and width < 0:
-            raise invalid("scale", width, "it must not be negative")
         if size is None:
             size = np.broadcast_shapes(np.shape(start), np.shape(width)) or None
         drawn = self._draw(name, size)
@@ -153,6 +151,8 @@ class Tracer(Held):
 
     def normal(self, loc: Operand = 0.0, scale: Operand = 1.0, size: Size = None) -> Any:
         """A normal with the mean `loc` and the standard deviation `scale`."""
+        if isinstance(scale, int | float) and scale < 0:
+            raise invalid("scale", scale, "it must not be negative")
         return self._spread("normal", size, loc, scale)
 
     def uniform(self, low: Operand = 0.0, high: Operand = 1.0, size: Size = None) -> Any:
@@ -224,7 +224,7 @@ class Tracer(Held):
             return array(factor @ (self.normal(size=len(factor)) if normals is None else normals))
         matrix = constants("correlation", correlation, 2)
         normals = self.normal(size=len(matrix)) if normals is None else normals
-        given = list(map(as_number, _numpy.objects(normals).flat))
+        given = _numpy.numbers(normals)
         return array(self._call("correlated", _digest(matrix) + ".factor", matrix.ravel(), given))
 
     def bridge(self, steps: Any, motions: int = 1) -> Bridge:

@@ -30,10 +30,6 @@ def lent_tracer(handle: _native.Handle) -> Iterator[Tracer]:
         yield tracer
 
 
-def _numbers(values: Any) -> list[Any]:
-    return list(map(as_number, _numpy.objects(values).flat))
-
-
 def _asking(name: str, receiver: str, doc: str) -> Any:
     """A property that the library traces."""
 
@@ -97,7 +93,7 @@ class Ledger(Held):
         self, date: Fixing, variables: Any = (), paid: Operand = 0.0, alive: Any = True
     ) -> None:
         """Notes today's value of what it has `paid`, and what else its future depends on."""
-        standing = as_number(paid), as_value(alive), _numbers(variables)
+        standing = as_number(paid), as_value(alive), _numpy.numbers(variables)
         call("thing", "note", self, _fixing(date), *standing)
 
 
@@ -167,7 +163,7 @@ class Market(Held):
 
     def ledger(self, dates: Dates, variables: Any = ()) -> Ledger:
         """A ledger for a walk, which starts with these `variables`. Exposures need one."""
-        return Ledger(self._call("ledger", *timing(dates), 0.0, True, _numbers(variables)))
+        return Ledger(self._call("ledger", *timing(dates), 0.0, True, _numpy.numbers(variables)))
 
     def walk(self, dates: Dates, state: S, visit: Callable[[S, Fixing], S]) -> tuple[S, Fixing]:
         """Runs `state = visit(state, date)` at each date, and gives the last state and date."""
@@ -215,7 +211,7 @@ class Market(Held):
         def advance(values: list[Any], date: Fixing) -> list[Any]:
             after, given = pair(as_body(offer)(own.build(values), date), "the state, and the offer")
             value, *regressors = given if isinstance(given, Offer) else Offer(given)
-            lists = (None if part is None else [_numbers(part)] for part in regressors)
+            lists = (None if part is None else [_numpy.numbers(part)] for part in regressors)
             return [own.next(after), as_number(value), *lists]
 
         made: Var = self._call("exercise", own.initial, callback(advance), *timing(dates))

@@ -204,7 +204,9 @@ def _told_apart(products: list[Any]) -> list[Any]:
     any_of = {name: value for defaults in own.values() for name, value in defaults.items()}
     differ = {n for defaults in own.values() for n, x in defaults.items() if not same(x, any_of[n])}
     labels = {i: {n: f"{n}[{i}]" for n in differ & defaults.keys()} for i, defaults in own.items()}
-    return [replace(one, _labels=labels[i]) if i in own else one for i, one in enumerate(products)]
+    return [
+        replace(one, _labels=labels[i]) if labels.get(i) else one for i, one in enumerate(products)
+    ]
 
 
 def _depth(product: Product) -> int:
