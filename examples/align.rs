@@ -69,7 +69,7 @@ fn main() -> ExitCode {
         let written = output.map_or(Ok(()), |output| {
             let part = ranks.part(names.len() as u64, Leaf::ITEM);
             let header = [&["name".into()], &names[..]].concat();
-            output.write_csv_in_parts(&part, &header, |row| {
+            output.write_table_in_parts(&part, &header, |row| {
                 let (a, scores) = (part.range().start as usize + row, &scores);
                 let cells = (0..names.len()).filter_map(move |b| scores.dissimilarity(a, b));
                 [Cell::from(&*names[a])].into_iter().chain(cells.map(Cell::from))

@@ -6,15 +6,17 @@ use std::process::ExitCode;
 use clap::Parser;
 use mithra::Precision;
 use mithra::cli::{self, Fit, FitFlags};
+use mithra::data::InputFile;
 use mithra::mining::Gtm;
 
 /// Fits a smooth sheet through the points, and gives each its place on it.
 #[derive(Parser)]
 #[command(name = "gtm", args_override_self = true)]
 struct Flags {
-    /// A point in each row, with or without a header or a column of labels
-    #[arg(value_name = "POINTS.csv")]
-    points: PathBuf,
+    /// A point in each row, with or without a header or a column of labels. Files, folders, globs or
+    /// addresses, of CSV, Parquet or Arrow
+    #[arg(value_name = "POINTS", required = true)]
+    points: Vec<PathBuf>,
     /// The nodes along each side of the sheet
     #[arg(long, default_value_t = 16, allow_hyphen_values = true)]
     latent_side: usize,
@@ -35,8 +37,8 @@ fn main() -> ExitCode {
     let flags = Flags::parse();
     cli::run_on_ranks(|ranks, out| {
         let backend = flags.fit.backend.native()?;
-        let mut fit = Fit::start("gtm", &flags.fit, &[&flags.points], ranks)?;
-        let points = fit.read_points(&flags.points, Precision::F64)?;
+        let mut fit = Fit::start("gtm", &flags.fit, &flags.points, ranks)?;
+        let points = fit.read_points(InputFile::all(&flags.points), Precision::F64)?;
         let sample = Fit::sample(&points, flags.sample.as_deref())?;
         let fitted = sample.as_ref().unwrap_or(&points);
         let gtm = Gtm::new().with_latent_side(flags.latent_side).with_basis_side(flags.basis_side);

@@ -1,4 +1,4 @@
-//! Clusters the points of a CSV file: a job in rounds, on cores, GPUs or MPI ranks.
+//! Clusters the points of a table: a job in rounds, on cores, GPUs or MPI ranks.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -6,15 +6,17 @@ use std::process::ExitCode;
 use clap::Parser;
 use mithra::Precision;
 use mithra::cli::{self, Fit, FitFlags};
+use mithra::data::InputFile;
 use mithra::mining::KMeans;
 
 /// Finds clusters by Lloyd's k-means.
 #[derive(Parser)]
 #[command(name = "kmeans", args_override_self = true)]
 struct Flags {
-    /// A point in each row, with or without a header or a column of labels
-    #[arg(value_name = "POINTS.csv")]
-    points: PathBuf,
+    /// A point in each row, with or without a header or a column of labels. Files, folders, globs or
+    /// addresses, of CSV, Parquet or Arrow
+    #[arg(value_name = "POINTS", required = true)]
+    points: Vec<PathBuf>,
     /// The number of clusters, which k-means++ starts
     #[arg(long, required_unless_present = "initial_rows", allow_hyphen_values = true)]
     k: Option<usize>,
@@ -38,8 +40,8 @@ fn main() -> ExitCode {
     let flags = Flags::parse();
     cli::run_on_ranks(|ranks, out| {
         let backend = flags.fit.backend.backend()?;
-        let mut fit = Fit::start("kmeans", &flags.fit, &[&flags.points], ranks)?;
-        let points = fit.read_points(&flags.points, flags.precision)?;
+        let mut fit = Fit::start("kmeans", &flags.fit, &flags.points, ranks)?;
+        let points = fit.read_points(InputFile::all(&flags.points), flags.precision)?;
         let kmeans = match (&flags.initial_rows, flags.k) {
             (Some(rows), Some(k)) if k != rows.len() => {
                 let rule = format!("it must be {}, the number of initial rows", rows.len());

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use mithra::cli::{self, Fit, FitFlags};
-use mithra::data::Shape;
+use mithra::data::{InputFile, Shape};
 use mithra::mining::{Dissimilarities, Mds};
 use mithra::{BoxError, Error, Precision};
 
@@ -13,9 +13,10 @@ use mithra::{BoxError, Error, Precision};
 #[derive(Parser)]
 #[command(name = "mds", args_override_self = true)]
 struct Flags {
-    /// A point in each row, with or without a header or a column of labels
-    #[arg(value_name = "POINTS.csv", required_unless_present = "dissimilarities")]
-    points: Option<PathBuf>,
+    /// A point in each row, with or without a header or a column of labels. Files, folders, globs or
+    /// addresses, of CSV, Parquet or Arrow
+    #[arg(value_name = "POINTS", required_unless_present = "dissimilarities")]
+    points: Vec<PathBuf>,
     /// A square matrix, in place of points
     #[arg(long, value_name = "D.csv", conflicts_with_all = ["points", "sample"])]
     dissimilarities: Option<PathBuf>,
@@ -42,17 +43,17 @@ fn main() -> ExitCode {
     let flags = Flags::parse();
     cli::run_on_ranks(|ranks, out| {
         let backend = flags.fit.backend.native()?;
-        let inputs = [&flags.points, &flags.dissimilarities, &flags.initial];
-        let inputs = Vec::from_iter(inputs.into_iter().filter_map(Option::as_deref));
+        let inputs = flags.points.iter().chain(&flags.dissimilarities).chain(&flags.initial);
+        let inputs = Vec::from_iter(inputs);
         let mut fit = Fit::start("mds", &flags.fit, &inputs, ranks)?;
-        let (matrix, points) = match &flags.points {
-            Some(path) => {
-                let points = fit.read_points(path, Precision::F64)?;
+        let (matrix, points) = match &flags.dissimilarities {
+            None => {
+                let points = fit.read_points(InputFile::all(&flags.points), Precision::F64)?;
                 let sample = Fit::sample(&points, flags.sample.as_deref())?;
                 let matrix = Dissimilarities::between(sample.as_ref().unwrap_or(&points), &backend);
                 (matrix.map_err(with_advice)?, Some((points, sample)))
             }
-            None => (fit.read_dissimilarities(inputs[0])?, None),
+            Some(path) => (fit.read_dissimilarities(path)?, None),
         };
         let mds = match &flags.initial {
             Some(path) => {

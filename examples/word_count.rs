@@ -1,4 +1,4 @@
-//! Counts the words of text files: one sum for each key.
+//! Counts the words of text files: one sum for each key, of which there may be more than fit in memory.
 
 use mithra::cluster::Program;
 use mithra::prelude::*;
@@ -14,9 +14,13 @@ fn main() -> std::process::ExitCode {
     let program = Program::new("word_count", |corpus: &Corpus| {
         Ok(Job::over(corpus.files.lines()?)
             .flat_map(|line| line.into_words().map(|word| (word, ())))
-            .aggregate(ByKey(Count)))
+            .aggregate(ByKey(Count).spilling()))
     });
     mithra::cli::main(&program, |counts, (), out| {
-        Ok(counts.output.iter().try_for_each(|(word, count)| writeln!(out, "{word}\t{count}"))?)
+        for entry in counts.output {
+            let (word, count) = entry?;
+            writeln!(out, "{word}\t{count}")?;
+        }
+        Ok(())
     })
 }

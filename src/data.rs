@@ -4,6 +4,8 @@
 //!
 //! | To | Use |
 //! |---|---|
+//! | Run a job over a table of any size | [`Dataset`] |
+//! | Have more keys than fit in memory | [`Spill`] |
 //! | Read rows or columns of numbers | [`Table`], and [`TableOptions`] where a file has two readings |
 //! | Read records by their columns' names | [`Sheet`] |
 //! | Read for [`mining`](crate::mining) | [`Points::read`], [`Dissimilarities::read`], [`Sequences::read`] |
@@ -88,18 +90,19 @@ impl Points {
         precision: Precision,
         ranks: &Ranks,
     ) -> Result<Labelled<Self>> {
-        let input = input.into();
-        let located = |error| Error::from(error).in_file(input.name());
-        let mut table = options.open(input.clone())?.among(ranks, Self::LEAF)?;
+        let located = |error, table: &Table| Error::from(error).in_file(table.path());
+        let mut table = options.open(input)?.among(ranks, Self::LEAF)?;
         let mut points = PointsBuilder::new(table.width(), precision);
         let mut labels = table.has_labels().then(Labels::default);
-        for row in &mut table {
-            let row = row?;
+        while let Some(row) = table.next().transpose()? {
             let line = row.line;
-            points.push(&take(row, &mut labels)).map_err(|error| located(error).at_line(line))?;
+            points
+                .push(&take(row, &mut labels))
+                .map_err(|error| located(error, &table).at_line(line))?;
         }
-        let values =
-            points.finish(ranks.part(table.part().total(), Self::LEAF)).map_err(located)?;
+        let values = points
+            .finish(ranks.part(table.part().total(), Self::LEAF))
+            .map_err(|error| located(error, &table))?;
         Ok(Labelled { values, labels, description: table.description() })
     }
 }

@@ -29,7 +29,9 @@
 //! |---|---|
 //! | `cuda` | The backends `Cuda` and `Hybrid` |
 //! | `cli` | `cli`, which makes a job a command that runs under Spark, Hadoop or Slurm |
-//! | `data` | `data`, which reads and writes tables, and `finance::{Book, MarketData}` |
+//! | `data` | `data`: CSV, gzip, folders, globs and keys that spill. Also `finance::{Book, MarketData}`. |
+//! | `zstd`, `parquet` | That compression; Parquet and Arrow |
+//! | `cloud` | `s3://`, `az://` and `gs://`, for input, output and checkpoints |
 //! | `plot` | `plot`, which draws SVG |
 //! | `mpi` | [`cluster::Ranks`] under `mpirun` |
 //! | `proptest` | `laws`, which tests the law that your own aggregator claims |
@@ -77,9 +79,13 @@ pub mod cluster {
 pub mod prelude {
     #[doc(no_inline)]
     pub use crate::aggregate::{
-        At, ByKey, Collect, Count, Covariance, Each, ExactSums, Fold, Histogram, Max, Mean, Min,
-        Moments, PlainSum, Project, Quantiles, Reduce, Sum, Tallies, TopK, Traced,
+        At, ByKey, Collect, Count, Covariance, Distinct, Each, ExactDistinct, ExactSums, Fold,
+        Histogram, IfSome, Max, Mean, Min, Moments, PlainSum, Project, Quantiles, Reduce, Sum,
+        Tallies, TopK, Traced,
     };
+    #[cfg(feature = "data")]
+    #[doc(no_inline)]
+    pub use crate::data::Spill;
     #[doc(no_inline)]
     pub use crate::job::Cancel;
     #[doc(no_inline)]

@@ -5,6 +5,7 @@
 mod checkpoint;
 mod cuts;
 mod encoding;
+mod memory;
 mod ranks;
 mod replace;
 mod rounds;
@@ -22,6 +23,7 @@ pub use spark::Spark;
 #[doc(hidden)]
 pub mod plumbing {
     pub use crate::checkpoint::{Keep, Saver};
+    pub use crate::memory::free_memory;
     pub use crate::replace::replace_file;
     pub use crate::shard::{Reducer, Work};
 }

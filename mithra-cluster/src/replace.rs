@@ -2,22 +2,22 @@
 
 use std::fs::{self, File};
 use std::hash::{BuildHasher, RandomState};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 
 /// Gives a file these bytes, even if the process is killed, or leaves it as it was. A link stays a
 /// link, and a pipe or device is written to.
-pub fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
+pub fn replace_file(path: &Path, mut bytes: &[u8]) -> io::Result<()> {
     if path.metadata().is_ok_and(|metadata| !metadata.is_file()) {
         return fs::write(path, bytes);
     }
     let path = follow_links(path)?;
-    replace_through(&private_beside(&path), &path, bytes)
+    replace_through(&private_beside(&path), &path, &mut bytes)
 }
 
 /// Writes `staged`, which no one else may be using, and renames it over `path`.
-pub(crate) fn replace_through(staged: &Path, path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let write = || {
+pub(crate) fn replace_through(staged: &Path, path: &Path, bytes: &mut dyn Read) -> io::Result<()> {
+    let mut write = || {
         // A run that was killed may have left one.
         _ = fs::remove_file(staged);
         let mut file = File::create_new(staged)?;
@@ -25,7 +25,7 @@ pub(crate) fn replace_through(staged: &Path, path: &Path, bytes: &[u8]) -> io::R
             // Some file systems have none to set.
             _ = file.set_permissions(old.permissions());
         }
-        file.write_all(bytes)?;
+        io::copy(&mut io::BufReader::with_capacity(1 << 16, &mut *bytes), &mut file)?;
         file.sync_all().or_else(|error| match error.kind() {
             ErrorKind::Unsupported | ErrorKind::InvalidInput => Ok(()),
             _ => Err(error),

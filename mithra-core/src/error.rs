@@ -2,9 +2,10 @@
 
 use std::fmt::{self, Display};
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::program::SourceLine;
+use crate::source::storage::without_secrets;
 
 /// Any error that a user's map or iterator returns.
 pub type BoxError = Box<dyn std::error::Error + Send + Sync + 'static>;
@@ -67,6 +68,13 @@ pub enum Error {
         /// What is wrong there.
         problem: String,
     },
+
+    /// A table could not be read or written.
+    #[error("{0}")]
+    Data(
+        /// A `mithra::data::Error`, which has the file, the line and the column.
+        BoxError,
+    ),
 
     /// A result does not fit its type.
     #[error("{what} does not fit in {target}")]
@@ -214,6 +222,11 @@ impl Error {
         Self::Io { action: action.to_string(), cause }
     }
 
+    /// An [`Error::File`]. An address loses any password or token.
+    pub fn file(path: &Path, cause: std::io::Error) -> Self {
+        Self::File { path: without_secrets(path), cause }
+    }
+
     /// An [`Error::Invalid`].
     ///
     /// ```
@@ -241,6 +254,16 @@ impl Error {
 /// An [`Error::Refused`].
 pub fn refused(place: impl Display, defect: Defect, reason: impl Into<String>) -> Error {
     Error::Refused { place: place.to_string(), defect, reason: reason.into() }
+}
+
+/// An [`Error::Incomplete`].
+pub fn incomplete(missing: Range<u64>) -> Error {
+    Error::Incomplete { missing }
+}
+
+/// An [`Error::Key`].
+pub fn key_failed(key: &dyn fmt::Debug, cause: Error) -> Error {
+    Error::Key { key: format!("{key:?}"), cause: Box::new(cause) }
 }
 
 /// An [`Error::Rank`].

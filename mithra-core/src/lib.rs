@@ -64,13 +64,14 @@ mod sealed {
 /// release.
 #[doc(hidden)]
 pub mod plumbing {
+    pub use crate::aggregate::keyed::{Groups, partition_of};
     pub use crate::aggregate::quantiles::Buckets;
     pub use crate::aggregate::roles::keys::{is_by_key, is_keyed};
     pub use crate::aggregate::spread::Spread;
     pub use crate::backend::schedule::{WorkerPool, schedule};
     pub use crate::backend::task::Internals;
-    pub use crate::error::{rank_failed, refused};
-    pub use crate::fingerprint::value::{Sink, digest, digest_unordered, walk};
+    pub use crate::error::{incomplete, key_failed, rank_failed, refused};
+    pub use crate::fingerprint::value::{Sink, digest, digest_at, digest_unordered, mix, walk};
     pub use crate::fingerprint::{Digest, Evidence, Fingerprint, Kernels, Version, Witness};
     pub use crate::job::attested::{Attested, with_evidence};
     pub use crate::job::audit::{PARTIAL, PLAIN_RUST};
@@ -101,7 +102,10 @@ pub mod plumbing {
     pub use crate::random::philox::{RoundKeys, philox};
     pub use crate::random::site::{Distribution, Scalar, Sharing, Site};
     pub use crate::random::transform::{Polar, fine_uniform, uniform};
-    pub use crate::source::text::excerpt::{Excerpt, Excerpts, allowing_absent_files};
+    pub use crate::source::excerpt::*;
+    pub use crate::source::loaded::{Loaded, Loader, Numbers};
+    pub use crate::source::spread::{cores, summed};
+    pub use crate::source::storage::*;
     pub use crate::source::text::foreign::Foreign;
-    pub use crate::tree::{Snapshot, cut, first_node};
+    pub use crate::tree::{Snapshot, Stack, cut, first_node};
 }

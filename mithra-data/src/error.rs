@@ -5,6 +5,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use mithra_core::plumbing::without_secrets;
+
 /// A result whose error is this module's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -26,9 +28,26 @@ struct Parts {
     kind: Arc<ErrorKind>,
     path: Option<PathBuf>,
     line: Option<u64>,
+    row: Option<u64>,
     /// As a message shows it.
     column: Option<String>,
     cure: Option<Cure>,
+}
+
+/// Where a record is in its file, from 1.
+#[derive(Clone, Copy)]
+pub(crate) enum Spot {
+    Line(u64),
+    Row(u64),
+}
+
+impl Display for Spot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Line(line) => write!(f, "line {line}"),
+            Self::Row(row) => write!(f, "row {row}"),
+        }
+    }
 }
 
 /// The kinds of [`Error`].
@@ -82,7 +101,7 @@ impl Error {
     pub fn in_file(mut self, path: &Path) -> Self {
         // The failure of a backend or of another rank is no fault of the file.
         if self.0.line.is_some() || !matches!(self.kind(), ErrorKind::Job(_)) {
-            self.0.path.get_or_insert_with(|| path.into());
+            self.0.path.get_or_insert_with(|| without_secrets(path));
         }
         self
     }
@@ -91,6 +110,14 @@ impl Error {
     #[must_use]
     pub fn at_line(mut self, line: u64) -> Self {
         self.0.line = Some(line);
+        self
+    }
+
+    pub(crate) fn at(mut self, spot: Spot) -> Self {
+        match spot {
+            Spot::Line(line) => self.0.line = Some(line),
+            Spot::Row(row) => self.0.row = Some(row),
+        }
         self
     }
 
@@ -132,6 +159,11 @@ impl Error {
         self.0.line
     }
 
+    /// The row, from 1, in a format that has no lines.
+    pub fn row(&self) -> Option<u64> {
+        self.0.row
+    }
+
     /// The column's name, or its number from 1 if it has none.
     pub fn column(&self) -> Option<&str> {
         self.0.column.as_deref().map(|name| name.trim_matches('"'))
@@ -144,9 +176,10 @@ impl Error {
 
     /// The message without the file's name or the cure, for a program that words those itself.
     pub fn problem(&self) -> String {
-        let place = match (self.0.line, &self.0.column) {
-            (Some(line), Some(column)) => format!("line {line}, column {column}: "),
-            (Some(line), None) => format!("line {line}: "),
+        let spot = self.0.line.map(Spot::Line).or(self.0.row.map(Spot::Row));
+        let place = match (spot, &self.0.column) {
+            (Some(spot), Some(column)) => format!("{spot}, column {column}: "),
+            (Some(spot), None) => format!("{spot}: "),
             (None, _) => String::new(),
         };
         match self.kind() {
@@ -186,7 +219,7 @@ impl Display for Cure {
         f.write_str(match self {
             Self::Header => "say which, by `TableOptions::with_header`",
             Self::HasHeader => "if this line names the columns, use `TableOptions::with_header`",
-            Self::Decimal => "say which, by `TableOptions::with_decimal`",
+            Self::Decimal => "say which, by `with_decimal` of `TableOptions` or `Dataset`",
             Self::Columns => {
                 "if the column is no coordinate, name it by `TableOptions::with_label`, or list \
                  those that are by `with_coordinates`"
@@ -202,6 +235,7 @@ impl From<ErrorKind> for Error {
             kind: kind.into(),
             path: None,
             line: None,
+            row: None,
             column: None,
             cure: None,
         }))
@@ -211,6 +245,9 @@ impl From<ErrorKind> for Error {
 impl From<mithra_core::Error> for Error {
     fn from(error: mithra_core::Error) -> Self {
         Self::from(match error {
+            mithra_core::Error::File { path, cause, .. } => {
+                return Self::unreadable(cause).in_file(&path);
+            }
             mithra_core::Error::Invalid { field, value, rule, .. } => {
                 ErrorKind::Invalid { field, value, rule }
             }
@@ -219,9 +256,9 @@ impl From<mithra_core::Error> for Error {
     }
 }
 
-/// For `?` in a function that runs jobs too. It becomes the cause of an `Error::Io`.
+/// For `?` in a function that runs jobs too. It becomes the cause of an `Error::Data`.
 impl From<Error> for mithra_core::Error {
     fn from(error: Error) -> Self {
-        Self::io("use a file", io::Error::other(error))
+        Self::Data(Box::new(error))
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Depend on the `mithra` crate with its feature `data`, and find these in `mithra::data`.
 
+mod dataset;
 mod error;
 mod fasta;
 mod grid;
@@ -9,9 +10,15 @@ mod input;
 mod output;
 mod record;
 mod sheet;
+mod spill;
+mod store;
 mod table;
 mod text;
 
+/// The version of `arrow` that [`Dataset::from_batches`] takes.
+#[cfg(feature = "parquet")]
+pub use arrow_array;
+pub use dataset::{Dataset, NumberColumns, Records};
 pub use error::{Cure, Error, ErrorKind, Result};
 pub use fasta::{Sequence, read_sequences};
 pub use grid::Grid;
@@ -21,6 +28,7 @@ pub use jiff::civil::Date;
 pub use output::{Cell, Output};
 pub use record::Record;
 pub use sheet::Sheet;
+pub use spill::{InKeyOrder, Spill, Spilling};
 pub use table::{Decimal, Description, Row, Shape, Table, TableOptions};
 pub use text::date::{DateOrder, read_date};
 pub use text::tidy;

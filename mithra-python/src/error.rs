@@ -78,7 +78,7 @@ fn class_of(error: &Error, fields: &Bound<'_, PyDict>) -> PyResult<&'static str>
         Error::Discontinuous { .. } => "DiscontinuityError",
         Error::Overflow { .. } => "ResultOverflow",
         Error::Refused { .. } | Error::Incomplete { .. } => "RefusedWork",
-        Error::File { .. } | Error::Io { .. } => "FileError",
+        Error::File { .. } | Error::Io { .. } | Error::Data(_) => "FileError",
         Error::Backend { .. } => "BackendError",
         _ => "Error",
     })

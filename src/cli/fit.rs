@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{BackendFlags, CheckpointFlags, Interrupt, TableFlags, progress};
 use crate::cluster::{Checkpoint, Part, Ranks};
-use crate::data::{Cell, Description, Labels, Output};
+use crate::data::{Cell, Description, InputFile, Labels, Output};
 use crate::mining::{Dissimilarities, Points};
 use crate::plot::Scatter;
 use crate::{BoxError, Precision, Rounds};
@@ -22,7 +22,7 @@ pub struct FitFlags {
     /// How the input is read.
     #[command(flatten)]
     pub table: TableFlags,
-    /// Write a row of results for each point here, as CSV
+    /// Write a row of results for each point here, as .csv, .csv.gz, .csv.zst or .parquet
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Draw the points here
@@ -87,10 +87,10 @@ impl<'a> Fit<'a> {
     pub fn start(
         name: &str,
         flags: &'a FitFlags,
-        inputs: &[&Path],
+        inputs: &[impl AsRef<Path>],
         ranks: &'a Ranks,
     ) -> Result<Self, BoxError> {
-        let mut taken = Vec::from_iter(inputs.iter().copied().chain(flags.saving.path()));
+        let mut taken = Vec::from_iter(inputs.iter().map(AsRef::as_ref).chain(flags.saving.path()));
         let mut open = |path| Output::open_among(path, &taken, ranks).inspect(|_| taken.push(path));
         let output = flags.output.as_deref().map(&mut open).transpose()?;
         let plot = flags.plot.as_deref().map(open).transpose()?;
@@ -114,9 +114,13 @@ impl<'a> Fit<'a> {
     /// # Errors
     ///
     /// Those of [`Points::read`].
-    pub fn read_points(&mut self, path: &Path, precision: Precision) -> Result<Points, BoxError> {
+    pub fn read_points(
+        &mut self,
+        input: impl Into<InputFile>,
+        precision: Precision,
+    ) -> Result<Points, BoxError> {
         let options = self.flags.table.options().keeping_labels(self.wants_rows());
-        let read = Points::read_with(path, &options, precision, self.ranks)?;
+        let read = Points::read_with(input, &options, precision, self.ranks)?;
         let (count, width, how) =
             (read.values.count(), read.values.dimensions(), described(&read.description));
         self.input = format!("{count} points of {width} coordinates, with {how}");
@@ -164,7 +168,7 @@ impl<'a> Fit<'a> {
         let started = Instant::now();
         let fitted = fit(rounds.on_progress(move |round| show(round.done)))?;
         self.seconds = started.elapsed().as_secs_f64();
-        if self.ranks.gather(interrupt.release())?.iter().all(Option::is_none) {
+        if !self.ranks.any(interrupt.release().is_some())? {
             return Ok(fitted);
         }
         let saved = |path: &Path| format!("; {} has the rounds that were done", path.display());
@@ -181,7 +185,7 @@ impl<'a> Fit<'a> {
         let Some(output) = self.output.take() else { return };
         let label = self.labels.as_ref().map(|_| "label");
         let header = Vec::from_iter(label.into_iter().chain(header.iter().map(AsRef::as_ref)));
-        let written = output.write_csv_in_parts(part, &header, |row| {
+        let written = output.write_table_in_parts(part, &header, |row| {
             let label = self.labels.as_ref().and_then(|labels| labels.get(row)).map(Cell::from);
             label.into_iter().chain(cells(row).into_iter().map(Into::into))
         });

@@ -28,7 +28,8 @@
 //! pi spark --shards 8 --throws 1000000000
 //! ```
 //!
-//! For a command of another shape, [`run`] and [`run_on_ranks`] give its errors and its status,
+//! [`main_resumable`] adds a progress bar and `--checkpoint`. For a command of another shape,
+//! [`run`] and [`run_on_ranks`] give its errors and its status,
 //! [`watch`] and [`progress()`] a bar, and the types named `…Flags` the usual flags.
 
 mod backend;
@@ -39,9 +40,11 @@ mod files;
 #[cfg(all(feature = "data", feature = "plot"))]
 mod fit;
 mod interrupt;
+mod memory;
 #[cfg(feature = "data")]
 mod output;
 mod progress;
+mod resumable;
 mod shell;
 #[cfg(feature = "data")]
 mod simulate;
@@ -68,9 +71,11 @@ pub use files::Files;
 #[cfg(all(feature = "data", feature = "plot"))]
 pub use fit::{Fit, FitFlags};
 pub use interrupt::Interrupt;
+pub use memory::Memory;
 #[cfg(feature = "data")]
-pub use output::output;
+pub use output::{OutputFlag, output};
 pub use progress::{progress, watch};
+pub use resumable::main_resumable;
 pub use shell::{count, print_json, run, run_on_ranks, tell};
 #[cfg(feature = "data")]
 pub use simulate::{Simulated, SimulationFlags, checked};
@@ -125,6 +130,8 @@ where
         .args_override_self(true)
         .get_matches();
     run(|out| {
+        #[cfg(feature = "data")]
+        output::try_output(matches.subcommand().map_or(&matches, |(_, flags)| flags))?;
         let Some((_, flags)) = matches.subcommand() else {
             return local(parsed(&matches), parsed(&matches), parsed(&matches), out);
         };

@@ -88,8 +88,12 @@ pub fn run_on_ranks(body: impl FnOnce(&Ranks, &mut dyn Write) -> Result<(), BoxE
 /// The error, with a flag in the place of any method that it names.
 fn advised(error: BoxError) -> BoxError {
     #[cfg(feature = "data")]
-    if let Some(message) = error.downcast_ref().and_then(super::table::with_flags) {
-        return message.into();
+    {
+        let cause =
+            if let Some(Error::Data(cause)) = error.downcast_ref() { cause } else { &error };
+        if let Some(message) = cause.downcast_ref().and_then(super::table::with_flags) {
+            return message.into();
+        }
     }
     error
 }

@@ -55,8 +55,8 @@ pub(super) enum ShardCommand<P: Args, S: Args> {
         #[arg(long, value_name = "KEY=VALUE", value_parser = property)]
         conf: Vec<(String, String)>,
         /// Reduce each partition on an executor, into a file in this new folder
-        #[arg(long, value_name = "FOLDER")]
-        output: Option<PathBuf>,
+        #[arg(id = "spark.parts", long = folder_flag::<S>(), value_name = "FOLDER")]
+        parts: Option<PathBuf>,
         #[command(flatten)]
         planning: Planning<P>,
         #[command(flatten)]
@@ -117,7 +117,7 @@ impl<P: Args + Serialize + DeserializeOwned, S: Args> ShardCommand<P, S> {
                 }
                 return Ok(gathered.finish()?.map(|reduced| (reduced, show)));
             }
-            Self::Spark { master, conf, output, planning, show, .. } => {
+            Self::Spark { master, conf, parts, planning, show, .. } => {
                 let mut plan = Vec::new();
                 planning.write(program, &mut plan)?;
                 let this = std::env::current_exe()
@@ -130,7 +130,7 @@ impl<P: Args + Serialize + DeserializeOwned, S: Args> ShardCommand<P, S> {
                 let spark =
                     given::<BackendFlags>(matches).into_iter().fold(spark, Spark::with_map_arg);
                 let spark = given::<S>(matches).into_iter().fold(spark, Spark::with_reduce_arg);
-                match output {
+                match parts {
                     Some(folder) => spark.reduce_into(&plan, folder)?,
                     None => {
                         return Ok(Some((spark.map(&plan, |lines| program.reduce(lines))?, show)));
@@ -139,6 +139,16 @@ impl<P: Args + Serialize + DeserializeOwned, S: Args> ShardCommand<P, S> {
             }
         }
         Ok(None)
+    }
+}
+
+/// That of Spark's folder of results. The flags that print a result may have the usual name.
+fn folder_flag<S: Args>() -> &'static str {
+    let command = S::augment_args(Command::new(""));
+    if command.get_arguments().any(|flag| flag.get_long() == Some("output")) {
+        "parts"
+    } else {
+        "output"
     }
 }
 

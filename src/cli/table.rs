@@ -1,6 +1,6 @@
 //! The flags that settle how a table is read, and advice in their terms.
 
-use clap::builder::{BoolishValueParser, PossibleValuesParser, TypedValueParser};
+use clap::builder::BoolishValueParser;
 
 use crate::data::{Cure, Decimal, Error, TableOptions};
 
@@ -22,13 +22,8 @@ pub struct TableFlags {
     #[arg(hide_possible_values = true)]
     header: Option<bool>,
     /// The decimal mark [default: found by itself]
-    #[arg(long, value_name = "point|comma", ignore_case = true, hide_possible_values = true)]
-    #[arg(value_parser = PossibleValuesParser::new(["point", "comma"]).map(decimal))]
+    #[arg(long, value_name = "point|comma")]
     decimal: Option<Decimal>,
-}
-
-fn decimal(name: String) -> Decimal {
-    if name.eq_ignore_ascii_case("point") { Decimal::Point } else { Decimal::Comma }
 }
 
 impl TableFlags {

@@ -112,8 +112,7 @@ impl<'a> Simulation<'a> {
                     sampler.pursue(goal, started, trees, backend, Some(saver))
                 });
                 // A finished result is not lost to a failed save.
-                let finished = estimate.as_ref().is_ok_and(|estimate| estimate.report.complete);
-                if !finished && sampler.cancel.as_ref().is_some_and(Cancel::is_cancelled) {
+                if estimate.as_ref().is_ok_and(|estimate| !estimate.report.complete) {
                     checkpoint.check_saved()?;
                 }
                 estimate
@@ -215,13 +214,14 @@ impl Sampler<'_> {
         saver: Option<&Saver<'_>>,
     ) -> Result<Estimate> {
         let Self { design, latest, cancel, listener, .. } = self;
+        let stop = saver.map(|saver| saver.or_lost(cancel.as_ref()));
         let paths = goal.paths.next_multiple_of(design.paths_in_sample);
         let (count, mut total, mut totals, mut report) =
             (trees.len(), done(trees), Vec::new(), None);
         for i in 0..samples.min(count as u64) as usize {
             let (earlier, [partial, later @ ..]) = trees.split_at_mut(i) else { break };
             let (others, mut control) = (total - partial.done(), Control::new());
-            if let Some(cancel) = cancel {
+            if let Some(cancel) = stop.as_ref().or(cancel.as_ref()) {
                 control = control.cancelled_by(cancel);
             }
             if let Some(listener) = listener {

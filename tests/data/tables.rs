@@ -82,7 +82,7 @@ fn ranks_read_and_write_their_own_rows() {
             let output = Output::open_among(&path, &[], ranks)?;
             let read = Points::read_with(file(text), &TableOptions::new(), Precision::F64, ranks)?;
             let (part, labels) = (read.values.part(), read.labels.unwrap());
-            output.write_csv_in_parts(part, &["name", "x"], |row| {
+            output.write_table_in_parts(part, &["name", "x"], |row| {
                 let point = read.values.get(part.range().start + row as u64).unwrap();
                 [Cell::from(labels.get(row).unwrap()), point[0].into()]
             })
@@ -133,7 +133,7 @@ fn ragged_row_leaves_the_old_file() {
     std::fs::write(&path, "old").unwrap();
     let written = Output::open(&path, &[])
         .unwrap()
-        .write_csv(&["a", "b"], [&[1.0, 2.0][..], &[3.0]].map(Vec::from));
+        .write_table(&["a", "b"], [&[1.0, 2.0][..], &[3.0]].map(Vec::from));
     assert!(written.unwrap_err().to_string().contains("a row's length is 1; it must be 2"));
     assert_eq!(std::fs::read_to_string(&path).unwrap(), "old");
 }

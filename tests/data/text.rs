@@ -91,7 +91,7 @@ proptest! {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("out.csv");
         let cells = written.iter().map(|(label, x)| [Cell::from(&**label), (*x).into()]);
-        Output::open(&path, &[]).unwrap().write_csv(&["label", "x0"], cells).unwrap();
+        Output::open(&path, &[]).unwrap().write_table(&["label", "x0"], cells).unwrap();
         let read = Table::open(&path).unwrap().map(Result::unwrap);
         prop_assert_eq!(Vec::from_iter(read.map(|row| (row.label.unwrap(), row.numbers[0]))), written);
     }

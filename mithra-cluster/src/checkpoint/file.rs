@@ -1,8 +1,10 @@
 //! A file that one run holds.
 
 use std::fs::{self, File, OpenOptions, TryLockError};
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+
+use mithra_core::plumbing::{Rereadable, Slot};
 
 use crate::replace::{beside, follow_links, private_beside, replace_through};
 
@@ -43,22 +45,27 @@ impl HeldFile {
             }
         }
     }
+}
 
-    /// `None` if it does not exist.
-    pub(super) fn open(&self) -> io::Result<Option<File>> {
+impl Slot for HeldFile {
+    fn open(&mut self) -> io::Result<Option<Box<dyn Rereadable>>> {
         match File::open(&self.path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            file => file.map(Some),
+            file => Ok(Some(Box::new(file?))),
         }
     }
 
-    pub(super) fn replace(&self, bytes: &[u8]) -> io::Result<()> {
+    fn replace(&mut self, bytes: &mut dyn Read) -> io::Result<()> {
         // With no lock, another run may be saving too. Each must then rename only its own bytes.
         let staged = match self.lock {
             Some(_) => beside(&self.path, "saving"),
             None => private_beside(&self.path),
         };
         replace_through(&staged, &self.path, bytes)
+    }
+
+    fn scratch_folder(&self) -> PathBuf {
+        self.path.parent().unwrap_or(&self.path).into()
     }
 }
 

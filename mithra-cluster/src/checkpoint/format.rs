@@ -1,10 +1,10 @@
 //! The bytes of a checkpoint. `docs/formats.md` specifies them.
 
-use std::io::{self, Read};
+use std::io::{self, Cursor, Read, SeekFrom};
 
 use mithra_core::Defect;
-use mithra_core::plumbing::Version;
-use xxhash_rust::xxh3::xxh3_64;
+use mithra_core::plumbing::{Rereadable, Version};
+use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::encoding::Refusal;
 
@@ -14,36 +14,55 @@ const VERSION: u32 = 2;
 const HEAD: usize = 20;
 const CHECKSUM: usize = 8;
 
-pub(super) fn seal(payload: &[u8]) -> Vec<u8> {
-    let len = (payload.len() as u64).to_le_bytes();
-    let mut bytes = [&MAGIC[..], &VERSION.to_le_bytes(), &len, payload].concat();
-    bytes.extend(xxh3_64(&bytes).to_le_bytes());
-    bytes
+/// A file whose payload has `len` bytes.
+pub(super) fn seal(payload: impl Read, len: u64) -> impl Read {
+    let head = [&MAGIC[..], &VERSION.to_le_bytes(), &len.to_le_bytes()].concat();
+    Sealed { bytes: Cursor::new(head).chain(payload), hasher: Xxh3Default::new(), checksum: None }
 }
 
-/// The version and the payload. Of a file that is no checkpoint, only the start is read.
-pub(super) fn unseal(mut file: impl Read) -> io::Result<Result<(Version, Vec<u8>), Refusal>> {
-    let mut bytes = Vec::new();
-    file.by_ref().take(HEAD as u64).read_to_end(&mut bytes)?;
-    let (version, whole) = match read_head(&bytes) {
+/// Some bytes, and then their checksum.
+struct Sealed<R> {
+    bytes: R,
+    hasher: Xxh3Default,
+    checksum: Option<Cursor<[u8; CHECKSUM]>>,
+}
+
+impl<R: Read> Read for Sealed<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let len = self.bytes.read(buffer)?;
+        if len > 0 || buffer.is_empty() {
+            self.hasher.update(&buffer[..len]);
+            return Ok(len);
+        }
+        let digest = self.hasher.digest().to_le_bytes();
+        self.checksum.get_or_insert(Cursor::new(digest)).read(buffer)
+    }
+}
+
+/// Checks a file, and leaves it at its payload. It gives the version and the payload's length. Of
+/// a file that is no checkpoint, only the start is read.
+pub(super) fn unseal(file: &mut dyn Rereadable) -> io::Result<Result<(Version, u64), Refusal>> {
+    let (mut head, mut checksum) = (Vec::new(), Vec::new());
+    file.take(HEAD as u64).read_to_end(&mut head)?;
+    let (version, whole) = match read_head(&head) {
         Ok(head) => head,
         Err(refusal) => return Ok(Err(refusal)),
     };
-    file.take(whole).read_to_end(&mut bytes)?;
-    let found = bytes.len() as u64;
+    let found = file.seek(SeekFrom::End(0))?;
     if found < whole {
         let reason = format!("it is truncated, with {found} of its {whole} bytes");
         return Ok(Err(Refusal::new(Defect::Truncated, reason)));
     }
-    let checksum = bytes.split_off(bytes.len() - CHECKSUM);
-    if found > whole || checksum != xxh3_64(&bytes).to_le_bytes() {
-        return Ok(Err(Refusal::new(
-            Defect::Corrupt,
-            "it is corrupt: its checksum does not match",
-        )));
+    file.rewind()?;
+    let mut hasher = Xxh3Default::new();
+    io::copy(&mut file.take(whole - CHECKSUM as u64), &mut hasher)?;
+    file.take(CHECKSUM as u64 + 1).read_to_end(&mut checksum)?;
+    if checksum != hasher.digest().to_le_bytes() {
+        let reason = "it is corrupt: its checksum does not match";
+        return Ok(Err(Refusal::new(Defect::Corrupt, reason)));
     }
-    bytes.drain(..HEAD);
-    Ok(Ok((version, bytes)))
+    file.seek(SeekFrom::Start(HEAD as u64))?;
+    Ok(Ok((version, whole - (HEAD + CHECKSUM) as u64)))
 }
 
 /// The version and the length of the whole file.

@@ -58,10 +58,11 @@ impl<S: Serialize + DeserializeOwned> Keeper<S> for Saver<'_> {
     fn draft(&self, partial: &Partial<S>) -> Option<Draft<'_>> {
         let trees = self.encode_if_due(|| vec![partial])?;
         Some(Box::new(move |evidence| {
-            self.send(trees.and_then(|mut bytes| {
-                bytes.extend(encode(&Some(evidence))?);
-                Ok(bytes)
-            }));
+            self.send(trees.and_then(|bytes| bytes.and(&Some(evidence))));
         }))
+    }
+
+    fn is_lost(&self) -> bool {
+        Saver::is_lost(self)
     }
 }

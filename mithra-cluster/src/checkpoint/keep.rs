@@ -3,12 +3,12 @@
 use std::io::{self, Write};
 
 use mithra_core::plumbing::{Fingerprint, Version};
-use mithra_core::{Partial, Result};
+use mithra_core::{Defect, Error, Partial, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Checkpoint, Saver};
-use crate::encoding::{Refusal, encode, read_back};
+use super::{Checkpoint, Saver, Spool};
+use crate::encoding::Refusal;
 
 /// Gives a job's fingerprint, as a format has it.
 pub type Identity<'a> = &'a dyn Fn(Version) -> Result<Fingerprint>;
@@ -86,24 +86,27 @@ impl Checkpoint {
         sound: impl FnOnce(&T, &Result<R>) -> bool,
     ) -> Result<R> {
         // Some types can be written and never read, and some only for a few of their values.
-        let save =
-            |this: &Self, bytes: Vec<u8>| read_back::<T>(&bytes).and_then(|()| this.write(&bytes));
+        let save = |this: &mut Self, bytes: Spool<'_>| {
+            bytes.read_back::<T>().and_then(|()| this.write(&bytes))
+        };
+        let (interval, folder) = (self.interval, &self.file.scratch_folder());
         // A disk that is already full should cost no work.
-        save(self, encode(body)?)?;
+        save(self, Spool::of(body, folder)?)?;
         self.failure = None;
-        let interval = self.interval;
-        let mut write = |bytes: Result<Vec<u8>>| {
+        let mut write = |bytes: Result<Spool<'_>>| {
             let failure = bytes.and_then(|bytes| save(self, bytes)).err();
-            if let (None, Some(failure)) = (&self.failure, &failure) {
+            let is_lost = matches!(failure, Some(Error::Refused { defect: Defect::InUse, .. }));
+            if let (None, Some(failure), false) = (&self.failure, &failure, is_lost) {
                 let path = self.path.display();
                 // It is no error, which would cost the result, and no caller need ask for it.
                 _ = writeln!(io::stderr(), "warning: {failure}; {path} keeps its last good save");
             }
             self.failure = failure;
+            is_lost
         };
-        let outcome = Saver::scope(interval, &mut write, |saver| work(body, saver));
+        let outcome = Saver::scope((interval, folder), &mut write, |saver| work(body, saver));
         if sound(body, &outcome) {
-            write(encode(body));
+            write(Spool::of(body, folder));
         }
         outcome
     }

@@ -5,14 +5,19 @@ mod format;
 mod job;
 mod keep;
 mod saver;
+mod spool;
 
 use std::fmt;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use mithra_core::law::Admits;
 use mithra_core::map::RunsOn;
-use mithra_core::plumbing::{Fingerprint, Version, digest, refused};
+use mithra_core::plumbing::{
+    Fingerprint, Rereadable, Slot, Version, digest, is_address, refused, storage,
+    unreachable_address, without_secrets,
+};
 use mithra_core::source::Input;
 use mithra_core::{
     Aggregate, Backend, Control, Defect, Error, Finish, Job, Map, Partial, Report, Result,
@@ -20,10 +25,11 @@ use mithra_core::{
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::encoding::{Refusal, decode, encode};
+use crate::encoding::{Refusal, encode};
 use file::HeldFile;
 pub use keep::Keep;
 pub use saver::Saver;
+use spool::{Spool, Values};
 
 /// A file that keeps a run's finished work through a crash.
 ///
@@ -49,7 +55,7 @@ pub use saver::Saver;
 pub struct Checkpoint {
     /// As the user wrote it.
     path: PathBuf,
-    file: HeldFile,
+    file: Box<dyn Slot>,
     name: u64,
     interval: Duration,
     /// The job that the file holds, if there is a file.
@@ -64,6 +70,10 @@ impl Checkpoint {
 
     /// Takes hold of a file, which need not exist, until this value is dropped.
     ///
+    /// With the feature `cloud`, it may be an address such as `s3://bucket/run.ckpt`. A store has no
+    /// locks, so each save is a conditional write: a later run takes the object over, and the earlier
+    /// one stops at its next save.
+    ///
     /// Work is resumed only by the job that did it. mithra hashes kernels, built-in aggregators,
     /// files, and items that are numbers or text. It knows plain Rust, and items of your own types,
     /// by running a few again. `name` is hashed too, and is any serialisable value: with
@@ -74,10 +84,15 @@ impl Checkpoint {
     /// [`Error::Refused`] if another run holds the file, and [`Error::Io`] if its folder cannot be
     /// written.
     pub fn open(path: impl AsRef<Path>, name: impl Serialize) -> Result<Self> {
-        let path = path.as_ref().to_owned();
+        let (given, path) = (path.as_ref(), without_secrets(path.as_ref()));
         let name =
             digest(&name).map_err(|cause| Error::invalid("name", cause, "it must serialise"))?;
-        let file = HeldFile::hold(&path).map_err(|cause| failed("open", &path, cause))?;
+        let file = match (is_address(given), storage()) {
+            (true, Some(storage)) => storage.slot(given).map(Some),
+            (true, None) => Err(unreachable_address(given)),
+            (false, _) => HeldFile::hold(given).map(|file| Some(Box::new(file?) as _)),
+        };
+        let file = file.map_err(|cause| failed("open", &path, cause))?;
         let in_use = || Refusal::new(Defect::InUse, "another run is using it").at(place(&path));
         let (file, interval) = (file.ok_or_else(in_use)?, Self::DEFAULT_INTERVAL);
         Ok(Self { path, file, name, interval, job: None, resumed: 0, failure: None })
@@ -161,31 +176,43 @@ impl Checkpoint {
             Ok::<_, Error>(job)
         };
         let job = named(Version::Current)?;
-        let read = self.file.open().and_then(|file| file.map(format::unseal).transpose());
+        let unsealed = |mut file: Box<dyn Rereadable>| Ok((format::unseal(&mut *file)?, file));
+        let read = self.file.open().and_then(|file| file.map(unsealed).transpose());
         let read = read.map_err(|cause| failed("read", &self.path, cause))?;
-        let then = if let Some(Ok((Version::One, _))) = read { named(Version::One)? } else { job };
-        let stored = |file: Result<(Version, Vec<u8>), Refusal>| {
-            let (_, payload) = file?;
-            let (owner, body) = postcard::take_from_bytes::<Fingerprint>(&payload)
+        let then = match read {
+            Some((Ok((Version::One, _)), _)) => named(Version::One)?,
+            _ => job,
+        };
+        let stored = |(head, file): (Result<(Version, u64), Refusal>, _)| {
+            let mut values = Values::new(file, head?.1);
+            let owner = values
+                .next::<Fingerprint>()
                 .map_err(|_| Refusal::new(Defect::Corrupt, "it is corrupt: it names no job"))?;
             if let Some(part) = owner.difference(&then) {
                 return Err(Refusal::other_job(part));
             }
-            match postcard::take_from_bytes(body) {
-                Ok((work, [])) => Ok((work, None)),
-                Ok((work, witnesses)) => Ok((work, decode(witnesses)?)),
-                Err(_) => Err(Refusal::other_job("type of state")),
-            }
+            let body = values
+                .next()
+                .and_then(|work| Ok((work, if values.is_done() { None } else { values.next()? })));
+            body.ok()
+                .filter(|_| values.is_done())
+                .ok_or_else(|| Refusal::other_job("type of state"))
         };
         let body = read.map(stored).transpose().map_err(|refusal| self.refused(refusal))?;
         self.job = Some(job);
         Ok(body)
     }
 
-    fn write(&self, body: &[u8]) -> Result<()> {
-        let job = self.job.expect("a file is loaded, and so checked, before it is written");
-        let bytes = format::seal(&[&encode(&job)?, body].concat());
-        self.file.replace(&bytes).map_err(|cause| failed("save", &self.path, cause))
+    fn write(&mut self, body: &Spool<'_>) -> Result<()> {
+        let job =
+            encode(&self.job.expect("a file is loaded, and so checked, before it is written"))?;
+        let mut bytes = format::seal(job.chain(body.reader()?), job.len() as u64 + body.len());
+        self.file.replace(&mut bytes).map_err(|cause| match cause.kind() {
+            io::ErrorKind::ResourceBusy => {
+                Refusal::new(Defect::InUse, "another run has taken it over").at(place(&self.path))
+            }
+            _ => failed("save", &self.path, cause),
+        })
     }
 
     pub(crate) fn refused(&self, Refusal(defect, reason): Refusal) -> Error {
@@ -198,7 +225,7 @@ fn place(path: &Path) -> String {
     format!("checkpoint {}", path.display())
 }
 
-fn failed(verb: &str, path: &Path, cause: std::io::Error) -> Error {
+fn failed(verb: &str, path: &Path, cause: io::Error) -> Error {
     Error::io(format_args!("{verb} {}", place(path)), cause)
 }
 

@@ -1,13 +1,15 @@
 //! Saves in the background, so that a run never waits for the disk.
 
+use std::path::Path;
 use std::sync::mpsc::{Sender, channel};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use mithra_core::Result;
+use mithra_core::job::Cancel;
 use serde::Serialize;
 
-use crate::encoding::encode;
+use super::Spool;
 
 /// Workers wait while a state is encoded, so they then get at least this many times as long.
 const REST: u32 = 9;
@@ -25,27 +27,44 @@ struct Timer {
 pub struct Saver<'a> {
     interval: Duration,
     timer: &'a Mutex<Timer>,
-    writer: Sender<Result<Vec<u8>>>,
+    /// Where a long save is put together.
+    folder: &'a Path,
+    writer: Sender<Result<Spool<'a>>>,
+    lost: Cancel,
 }
 
-impl Saver<'_> {
-    /// Runs `work`, while another thread calls `write` with each snapshot that is due.
+impl<'a> Saver<'a> {
+    /// Runs `work`, while another thread calls `write` with each snapshot that is due. That
+    /// says whether another run has taken the checkpoint over.
     pub(super) fn scope<T>(
-        interval: Duration,
-        mut write: impl FnMut(Result<Vec<u8>>) + Send,
+        (interval, folder): (Duration, &Path),
+        mut write: impl FnMut(Result<Spool<'_>>) -> bool + Send,
         work: impl FnOnce(&Saver<'_>) -> T,
     ) -> T {
         let timer = &Mutex::new(Timer { since: Instant::now(), wait: interval, writing: false });
-        let (writer, snapshots) = channel();
+        let ((writer, snapshots), lost) = (channel(), &Cancel::new());
         std::thread::scope(|scope| {
             scope.spawn(move || {
                 for body in snapshots {
-                    write(body);
+                    if write(body) {
+                        lost.cancel();
+                    }
                     lock(timer).writing = false;
                 }
             });
-            work(&Saver { interval, timer, writer })
+            work(&Saver { interval, timer, folder, writer, lost: lost.clone() })
         })
+    }
+
+    /// Whether another run has taken the checkpoint over, so that this one should stop.
+    pub fn is_lost(&self) -> bool {
+        self.lost.is_cancelled()
+    }
+
+    /// What stops a run once that is so, or `cancel` is set.
+    pub fn or_lost(&self, cancel: Option<&Cancel>) -> Cancel {
+        let both = [cancel.cloned().unwrap_or_default(), self.lost.clone()];
+        Cancel::when(move || both.iter().any(Cancel::is_cancelled))
     }
 
     /// Has `body()` saved, if it is time and the last save is on the disk.
@@ -57,17 +76,17 @@ impl Saver<'_> {
     pub(super) fn encode_if_due<T: Serialize>(
         &self,
         body: impl FnOnce() -> T,
-    ) -> Option<Result<Vec<u8>>> {
+    ) -> Option<Result<Spool<'a>>> {
         let (mut timer, now) = (lock(self.timer), Instant::now());
         (!timer.writing && now - timer.since >= timer.wait).then(|| {
-            let bytes = encode(&body());
+            let bytes = Spool::of(&body(), self.folder);
             *timer =
                 Timer { since: now, wait: self.interval.max(now.elapsed() * REST), writing: true };
             bytes
         })
     }
 
-    pub(super) fn send(&self, bytes: Result<Vec<u8>>) {
+    pub(super) fn send(&self, bytes: Result<Spool<'a>>) {
         // It fails only if the writer has panicked, which the scope then reports.
         _ = self.writer.send(bytes);
     }

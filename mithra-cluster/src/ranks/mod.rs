@@ -1,9 +1,6 @@
 //! Processes that run one program in step, each on its own part of the data.
-//!
-//! Every exchange has one form: each rank sends a message, and gets those of all. A rank that ends,
-//! well or badly, says so in one last exchange. That meets whichever the others come to next, so
-//! none is ever left waiting.
 
+mod collective;
 mod launch;
 #[cfg(feature = "mpi")]
 mod mpi;
@@ -12,30 +9,15 @@ mod threads;
 
 use std::fmt::{self, Display};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use mithra_core::plumbing::rank_failed;
 use mithra_core::{Error, Leaf, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::encoding::{decode, encode};
+use collective::{Connection, Link, Word, panicked};
 use launch::Launch;
 pub use part::Part;
-
-/// A message's last byte.
-const VALUE: u8 = 0;
-const FINISHED: u8 = 1;
-const FAILED: u8 = 2;
-
-/// What carries the messages.
-trait Link: Send {
-    /// Every rank's message, in order. If it fails, it does so on all or has sent nothing.
-    fn exchange(&mut self, message: Vec<u8>) -> Result<Vec<Vec<u8>>>;
-}
-
-/// The link, or once it is closed the rank that is to blame and why.
-type Connection = Result<Box<dyn Link>, (usize, String)>;
 
 /// The processes of an MPI job, as one of them sees them. Clones are cheap.
 ///
@@ -150,21 +132,72 @@ impl Ranks {
         Part::new(self.clone(), total, leaf)
     }
 
-    /// Every rank's `value`, in order. It is collective.
+    /// Every rank's `value`, in order. It is collective, and its traffic grows with the ranks.
     ///
     /// # Errors
     ///
     /// [`Error::Rank`] if another has failed, or has not made the same call.
     pub fn gather<T: Serialize + DeserializeOwned>(&self, value: T) -> Result<Vec<T>> {
-        if self.others.is_none() {
-            return Ok(vec![value]);
-        }
-        let (messages, mut own) = (self.exchange(encode(&value)?, VALUE)?, Some(value));
-        let value = |(rank, message): (usize, Vec<u8>)| {
-            let theirs = || decode(&message).map_err(|_| rank_failed(rank, OUT_OF_STEP));
-            own.take_if(|_| rank == self.rank).map_or_else(theirs, Ok)
-        };
-        messages.into_iter().enumerate().map(value).collect()
+        self.reduce(vec![value], |mut left, right| {
+            left.extend(right);
+            left
+        })
+    }
+
+    /// Merges every rank's `value` in order, and gives the result to all. It is collective, and a
+    /// rank sends and receives six values at most.
+    ///
+    /// The grouping follows the number of ranks, so `merge` should be exact. For a sum of floats, run
+    /// a job on a [`Part`].
+    ///
+    /// ```
+    /// let longest = mithra::cluster::Ranks::simulate(5, |ranks| ranks.reduce(ranks.rank(), usize::max));
+    /// assert!(longest.into_iter().all(|longest| longest.unwrap() == 4));
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`gather`](Self::gather).
+    pub fn reduce<T: Serialize + DeserializeOwned>(
+        &self,
+        value: T,
+        mut merge: impl FnMut(T, T) -> T,
+    ) -> Result<T> {
+        self.exchange(value, |left, right| Ok(merge(left, right)), |all| all)
+    }
+
+    /// Whether `condition` holds on any rank. It is collective.
+    ///
+    /// # Errors
+    ///
+    /// As for [`gather`](Self::gather).
+    pub fn any(&self, condition: bool) -> Result<bool> {
+        self.reduce(condition, |left, right| left || right)
+    }
+
+    /// The bytes that this rank has sent and received so far.
+    pub fn traffic(&self) -> u64 {
+        self.connection().map_or(0, |connection| connection.traffic)
+    }
+
+    /// [`reduce`](Self::reduce), with what the first rank makes of the result in its place.
+    fn exchange<T, U>(
+        &self,
+        value: T,
+        merge: impl FnMut(T, T) -> Result<T>,
+        conclude: impl FnOnce(T) -> U,
+    ) -> Result<U>
+    where
+        T: Serialize + DeserializeOwned,
+        U: Serialize + DeserializeOwned,
+    {
+        let Some(mut connection) = self.connection() else { return Ok(conclude(value)) };
+        let result = connection.exchange(Word::Value(value), merge, conclude)?;
+        Ok(result.expect("this rank has not finished"))
+    }
+
+    fn connection(&self) -> Option<MutexGuard<'_, Connection>> {
+        Some(self.others.as_ref()?.1.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     /// Runs `body`, and tells the others how it ended.
@@ -177,50 +210,19 @@ impl Ranks {
     where
         E: Display + From<Error>,
     {
-        let ranks = Self { rank, others: Some((size, Arc::new(Mutex::new(Ok(link))))) };
+        let connection = Arc::new(Mutex::new(Connection::new(link, rank, size)));
+        let ranks = Self { rank, others: Some((size, connection)) };
         let outcome = catch_unwind(AssertUnwindSafe(|| body(&ranks)));
-        let last = match &outcome {
-            Ok(Ok(_)) => ranks.exchange(Vec::new(), FINISHED),
-            Ok(Err(error)) => ranks.exchange(error.to_string().into(), FAILED),
-            Err(panic) => {
-                let text = panic
-                    .downcast_ref::<String>()
-                    .map(String::as_str)
-                    .or(panic.downcast_ref().copied());
-                ranks.exchange(
-                    format!("it panicked: {}", text.unwrap_or("with no message")).into(),
-                    FAILED,
-                )
-            }
+        let word = match &outcome {
+            Ok(Ok(_)) => Word::Finished(rank),
+            Ok(Err(error)) => Word::Failed(rank, error.to_string()),
+            Err(panic) => Word::Failed(rank, panicked(&**panic)),
         };
+        let last = ranks.connection().map(|mut own| own.exchange(word, |(), ()| Ok(()), |()| ()));
         let value = outcome.unwrap_or_else(|panic| resume_unwind(panic))?;
-        Ok(last.map(|_| value)?)
-    }
-
-    /// Every rank's message, if all are of this kind. Anything but values closes the link.
-    fn exchange(&self, mut message: Vec<u8>, kind: u8) -> Result<Vec<Vec<u8>>> {
-        let Some((_, connection)) = &self.others else { return Ok(vec![message]) };
-        let mut connection = connection.lock().unwrap_or_else(PoisonError::into_inner);
-        message.push(kind);
-        let link = connection.as_mut().map_err(|(rank, why)| rank_failed(*rank, why))?;
-        let mut messages = link.exchange(message)?;
-        let kinds = Vec::from_iter(messages.iter_mut().map(|message| message.pop()));
-        let sender = |kind| kinds.iter().position(|&sent| sent == Some(kind));
-        let (rank, why) = match (sender(FAILED), sender(FINISHED), sender(VALUE)) {
-            (None, None, _) => return Ok(messages),
-            (Some(rank), ..) => (rank, String::from_utf8_lossy(&messages[rank]).into_owned()),
-            (_, Some(rank), Some(_)) => (rank, OUT_OF_STEP.into()),
-            (_, Some(rank), None) => {
-                *connection = Err((rank, "it has ended".into()));
-                return Ok(messages);
-            }
-        };
-        *connection = Err((rank, why.clone()));
-        Err(rank_failed(rank, why))
+        Ok(last.transpose().map(|_| value)?)
     }
 }
-
-const OUT_OF_STEP: &str = "it is out of step: every rank must make the same collective calls";
 
 impl fmt::Debug for Ranks {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -3,13 +3,15 @@
 use std::thread::{self, ThreadId};
 
 use mithra_core::{Error, Result};
-use mpi::datatype::PartitionMut;
 use mpi::environment::Universe;
 use mpi::topology::SimpleCommunicator;
-use mpi::traits::{Communicator, CommunicatorCollectives};
-use mpi::{Count, Threading};
+use mpi::traits::{Communicator, Destination, Source};
+use mpi::{Rank, Threading};
 
 use super::Link;
+
+/// MPI counts in 32 bits, so a message goes in pieces of this size and one shorter.
+const PIECE: usize = 1 << 26;
 
 pub(super) struct World {
     /// What MPI allows, which may be less than it was asked for.
@@ -39,33 +41,31 @@ impl World {
 }
 
 impl Link for World {
-    fn exchange(&mut self, message: Vec<u8>) -> Result<Vec<Vec<u8>>> {
+    fn check(&self) -> Result<()> {
         if self.threading == Threading::Funneled && thread::current().id() != self.starter {
             let cause = "it grants only MPI_THREAD_FUNNELED, so make collective calls on the \
                          thread that called `Ranks::world`";
             return Err(Error::backend("mpi", cause));
         }
+        Ok(())
+    }
+
+    fn send(&mut self, to: usize, message: Vec<u8>) {
         let world = SimpleCommunicator::world();
-        let mut lens = vec![0_u64; world.size() as usize];
-        world.all_gather_into(&(message.len() as u64), &mut lens[..]);
-        let total: u64 = lens.iter().sum();
-        if Count::try_from(total).is_err() {
-            let rule = "MPI takes under 2 GiB at a time";
-            return Err(Error::invalid("the bytes that the ranks exchange", total, rule));
+        let (whole, last) = message.split_at(message.len() - message.len() % PIECE);
+        for piece in whole.chunks(PIECE).chain([last]) {
+            world.process_at_rank(to as Rank).send(piece);
         }
-        let counts = Vec::from_iter(lens.iter().map(|&len| len as Count));
-        let starts = Vec::from_iter(
-            counts.iter().scan(0, |next, count| Some(std::mem::replace(next, *next + count))),
-        );
-        let mut all = vec![0_u8; total as usize];
-        world.all_gather_varcount_into(
-            &message[..],
-            &mut PartitionMut::new(&mut all[..], &counts[..], &starts[..]),
-        );
-        Ok(starts
-            .iter()
-            .zip(counts)
-            .map(|(&start, count)| all[start as usize..][..count as usize].to_vec())
-            .collect())
+    }
+
+    fn receive(&mut self, from: usize) -> Vec<u8> {
+        let (world, mut message) = (SimpleCommunicator::world(), Vec::new());
+        loop {
+            let (piece, _) = world.process_at_rank(from as Rank).receive_vec::<u8>();
+            message.extend_from_slice(&piece);
+            if piece.len() < PIECE {
+                return message;
+            }
+        }
     }
 }

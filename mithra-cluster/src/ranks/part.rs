@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use mithra_core::law::Splittable;
 use mithra_core::map::RunsOn;
-use mithra_core::plumbing::Stored;
+use mithra_core::plumbing::{Stored, incomplete};
 use mithra_core::source::Source;
 use mithra_core::{Aggregate, Backend, Control, Error, Finish, Job, Leaf, Map, Partial, Result};
 use serde::Serialize;
@@ -45,7 +45,9 @@ impl Part {
     }
 
     /// Runs this rank's positions of a job over all of them, and gives every rank the result, with
-    /// the bits of a run on one thread. It is collective.
+    /// the bits of a run on one thread. It is collective: the ranks' subtrees are merged on their way
+    /// to the first, which sends back the root, so a rank's traffic grows with the logarithm of
+    /// their number.
     ///
     /// # Errors
     ///
@@ -79,11 +81,13 @@ impl Part {
         F: Finish<A::Output>,
         B: Backend + ?Sized,
     {
-        let mut whole = Partial::new();
-        for partial in self.ranks.gather(self.own(job, backend, control)?)? {
-            job.merge(&mut whole, partial)?;
-        }
-        job.output(whole)
+        let merge = |mut left, right| job.absorb(&mut left, right).map(|()| left);
+        let root = |whole: Partial<A::State>| match whole.gaps(0..self.total).into_iter().next() {
+            Some(missing) => Err(missing),
+            None => Ok(job.root(whole)),
+        };
+        let root = self.ranks.exchange(self.own(job, backend, control)?, merge, root)?;
+        job.output_of_root(root.map_err(incomplete)?)
     }
 
     /// The result of this rank's positions alone, such as a label for each. Nothing is exchanged.

@@ -119,7 +119,7 @@ impl<'a> Rounds<'a> {
     }
 
     /// Replaces the model with what `step` makes of it, until `converged` holds of the old and the
-    /// new. Every rank holds the same model, so none has to be broadcast.
+    /// new. Every rank makes the same model.
     ///
     /// # Errors
     ///
@@ -168,7 +168,7 @@ impl<'a> Rounds<'a> {
         let (mut first, mut initial) = (step(&initial)?, initial);
         let mut stored = load(&initial, &first);
         let foreign = matches!(stored, Err(Error::Refused { defect: Defect::OtherJob, .. }));
-        if ranks.gather(foreign)?.contains(&true)
+        if ranks.any(foreign)?
             && let Some(earlier) = earlier()?
         {
             (first, initial) = (step(&earlier)?, earlier);
@@ -180,8 +180,8 @@ impl<'a> Rounds<'a> {
                 .iter_mut()
                 .for_each(|tell| tell(Round { done, cap: most, elapsed: started.elapsed() }))
         };
-        let (floats, stored) = (Floats::of(&initial), ranks.gather(stored)?);
-        let (mut state, previous) = match stored.into_iter().flatten().next() {
+        let (floats, stored) = (Floats::of(&initial), ranks.reduce(stored, Option::or)?);
+        let (mut state, previous) = match stored {
             Some((mut state, Some(previous))) => {
                 let same = |model: &M| digest_unordered(model) == digest_unordered(&state.model);
                 let same = state.rounds == 1 || same(&step(&previous)?);
@@ -190,7 +190,7 @@ impl<'a> Rounds<'a> {
                     return Err(checkpoint.refused(Refusal::other_job(part)));
                 }
                 // The other ranks learn of that here.
-                ranks.gather(())?;
+                ranks.any(false)?;
                 state.converged = converged(&previous, &state.model);
                 (state, Some(previous))
             }
@@ -210,7 +210,7 @@ impl<'a> Rounds<'a> {
         let mut iterate = |saved: &mut Saved<M>, saver: Option<&Saver<'_>>| {
             while !saved.0.converged
                 && saved.0.rounds < most
-                && !ranks.gather(cancel.is_cancelled())?.contains(&true)
+                && !ranks.any(cancel.is_cancelled() || saver.is_some_and(Saver::is_lost))?
             {
                 let (model, rounds) = (step(&saved.0.model)?, saved.0.rounds + 1);
                 let next = Iterated { converged: converged(&saved.0.model, &model), model, rounds };

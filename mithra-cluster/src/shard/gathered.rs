@@ -31,6 +31,13 @@ pub struct Reduced<P, T> {
     pub whole: bool,
 }
 
+impl<P, T> Reduced<P, T> {
+    /// The result of a local run.
+    pub fn whole(parameters: P, output: T) -> Self {
+        Self { parameters, output, whole: true }
+    }
+}
+
 type Wanted<'a, P, W> = (&'a Planned<P, W>, Vec<u32>);
 
 /// Shard lines that have been read and merged. See [`Program::gather`].

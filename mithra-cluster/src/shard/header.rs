@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::files::AroundFiles;
+use super::files::{AroundFiles, without_excerpt};
 use super::line::{PlanLine, ShardLine, malformed};
 use super::work::Checked;
 use super::{Program, Shardable, hadoop, write_line};
@@ -68,7 +68,7 @@ pub(super) struct Planned<P, W> {
     pub(super) work: W,
     pub(super) cuts: Cuts,
     pub(super) partitions: u32,
-    /// Lines pass it on untouched. A mapper may have only an excerpt.
+    /// Lines pass it on untouched. A mapper's may lack the list of files.
     pub(super) header: String,
     /// The digest of the whole header, which is the same in all the lines of a plan.
     pub(super) plan: u64,
@@ -143,10 +143,9 @@ impl<P: Serialize + DeserializeOwned, W: Shardable> Planned<P, W> {
         let parameters = serde_json::from_str(header.parameters.get())
             .map_err(|cause| other(format!("this program cannot read its parameters: {cause}")))?;
         let (planned, data) = header.identity().map_err(|refusal| refusal.at_line(number))?;
-        let work = program.build(&parameters).or_else(|error| match data {
-            Some(_) if !maps => allowing_absent_files(|| program.build(&parameters)).or(Err(error)),
-            _ => Err(error),
-        })?;
+        let lenient = || allowing_absent_files(|| program.build(&parameters)).ok();
+        let work = (data.is_some() && !maps).then(lenient).flatten();
+        let work = work.map_or_else(|| program.build(&parameters), Ok)?;
         let version = if data.is_some() { Version::Current } else { Version::One };
         let (ours, whole) = (work.job_fingerprint(version)?, work.is_whole());
         let difference = match whole {
@@ -167,7 +166,8 @@ impl<P: Serialize + DeserializeOwned, W: Shardable> Planned<P, W> {
         {
             return Err(changed(part).at_line(number));
         }
-        let (partitions, header, around_files) = (header.partitions, text.into(), OnceCell::new());
+        let (partitions, around_files) = (header.partitions, OnceCell::new());
+        let header = without_excerpt(text).unwrap_or_else(|| text.into());
         Ok(Self { parameters, work, cuts, partitions, header, plan, data, around_files })
     }
 
@@ -207,12 +207,12 @@ impl<P: Serialize + DeserializeOwned, W: Shardable> Planned<P, W> {
 
     pub(super) fn plan_line(&self, shard: u32, input: Option<u64>) -> String {
         let range = self.cuts.range(shard);
-        let excerpt =
-            self.work.lines().filter(|_| !self.passes_header(shard, 0)).and_then(|lines| {
-                let around =
-                    self.around_files.get_or_init(|| AroundFiles::find(&self.header, lines));
-                around.as_ref()?.header(lines, range.clone())
-            });
+        let passes = self.passes_header(shard, 0);
+        let files = self.work.files().filter(|files| !passes || files.is_costly());
+        let excerpt = files.and_then(|files| {
+            let around = self.around_files.get_or_init(|| AroundFiles::find(&self.header, files));
+            around.as_ref()?.header(files, range.clone(), passes)
+        });
         let header = excerpt.unwrap_or_else(|| self.header.clone());
         PlanLine { shard, range, input, plan: self.plan, header }.text()
     }
@@ -226,7 +226,7 @@ impl<P: Serialize + DeserializeOwned, W: Shardable> Planned<P, W> {
         shards: impl IntoIterator<Item = u32>,
     ) -> Result<()> {
         let passes = shards.into_iter().any(|shard| self.passes_header(shard, partition));
-        // An excerpt may be short too.
+        // One without its list may be short too.
         let passes = passes && xxh3_64(self.header.as_bytes()) == self.plan;
         let plan = (self.plan, passes.then(|| self.header.clone()));
         ShardLine::cut((self.key(partition), partition), body, plan)

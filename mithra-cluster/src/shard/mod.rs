@@ -94,7 +94,7 @@ impl<'a, P: Serialize + DeserializeOwned, W: Shardable> Program<'a, P, W> {
             extents.iter().sum(),
             started.elapsed(),
         );
-        Ok(Reduced { output: work.conclude(trees, &report)?, parameters, whole: true })
+        Ok(Reduced::whole(parameters, work.conclude(trees, &report)?))
     }
 
     /// Writes a plan line for each shard, and returns how many: `shards`, or fewer if the job has
@@ -143,11 +143,11 @@ impl<'a, P: Serialize + DeserializeOwned, W: Shardable> Program<'a, P, W> {
         each_line(input, |text, number| {
             let line = PlanLine::parse(text).map_err(|refusal| refusal.at_line(number))?;
             let first = latest.is_none();
-            let same =
-                |known: &Planned<P, W>| known.plan == line.plan && known.header == line.header;
-            let planned = match latest.take().filter(same) {
-                Some(planned) => planned,
-                None => Planned::read(self, (line.plan, &line.header), number, true)?,
+            // The last job lasts until the next is built, which may take over its place in a
+            // compressed file.
+            let planned = match latest.take() {
+                Some(known) if known.plan == line.plan && known.header == line.header => known,
+                _last => Planned::read(self, (line.plan, &line.header), number, true)?,
             };
             latest.insert(planned).map(
                 (line, number, first),
@@ -185,7 +185,7 @@ impl<'a, P: Serialize + DeserializeOwned, W: Shardable> Program<'a, P, W> {
     }
 
     /// The job's result, from the shard lines of all its partitions. It needs no input files, but
-    /// refuses any that are here and have changed.
+    /// refuses any text files that are here and have changed.
     ///
     /// # Errors
     ///
@@ -210,7 +210,12 @@ impl<'a, P: Serialize + DeserializeOwned, W: Shardable> Program<'a, P, W> {
         Ok(gathered)
     }
 
-    fn build(&self, parameters: &P) -> Result<W> {
+    /// The job for these parameters.
+    ///
+    /// # Errors
+    ///
+    /// Those of building it.
+    pub fn build(&self, parameters: &P) -> Result<W> {
         (self.build)(parameters)
     }
 }

@@ -8,7 +8,7 @@ use mithra_core::plumbing::{
     Attested, Effort, Excerpts, Fingerprint, Stored, Version, Witness, digest_unordered, is_by_key,
     is_keyed,
 };
-use mithra_core::source::{Lines, Source};
+use mithra_core::source::Source;
 use mithra_core::{Aggregate, Backend, Control, Finish, Job, Map, Partial, Plan, Report, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -24,7 +24,7 @@ use serde::de::DeserializeOwned;
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be cut into shards",
-    note = "give a `Job` over a range, a `Vec` or `Lines`, or a Monte Carlo `FixedRun`"
+    note = "give a `Job` over a range, a `Vec` or files, or a Monte Carlo `FixedRun`"
 )]
 pub trait Shardable: Work<Outcome = <Self as Shardable>::Output> {
     /// Its result.
@@ -94,13 +94,13 @@ pub(super) trait Checked: Shardable {
         self.attested().map_or(0, Attested::value_type)
     }
 
-    fn lines(&self) -> Option<&Lines> {
-        self.attested()?.lines()
+    fn files(&self) -> Option<&dyn Excerpts> {
+        self.attested()?.files()
     }
 
     /// Whether all of its input is at hand.
     fn is_whole(&self) -> bool {
-        self.lines().is_none_or(Lines::is_whole)
+        self.files().is_none_or(Excerpts::is_whole)
     }
 
     fn input_digest(&self, positions: Range<u64>) -> Result<Option<u64>> {
@@ -110,7 +110,7 @@ pub(super) trait Checked: Shardable {
     /// What a mapper reports, after this `effort` on its `own` positions.
     fn witnesses(&self, own: Range<u64>, effort: Effort) -> Result<Vec<Witness>> {
         let Some(job) = self.attested() else { return Ok(Vec::new()) };
-        let common = self.lines().map_or(0..u64::MAX, Lines::first_file);
+        let common = self.files().map_or(0..u64::MAX, Excerpts::common);
         job.witnesses([common, own], effort, digest_unordered)
     }
 

@@ -155,6 +155,10 @@ impl<V: Vector, A: Aggregate<V::Entry>> Keys<V, (A::State, Lengths)> for &At<A> 
         self.1.keys().add_sorted(state, SortedEntries::new(values, self.0));
     }
 
+    fn fault(&self) -> Option<Error> {
+        self.1.keys().fault()
+    }
+
     fn partition(
         &self,
         (state, lengths): (A::State, Lengths),

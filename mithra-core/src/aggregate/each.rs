@@ -11,7 +11,7 @@ use super::roles::{
 use super::states::digest_of_parts;
 use super::vector::{Lengths, SortedEntries};
 use super::{Aggregate, Vector};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::tree::Leaf;
 
 /// Aggregates each entry of a vector apart. The vectors must have one length.
@@ -259,6 +259,10 @@ impl<V: Vector, A: Aggregate<V::Entry>> Keys<V, Entries<V::States<A::State>>> fo
         if let Some(first) = all.states.as_mut().first_mut() {
             self.0.keys().add_sorted(first, SortedEntries::new(values, 0));
         }
+    }
+
+    fn fault(&self) -> Option<Error> {
+        self.0.keys().fault()
     }
 
     fn partition(

@@ -6,7 +6,7 @@ use super::Aggregate;
 use super::roles::keys::is_keyed;
 use super::roles::{Digest, Folder, Group, Keys, Outputs, Reduction, Sorted};
 use super::states::digest_of_parts;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::tree::Leaf;
 
 impl<V, A: Aggregate<V>> Aggregate<V> for Vec<A> {
@@ -109,6 +109,10 @@ impl<V, A: Aggregate<V>> Keys<V, Vec<A::State>> for &Vec<A> {
         if let Some((first, state)) = self.first().zip(states.first_mut()) {
             first.keys().add_sorted(state, values);
         }
+    }
+
+    fn fault(&self) -> Option<Error> {
+        self.iter().find_map(|part| part.keys().fault())
     }
 
     fn partition(&self, states: Vec<A::State>, partitions: u32) -> BTreeMap<u32, Vec<A::State>> {

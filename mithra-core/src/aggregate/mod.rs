@@ -15,6 +15,7 @@
 //! | [`Tallies`] | Any, from a kernel that has tallies | [`Tallied`] | Commutative |
 //! | [`Quantiles`] | Numbers | [`Sketch`] | Commutative |
 //! | [`ExactSums`] | A group's number, then numbers | [`Sums`] | Commutative |
+//! | [`Distinct`], [`ExactDistinct`] | Hashable; ordered | `u64` | Commutative |
 //! | [`Collect`] | Any | `Vec`, in input order | Associative |
 //! | [`Reduce`] | Any | `Option` of the same type | As stated |
 //! | [`Traced`], [`TracedVec`] | `f64`, or vectors of them | `Option` of its state | As stated |
@@ -22,6 +23,7 @@
 //! | [`ByKey`]`(a)` | `(key, value)` | `Vec<(key, output)>`, sorted | That of `a` |
 //! | [`Each`]`(a)`, [`At`]`(i, a)` | Vectors | An output for each entry; for one | That of `a` |
 //! | [`Project`]`(f, a)` | Any | That of `a` on `f(value)` | That of `a` |
+//! | [`IfSome`]`(a)` | Options | That of `a` on those that are `Some` | That of `a` |
 //! | `(a, b, …)` | Any | A tuple | The weakest |
 //! | `vec![a, b, …]` | Any | A `Vec` | That of `a` |
 
@@ -30,11 +32,13 @@ mod closures;
 mod collect;
 mod count;
 mod covariance;
+mod distinct;
 mod each;
 mod exact;
 mod extreme;
 mod histogram;
-mod keyed;
+mod if_some;
+pub(crate) mod keyed;
 mod list;
 mod mean;
 mod moments;
@@ -61,10 +65,12 @@ pub use closures::{Fold, Reduce};
 pub use collect::Collect;
 pub use count::Count;
 pub use covariance::{Covariance, Covariances};
+pub use distinct::{Distinct, ExactDistinct};
 pub use each::Each;
 pub use exact::{ExactSums, Sums};
 pub use extreme::{Max, Min, Ranked};
 pub use histogram::{Bins, Histogram};
+pub use if_some::IfSome;
 pub use keyed::{ByKey, Pair};
 pub use mean::Mean;
 pub use moments::{Moments, Summary};
@@ -74,7 +80,7 @@ pub use quantiles::{Quantiles, Sketch};
 use roles::keys::Unkeyed;
 use roles::{Digest, Folder, GROUP, Group, Keys, Outputs, Reduction, TallySums, Tree};
 pub use sum::{PlainSum, Sum, Summand};
-pub use tallies::{Binned, Tallied, Tallies};
+pub use tallies::{Binned, KeyTotals, Tallied, Tallies};
 pub use top_k::TopK;
 pub use traced::{Inputs, Traced, TracedVec};
 pub use vector::Vector;

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use super::Aggregate;
 use super::roles::keys::is_keyed;
 use super::roles::{Digest, Folder, GROUP, Group, Keys, Sorted};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::tree::Leaf;
 
 /// Aggregates a function of each value, so that the parts of a tuple can see different fields.
@@ -88,6 +88,10 @@ impl<V, W, F: Fn(&V) -> W + Sync, A: Aggregate<W>> Keys<V, A::State> for &Projec
 
     fn add_sorted(&self, state: &mut A::State, values: impl Sorted<V>) {
         self.1.keys().add_sorted(state, Projected(&self.0, values, PhantomData));
+    }
+
+    fn fault(&self) -> Option<Error> {
+        self.1.keys().fault()
     }
 
     fn partition(&self, state: A::State, partitions: u32) -> BTreeMap<u32, A::State> {

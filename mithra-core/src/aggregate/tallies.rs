@@ -112,6 +112,40 @@ impl Tallied {
             Error::invalid("tally", format_args!("{name:?}"), rule)
         })
     }
+
+    /// The [sums by key](crate::Tracer::sums_by_key) with this name.
+    ///
+    /// # Errors
+    ///
+    /// As for [`get`](Self::get), and [`Error::Invalid`] for a tally of another shape.
+    pub fn by_key(&self, name: &str) -> Result<KeyTotals> {
+        let tally = self.get(name)?;
+        let [_, 2] = tally.shape[..] else {
+            let rule = "it must have been made by `sums_by_key`";
+            return Err(Error::invalid("tally", format_args!("{name:?}"), rule));
+        };
+        let pairs = tally.sums.as_chunks().0.iter();
+        let (counts, sums) = pairs.map(|&[count, sum]| (count as u64, sum)).unzip();
+        Ok(KeyTotals { counts, sums })
+    }
+}
+
+/// What a kernel has [added by key](crate::Tracer::sums_by_key). Each list has an entry for each key.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct KeyTotals {
+    /// How many values.
+    pub counts: Vec<u64>,
+    /// Their sum, rounded once.
+    pub sums: Vec<f64>,
+}
+
+impl KeyTotals {
+    /// The mean of a key's values, if it has any.
+    pub fn mean(&self, key: usize) -> Option<f64> {
+        let count = *self.counts.get(key).filter(|&&count| count > 0)?;
+        Some(self.sums[key] / count as f64)
+    }
 }
 
 /// One tally. Each list has an entry for each bin, and the last axis runs fastest.

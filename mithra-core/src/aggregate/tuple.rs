@@ -7,7 +7,7 @@ use super::Aggregate;
 use super::roles::keys::is_keyed;
 use super::roles::{Digest, Folder, Group, Keys, Outputs, Reduction, Sorted, TallySums};
 use super::states::digest_of_parts;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::law::Law;
 use crate::tree::Leaf;
 
@@ -117,6 +117,10 @@ macro_rules! tuple {
                     })+
                 });
                 $(if is_keyed::<V, $part>() { return self.$i.keys().add_sorted(&mut state.$i, values) })+
+            }
+
+            fn fault(&self) -> Option<Error> {
+                None$(.or_else(|| self.$i.keys().fault()))+
             }
 
             fn partition(&self, state: ($($part::State,)+), partitions: u32) -> BTreeMap<u32, ($($part::State,)+)> {

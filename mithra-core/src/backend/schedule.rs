@@ -86,10 +86,12 @@ impl Schedule<'_> {
         let (next, stride, failure) =
             (AtomicU64::new(positions.start), AtomicU64::new(1), OnceLock::new());
         let units = (positions.end - positions.start).div_ceil(unit);
+        let shares = CLAIMS.saturating_mul(self.pool.size() as u64);
+        let stretch = self.task.stretch.min((positions.end - positions.start) / shares);
         self.pool.fork(units.try_into().unwrap_or(usize::MAX), &|member| {
             let (mut worker, mut told) = (self.pool.worker(self.task, member), 0);
             while !self.task.is_stopped() && failure.get().is_none() {
-                let (least, most) = (unit.max(worker.grain), worker.stride());
+                let (least, most) = (unit.max(worker.grain).max(stretch), worker.stride());
                 let shares = CLAIMS.saturating_mul(speeds.workers_like(&worker, &mut told));
                 let end_of = |start: u64| {
                     let size = 1 << ((positions.end - start) / shares).min(most).max(least).ilog2();

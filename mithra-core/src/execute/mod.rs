@@ -10,14 +10,14 @@ use std::sync::Arc;
 
 use crate::aggregate::Aggregate;
 use crate::aggregate::roles::keys::is_keyed;
-use crate::aggregate::roles::{Folder, Outputs, Reduction};
+use crate::aggregate::roles::{Folder, Keys, Outputs, Reduction};
 use crate::backend::{Backend, Fork, Mode, Monitor, Step, Task, Work};
 use crate::error::{Error, Result};
 use crate::law::Law;
 use crate::map::{FirstKernel, Map};
-use crate::program::launch::{Engine, Launch};
+use crate::program::launch::{Engine, Feed, Launch};
 use crate::program::tally::TallyLayout;
-use crate::source::{KernelInput, Source};
+use crate::source::Source;
 use crate::tree::{Partial, Piece, Plan, Snapshot};
 use batch::Batch;
 use node::Builder;
@@ -39,13 +39,14 @@ pub(crate) struct Execution<'a, S: Source, M: Map<S::Item>, A: Aggregate<M::Valu
 impl<'a, S: Source, M: Map<S::Item>, A: Aggregate<M::Value>> Execution<'a, S, M, A> {
     pub(crate) fn new(
         (source, map, aggregate): (&'a S, &'a M, &'a A),
+        feed: Option<Feed<'a>>,
         plan: Plan,
         monitor: &'a Monitor<'a>,
         partial: &'a mut Partial<A::State>,
         snapshot: Option<Snapshot<'a, A::State>>,
     ) -> Result<Self> {
         let (mut launch, mut reduction) = (None, None);
-        if let Some((FirstKernel(kernel), feed)) = map.kernel().zip(KernelInput::of(source)) {
+        if let Some((FirstKernel(kernel), feed)) = map.kernel().zip(feed) {
             kernel.check(feed)?;
             let width = kernel.program.outputs.len();
             let guarded = kernel.guarded(feed.first_path.saturating_add(source.extent()));
@@ -93,6 +94,7 @@ impl<'a, S: Source, M: Map<S::Item>, A: Aggregate<M::Value>> Execution<'a, S, M,
             plan,
             positions: positions.clone(),
             keyed,
+            stretch: if launch.is_some() { 0 } else { self.source.stretch() },
             launch,
             is_cancelled: &|| false,
         };
@@ -203,7 +205,7 @@ where
 {
     fn step(&mut self, positions: Range<u64>, mode: Mode) -> Result<u64> {
         let (position, error) = match self.try_step(positions, mode) {
-            Ok(held) => return Ok(held),
+            Ok(held) => return self.execution.aggregate.keys().fault().map_or(Ok(held), Err),
             Err(Fault::Engine(error)) => return Err(*error),
             Err(Fault::Source(position, error)) => (position, *error),
             Err(Fault::Map(position, cause)) => (

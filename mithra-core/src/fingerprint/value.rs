@@ -22,7 +22,7 @@ pub fn digest_unordered(value: &impl Serialize) -> Option<u64> {
 
 /// A digest of a value at a position, which takes nanoseconds.
 #[inline]
-pub(crate) fn digest_at(position: u64, value: &impl Serialize) -> u64 {
+pub fn digest_at(position: u64, value: &impl Serialize) -> u64 {
     walk(value, Mixer::<false>(position.wrapping_mul(GOLDEN))).unwrap_or(0)
 }
 
@@ -46,6 +46,12 @@ pub trait Sink {
     fn bytes(&mut self, bytes: &[u8]);
     /// What it makes of them all.
     fn total(&self) -> u64;
+
+    /// Is told the total of a part that a [`fresh`](Self::fresh) one took, before any `word` has it.
+    #[inline]
+    fn nested(&mut self, total: u64) {
+        let _ = total;
+    }
 
     /// Takes a float, which was of this `kind`.
     #[inline]
@@ -72,7 +78,7 @@ const GOLDEN: u64 = 0x9E37_79B9_7F4A_7C15;
 
 /// A step of SplitMix64, by Steele, Lea and Flood. No two words give the same.
 #[inline]
-pub(crate) const fn mix(word: u64) -> u64 {
+pub const fn mix(word: u64) -> u64 {
     let word = word.wrapping_add(GOLDEN);
     let word = (word ^ word >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
     let word = (word ^ word >> 27).wrapping_mul(0x94D0_49BB_1331_11EB);
@@ -134,7 +140,11 @@ impl<'a, S: Sink> Writer<'a, S> {
     }
 
     fn anywhere(&mut self, part: &(impl Serialize + ?Sized)) -> Result<(), Failed> {
-        walk(part, self.sink.fresh()).map(|entry| self.total = self.total.wrapping_add(entry))
+        self.apart(part).map(|entry| self.total = self.total.wrapping_add(entry))
+    }
+
+    fn apart(&mut self, part: &(impl Serialize + ?Sized)) -> Result<u64, Failed> {
+        walk(part, self.sink.fresh()).inspect(|&total| self.sink.nested(total))
     }
 }
 
@@ -227,7 +237,7 @@ compounds! {
     SerializeStruct { serialize_field(Name) = |fields, v| fields.next(v); }
     SerializeStructVariant { serialize_field(Name) = |fields, v| fields.next(v); }
     SerializeMap {
-        serialize_key() = |map, key| walk(key, map.sink.fresh()).map(|key| map.key = key);
+        serialize_key() = |map, key| map.apart(key).map(|key| map.key = key);
         serialize_value() = |map, v| map.anywhere(&(map.key, v));
     }
 }

@@ -18,8 +18,9 @@ use crate::fingerprint::{Evidence, Witness};
 use crate::finish::Finish;
 use crate::law::Admits;
 use crate::map::Map;
-use crate::source::known::{as_lines, numbers_in};
-use crate::source::{Input, Lines, Source, cores};
+use crate::source::excerpt::Excerpts;
+use crate::source::known::numbers_in;
+use crate::source::{Input, Source, cores};
 use crate::tree::{Partial, Snapshot};
 
 /// Some work and its evidence. There is none for work that version 1 stored.
@@ -36,8 +37,8 @@ pub trait Attested: Stored {
     /// A digest of the type of its values.
     fn value_type(&self) -> u64;
 
-    /// Its source, if that is text files.
-    fn lines(&self) -> Option<&Lines>;
+    /// Its source, if that is files.
+    fn files(&self) -> Option<&dyn Excerpts>;
 
     /// The digest of some of its items, if they can be hashed. Those of adjacent ranges add up.
     fn input_digest(&self, positions: Range<u64>) -> Result<Option<u64>>;
@@ -83,8 +84,8 @@ where
         numbers_in(type_name::<M::Value>())
     }
 
-    fn lines(&self) -> Option<&Lines> {
-        as_lines(&self.source)
+    fn files(&self) -> Option<&dyn Excerpts> {
+        self.source.whole()?.excerpts()
     }
 
     fn input_digest(&self, positions: Range<u64>) -> Result<Option<u64>> {
@@ -111,7 +112,8 @@ where
         let examiner = self.examiner(keeper.map(Keeper::digest));
         let mut audit = self.begin_audit((partial, evidence), examiner.digest)?;
         let mut recorder = Recorder::new(evidence.get_or_insert_with(|| self.no_evidence()));
-        let watch = Watch::new(control);
+        let is_lost = || keeper.is_some_and(Keeper::is_lost);
+        let watch = Watch::new(control, &is_lost);
         let run = self.start(backend, wanted, partial, &watch);
 
         // Work that is done is gone through too: to check it, or to give it the evidence it lacks.

@@ -20,17 +20,20 @@ pub trait Keeper<S>: Sync {
     fn admit(&self, state: &S) -> Result<()>;
     /// Is shown the work as a `Snapshot` is, and drafts a save if one is due.
     fn draft(&self, partial: &Partial<S>) -> Option<Draft<'_>>;
+    /// Whether another run has taken its place over, which stops this one.
+    fn is_lost(&self) -> bool;
 }
 
-/// The caller's control, and a stop for a state that cannot be kept.
+/// The caller's control, and a stop for work that cannot be kept.
 pub(super) struct Watch<'a> {
     control: &'a dyn Observer,
+    is_lost: &'a (dyn Fn() -> bool + Sync),
     admitted: OnceLock<Result<()>>,
 }
 
 impl<'a> Watch<'a> {
-    pub(super) fn new(control: &'a dyn Observer) -> Self {
-        Self { control, admitted: OnceLock::new() }
+    pub(super) fn new(control: &'a dyn Observer, is_lost: &'a (dyn Fn() -> bool + Sync)) -> Self {
+        Self { control, is_lost, admitted: OnceLock::new() }
     }
 
     pub(super) fn verdict(self) -> Result<()> {
@@ -47,7 +50,9 @@ impl<'a> Watch<'a> {
 
 impl Observer for Watch<'_> {
     fn is_cancelled(&self) -> bool {
-        self.control.is_cancelled() || matches!(self.admitted.get(), Some(Err(_)))
+        self.control.is_cancelled()
+            || (self.is_lost)()
+            || matches!(self.admitted.get(), Some(Err(_)))
     }
 
     fn tell(&self, progress: Progress) {

@@ -13,8 +13,9 @@ use crate::fingerprint::{Digest, Fingerprint, Kernels, Version};
 use crate::finish::Finish;
 use crate::law::Admits;
 use crate::map::Map;
-use crate::source::Input;
-use crate::tree::{Partial, Snapshot, join};
+use crate::program::launch::Feed;
+use crate::source::{Input, KernelInput, Source};
+use crate::tree::{Partial, Snapshot, cut, join};
 
 /// The operations in a worker's first step of a kernel, whose cost is known beforehand.
 const FIRST_STEP_COST: u64 = 1 << 18;
@@ -56,6 +57,12 @@ pub trait Stored {
         partial: Partial<Self::State>,
         partitions: u32,
     ) -> Vec<Partial<Self::State>>;
+
+    /// The state at the root of the tree, unless there were no values. Gaps are taken as empty.
+    fn root(&self, partial: Partial<Self::State>) -> Option<Self::State>;
+
+    /// The result that a root gives.
+    fn output_of_root(&self, root: Option<Self::State>) -> Result<Self::Output>;
 
     /// The result for the keys of some partitions, whose work is known to be its own.
     fn output_of_partitions(&self, partitions: Vec<Partial<Self::State>>) -> Result<Self::Output>;
@@ -127,10 +134,16 @@ where
     }
 
     fn output_of_partitions(&self, partitions: Vec<Partial<A::State>>) -> Result<F::Output> {
-        let (merge, mut root) = (|left: &mut _, right| self.aggregate.merge(left, right), None);
-        for partial in partitions {
-            root = join(root, partial.into_root(merge), merge);
-        }
+        let merge = |left: &mut _, right| self.aggregate.merge(left, right);
+        let roots = partitions.into_iter().map(|partial| self.root(partial));
+        self.output_of_root(roots.fold(None, |left, right| join(left, right, merge)))
+    }
+
+    fn root(&self, partial: Partial<A::State>) -> Option<A::State> {
+        partial.into_root(|left, right| self.aggregate.merge(left, right))
+    }
+
+    fn output_of_root(&self, root: Option<A::State>) -> Result<F::Output> {
         let output = self.aggregate.output(root.unwrap_or_else(|| self.aggregate.empty()))?;
         Ok(self.finish.finish(output))
     }
@@ -177,9 +190,24 @@ where
         partial: &mut Partial<A::State>,
         snapshot: Option<Snapshot<'_, A::State>>,
     ) -> Result<bool> {
-        let job = (window, &self.map, &self.aggregate);
-        Execution::new(job, self.plan(), &run.monitor, partial, snapshot)?
-            .run(run.backend, positions)
+        let (job, plan) = ((window, &self.map, &self.aggregate), self.plan());
+        let execute = |partial: &mut _, feed: Option<Feed<'_>>, positions| {
+            Execution::new(job, feed, plan, &run.monitor, partial, snapshot)?
+                .run(run.backend, positions)
+        };
+        let Some(loader) = window.loader().filter(|_| self.map.kernel().is_some()) else {
+            return execute(partial, KernelInput::of(window), positions);
+        };
+        for rows in partial.gaps(positions).into_iter().flat_map(|gap| cut(gap, loader.window())) {
+            let (loaded, failure) = loader.load(rows);
+            let (columns, first_row) = (&loaded.borrowed(), loaded.rows.start);
+            let feed = Feed { columns, first_row, ..Feed::default() };
+            if !execute(partial, Some(feed), loaded.rows.clone())? {
+                return Ok(false);
+            }
+            failure.map_or(Ok(()), Err)?;
+        }
+        Ok(true)
     }
 
     pub(super) fn report(&self, run: Run<'_>, partial: &Partial<A::State>) -> Report {

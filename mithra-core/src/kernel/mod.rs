@@ -33,7 +33,7 @@ use crate::program::launch::{Bound, Feed};
 use crate::program::parameters::Parameters;
 pub use crate::program::{Precision, SourceLine};
 use crate::program::{passes, text};
-use crate::source::Row;
+use crate::source::{LoadedRow, Row};
 use crate::transform::Callee;
 pub use access::{Array, Table};
 pub use call::Draw;
@@ -41,7 +41,7 @@ pub use int::Int;
 pub use interpolate::{Curve, Surface};
 pub use outputs::{KernelValue, Outputs};
 pub use shapes::LoopState;
-pub use tally::Tally;
+pub use tally::{KeyedSums, Tally};
 pub use tracer::Tracer;
 pub use value::{Value, Word};
 pub use var::{Condition, Var};
@@ -145,6 +145,11 @@ impl<V: KernelValue> Kernel<V> {
     /// range.
     pub fn evaluate_row(&self, row: Row<'_>) -> Result<V> {
         self.evaluate_at(row.feed(), row.index() as u64)
+    }
+
+    fn evaluate_loaded(&self, row: LoadedRow) -> Result<V> {
+        let (columns, first_row) = (&row.loaded.borrowed(), row.loaded.rows.start);
+        self.evaluate_at(Feed { columns, first_row, ..Feed::default() }, row.index())
     }
 
     fn evaluate_at(&self, feed: Feed<'_>, position: u64) -> Result<V> {
@@ -344,4 +349,4 @@ macro_rules! maps {
         }
     )*};
 }
-maps!(u64 => evaluate, Row<'_> => evaluate_row);
+maps!(u64 => evaluate, Row<'_> => evaluate_row, LoadedRow => evaluate_loaded);

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use super::tracer::required;
-use super::{Tracer, Var, trace};
+use super::{Condition, Int, Tracer, Var, trace};
 use crate::program::ir::TallyId;
 
 impl Tracer {
@@ -33,6 +33,53 @@ impl Tracer {
         let (id, trace) =
             trace::with(|trace| Some((trace.builder.tally(name, &shape), trace.number)));
         Tally { id, trace, shape, outside: Outside::Fails, thread: PhantomData }
+    }
+
+    /// Exact sums and counts by a key from 0 to below `keys`, which run in SIMD and on a GPU. They are
+    /// a [tally](Self::tally) of two bins for each key, which
+    /// [`Tallied::by_key`](crate::aggregate::Tallied::by_key) reads.
+    ///
+    /// ```
+    /// use mithra::prelude::*;
+    /// use mithra::source::Column;
+    ///
+    /// let (desks, profits) = (vec![2_i64, 0, 2], vec![1.5, -4.0, 2.5]);
+    /// let trades = Columns::new([Column::from(&desks), Column::from(&profits)])?;
+    /// let kernel = Kernel::trace(|k| {
+    ///     k.sums_by_key("profit", 3).add(k.int_column(0), k.column(1));
+    ///     k.column(1)
+    /// })?;
+    /// let profit = Job::over(&trades).apply(kernel).aggregate(Tallies).run(&mithra::auto())?.by_key("profit")?;
+    /// assert_eq!((profit.mean(2), profit.counts, profit.sums), (Some(2.0), vec![1, 0, 2], vec![-4.0, 0.0, 4.0]));
+    /// # Ok::<(), mithra::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn sums_by_key(&self, name: &str, keys: usize) -> KeyedSums {
+        KeyedSums(self.tally(name, [keys, 2]))
+    }
+}
+
+/// Sums by a small integer key, in a kernel. See [`Tracer::sums_by_key`].
+#[derive(Clone, Copy, Debug)]
+pub struct KeyedSums(Tally<2>);
+
+impl KeyedSums {
+    /// Adds `value` to the sum of `key`, and counts it. A key that is out of range fails the item.
+    #[track_caller]
+    pub fn add(self, key: impl Into<Int>, value: impl Into<Var>) {
+        self.add_counted(key.into(), 1.0.into(), value.into());
+    }
+
+    /// Does [`add`](Self::add) where `condition` holds, as for the values that are not missing.
+    #[track_caller]
+    pub fn add_if(self, condition: Condition, key: impl Into<Int>, value: impl Into<Var>) {
+        self.add_counted(key.into(), condition.into(), condition.select(value.into(), 0.0));
+    }
+
+    #[track_caller]
+    fn add_counted(self, key: Int, count: Var, value: Var) {
+        self.0.add([key.to_var(), 0.0.into()], count);
+        self.0.add([key.to_var(), 1.0.into()], value);
     }
 }
 

@@ -39,7 +39,7 @@ pub use then::{Identity, Then};
 /// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a map over items of type `{I}`",
-    note = "pass a closure to `.map`, `.flat_map` or `.try_map`; a kernel needs a range or `Columns`"
+    note = "pass a closure to `.map`, `.flat_map` or `.try_map`; a kernel needs a range, `Columns` or `Dataset::numbers`"
 )]
 pub trait Map<I>: Sync {
     /// What it emits.

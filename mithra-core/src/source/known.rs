@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::{Line, Lines, Place, Text};
+use super::{Line, Place, Text};
 use crate::fingerprint::value::digest_at;
 
 /// A type, and the sum of the digests of so many of its values from a position on.
@@ -73,13 +73,6 @@ impl<T> Known<T> {
 
 fn find(table: Table, wanted: TypeId) -> Option<Sum> {
     table.iter().copied().flatten().find(|Entry(id, _)| id() == wanted).map(|entry| entry.1)
-}
-
-/// `source`, if it is [`Lines`].
-#[allow(unsafe_code, reason = "as for `Entry`")]
-pub(crate) fn as_lines<S>(source: &S) -> Option<&Lines> {
-    // SAFETY: `S` is `Lines`, which has no lifetime to get wrong.
-    (typeid::of::<S>() == TypeId::of::<Lines>()).then(|| unsafe { &*(&raw const *source).cast() })
 }
 
 /// A digest of the kinds of number in a type. Names are left out: they change with the compiler,

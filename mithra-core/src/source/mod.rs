@@ -7,19 +7,23 @@
 //! | `Vec<T>`, such as another job's output | `T`, cloned | The index |
 //! | `&`[`Columns`] | [`Row`], for kernels too | The row |
 //! | [`Lines`] | [`Line`] | The byte offset, over all files |
+//! | A selection of a `data::Dataset` | Your records, or a [`LoadedRow`] for kernels too | The row, over all files |
 //! | [`Stream`] of any iterator | Its items, cloned | The index |
 //!
 //! The reduction tree is built on positions, before any filtering.
 
 mod columns;
+pub(crate) mod excerpt;
 pub(crate) mod known;
+pub(crate) mod loaded;
 mod memory;
+pub(crate) mod spread;
+pub(crate) mod storage;
 mod stream;
 pub(crate) mod text;
 mod windows;
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
 use crate::error::Result;
 use crate::fingerprint::Digest;
@@ -27,6 +31,10 @@ use crate::law::Ordered;
 pub use crate::program::Column;
 use crate::program::launch::Feed;
 pub use columns::{Columns, Row};
+use excerpt::Excerpts;
+pub use loaded::LoadedRow;
+use loaded::Loader;
+pub(crate) use spread::{cores, summed};
 pub use stream::Stream;
 pub use text::{Line, Lines, Place, Text, Words};
 use windows::Windows;
@@ -81,6 +89,24 @@ pub trait Source: Sync {
         0..self.extent()
     }
 
+    /// How many positions one thread should read in order, if a jump is costly, as in a compressed
+    /// file. It never changes a result.
+    fn stretch(&self) -> u64 {
+        0
+    }
+
+    /// What loads its columns for a kernel, if it is a table in files.
+    #[doc(hidden)]
+    fn loader(&self) -> Option<&dyn Loader> {
+        None
+    }
+
+    /// What cuts it down for a shard, if it is files.
+    #[doc(hidden)]
+    fn excerpts(&self) -> Option<&dyn Excerpts> {
+        None
+    }
+
     /// The items as SIMD and GPUs read them. A source that wraps a range or [`Columns`], and keeps
     /// its items and positions, passes theirs on.
     fn kernel_input(&self) -> Option<KernelInput<'_>> {
@@ -132,32 +158,4 @@ pub trait Input: Windows<Window: Source<Item = <Self as Input>::Item>> {
 impl<S: Source> Input for S {
     type Item = S::Item;
     type Order = Ordered;
-}
-
-/// The cores that this process may use.
-pub(crate) fn cores() -> u64 {
-    // The system reads several files to answer.
-    static CORES: LazyLock<usize> =
-        LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-    *CORES as u64
-}
-
-/// Adds up the digests of parts of `positions`, on all cores if they are many.
-fn summed(
-    positions: Range<u64>,
-    digest: &(dyn Fn(Range<u64>) -> Result<u64> + Sync),
-) -> Result<Option<u64>> {
-    const LEAST_SHARE: u64 = 1 << 20;
-    let Range { start, end } = positions;
-    let share = (end - start).div_ceil(cores()).max(LEAST_SHARE);
-    let part = |first: u64| digest(first..end.min(first.saturating_add(share)));
-    std::thread::scope(|scope| {
-        let firsts = (start..end).step_by(share as usize).skip(1);
-        let others = Vec::from_iter(firsts.map(|first| scope.spawn(move || part(first))));
-        let sum = others.into_iter().try_fold(part(start)?, |sum, other| {
-            let other = other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-            other.map(|other| sum.wrapping_add(other))
-        });
-        sum.map(Some)
-    })
 }

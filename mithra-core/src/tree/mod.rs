@@ -19,7 +19,8 @@ pub(crate) use ordered::Ordered;
 pub use partial::Partial;
 pub(crate) use partial::Piece;
 pub use plan::Plan;
-pub(crate) use stack::{Stack, join};
+pub use stack::Stack;
+pub(crate) use stack::join;
 
 /// Is shown a running job's work, after each step at which all of it is in one place. The run's
 /// other threads may be waiting, so it should mostly return at once.

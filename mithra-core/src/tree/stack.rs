@@ -20,18 +20,21 @@ pub(crate) fn join<S>(
 ///
 /// Parts may be missing. Two neighbours meet at the height of the highest bit in which their
 /// positions differ, so the positions of the parts that are present fix the order of the merges.
-pub(crate) struct Stack<S> {
+#[derive(Debug)]
+pub struct Stack<S> {
     waiting: Vec<(u64, S)>,
 }
 
 impl<S> Stack<S> {
-    pub(crate) fn new() -> Self {
+    /// No part yet.
+    #[allow(clippy::new_without_default)]
+    pub fn new() -> Self {
         Self { waiting: Vec::new() }
     }
 
     /// Adds the node that starts at `position`, to the right of all others.
     #[inline]
-    pub(crate) fn push(&mut self, position: u64, state: S, merge: impl Fn(&mut S, S)) {
+    pub fn push(&mut self, position: u64, state: S, merge: impl Fn(&mut S, S)) {
         while let [.., (left, _), (right, _)] = self.waiting[..]
             && left ^ right < right ^ position
         {
@@ -41,7 +44,7 @@ impl<S> Stack<S> {
     }
 
     /// Joins all that wait, and leaves it empty.
-    pub(crate) fn finish(&mut self, merge: impl Fn(&mut S, S)) -> Option<S> {
+    pub fn finish(&mut self, merge: impl Fn(&mut S, S)) -> Option<S> {
         while self.waiting.len() > 1 {
             self.merge_last(&merge);
         }

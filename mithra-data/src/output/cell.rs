@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use mithra_core::source::Text;
+
 /// A value in a row of results. `Display` gives it as CSV has it, but for any quotes.
 ///
 /// ```
@@ -9,7 +11,7 @@ use std::fmt;
 ///
 /// assert_eq!([Cell::from("=1+1"), 0.1.into(), 7_u32.into()].map(|cell| cell.to_string()), ["'=1+1", "0.1", "7"]);
 /// ```
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub enum Cell {
     /// Text. If a spreadsheet would run it, it gets a `'`, which [`Table`](crate::Table) takes off.
@@ -18,13 +20,24 @@ pub enum Cell {
     Number(f64),
     /// A count.
     Whole(u64),
+    /// A whole number of either sign.
+    Integer(i64),
+    /// No value: an empty cell in CSV, and a null in Parquet.
+    Null,
 }
 
 impl fmt::Display for Cell {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Text(text) => write!(f, "{}{text}", if needs_mark(text) { "'" } else { "" }),
+            Self::Text(text) if needs_mark(text) => write!(f, "'{text}"),
+            Self::Text(text) => f.write_str(text),
+            // It is the faster by far, and within this range it writes what std does.
+            Self::Number(number) if (1e-4..1e15).contains(&number.abs()) => {
+                f.write_str(zmij::Buffer::new().format_finite(*number))
+            }
             Self::Number(number) => write!(f, "{number:?}"),
+            Self::Integer(number) => write!(f, "{number}"),
+            Self::Null => Ok(()),
             Self::Whole(number) => write!(f, "{number}"),
         }
     }
@@ -39,7 +52,13 @@ macro_rules! from {
         }
     )*};
 }
-from!(&str => Text, String => Text, f64 => Number, u32 => Whole, u64 => Whole);
+from!(&str => Text, String => Text, Text => Text, f64 => Number, u32 => Whole, u64 => Whole, i64 => Integer);
+
+impl<T: Into<Self>> From<Option<T>> for Cell {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Null, Into::into)
+    }
+}
 
 /// Text that has such marks of its own before it gets one more, so that it too reads back.
 fn needs_mark(text: &str) -> bool {

@@ -1,15 +1,22 @@
 //! Files of results.
 
 mod cell;
+mod draft;
+mod format;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod target;
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use mithra_cluster::{Part, Ranks};
+use mithra_core::plumbing::without_secrets;
 
+use crate::store::packing::Packing;
 use crate::{Error, ErrorKind, Result};
 pub use cell::{Cell, unmarked};
+use format::Format;
 use target::Target;
 
 /// The cells that the ranks send to the first at a time.
@@ -19,6 +26,7 @@ const BATCH_CELLS: usize = 1 << 18;
 ///
 /// Nothing there changes until it is written. A file is then replaced whole, or stays as it was. It
 /// keeps its permissions, and a symbolic link is followed. A pipe or a device is written as it is.
+/// With the feature `cloud`, an object in a store is replaced whole too.
 ///
 /// ```
 /// use mithra::data::{Cell, Output};
@@ -26,7 +34,7 @@ const BATCH_CELLS: usize = 1 << 18;
 ///
 /// let output = Output::open(&path, &[])?;
 /// let prices = [("call, 1y", 10.45), ("=put", 5.57)];
-/// output.write_csv(&["trade", "price"], prices.map(|(name, price)| [Cell::from(name), price.into()]))?;
+/// output.write_table(&["trade", "price"], prices.map(|(name, price)| [Cell::from(name), price.into()]))?;
 ///
 /// assert_eq!(std::fs::read_to_string(&path)?, "trade,price\n\"call, 1y\",10.45\n'=put,5.57\n");
 /// # std::fs::remove_file(path)?;
@@ -35,12 +43,13 @@ const BATCH_CELLS: usize = 1 << 18;
 #[derive(Debug)]
 pub struct Output {
     path: PathBuf,
+    format: Format,
     /// Only the first rank has one.
     target: Option<Target>,
 }
 
 impl Output {
-    /// Checks a path. `taken` are the inputs and the other outputs.
+    /// Checks a path. `taken` are the inputs, which may be folders or globs, and the other outputs.
     ///
     /// # Errors
     ///
@@ -56,8 +65,19 @@ impl Output {
     /// As for `open`, on the first rank.
     pub fn open_among(path: impl AsRef<Path>, taken: &[&Path], ranks: &Ranks) -> Result<Self> {
         let path = path.as_ref();
+        let format = Format::of(path).map_err(|cause| failed(path, cause))?;
         let target = ranks.is_first().then(|| Target::check(path, taken)).transpose();
-        Ok(Self { path: path.into(), target: target.map_err(|cause| failed(path, cause))? })
+        Ok(Self {
+            path: without_secrets(path),
+            format,
+            target: target.map_err(|cause| failed(path, cause))?,
+        })
+    }
+
+    /// Standard output, for a table that no flag has named a file for.
+    pub fn standard() -> Self {
+        let (format, target) = (Format::Csv(Packing::Plain), Some(Target::StandardOutput));
+        Self { path: "standard output".into(), format, target }
     }
 
     /// Writes these bytes, such as a plot.
@@ -69,19 +89,51 @@ impl Output {
         self.fill(|out| out.write_all(bytes.as_ref()))
     }
 
-    /// Writes a header and rows as CSV, in bounded memory.
+    /// Writes a header and rows, in bounded memory. It is Parquet if the path ends in `.parquet`, and
+    /// otherwise CSV, which `.gz` or `.zst` compresses.
     ///
     /// # Errors
     ///
-    /// As for [`write`](Self::write), and if a row is not as long as the header.
-    pub fn write_csv(
+    /// As for [`write`](Self::write); if a row is not as long as the header; and in Parquet, if a
+    /// cell does not suit the type that its column's first 65,536 have.
+    pub fn write_table(
         self,
         header: &[impl AsRef<str>],
         rows: impl IntoIterator<Item: IntoIterator<Item: Into<Cell>>>,
     ) -> Result<()> {
-        self.fill(|out| {
-            write_header(out, header).and_then(|()| write_rows(out, header.len(), rows))
-        })
+        self.try_write_table(header, rows.into_iter().map(Ok::<_, Error>))
+    }
+
+    /// [`write_table`](Self::write_table), for rows that may fail. A file then stays as it was.
+    ///
+    /// # Errors
+    ///
+    /// As for `write_table`, and that of the first row that fails.
+    pub fn try_write_table<R: IntoIterator<Item: Into<Cell>>, E: From<Error>>(
+        self,
+        header: &[impl AsRef<str>],
+        rows: impl IntoIterator<Item = Result<R, E>>,
+    ) -> Result<(), E> {
+        let (header, format, mut failure) =
+            (Vec::from_iter(header.iter().map(AsRef::as_ref)), self.format, None);
+        let mut rows = rows.into_iter();
+        let mut next = |cells: &mut Vec<Cell>| {
+            let Some(row) = rows.next() else { return Ok(false) };
+            let row = row
+                .map_err(|error| failure = Some(error))
+                .map_err(|()| io::Error::other("a row failed"))?;
+            cells.clear();
+            cells.extend(row.into_iter().map(Into::into));
+            let rule = || format!("it must be {}, as in the header", header.len());
+            match cells.len() == header.len() {
+                true => Ok(true),
+                false => {
+                    Err(io::Error::other(Error::invalid("a row's length", cells.len(), rule())))
+                }
+            }
+        };
+        let written = self.fill(|out| format.write(out, &header, &mut next));
+        failure.map_or(written.map_err(E::from), Err)
     }
 
     /// Writes a header, and every rank's rows in order. `row` gives this rank's, numbered from 0. It
@@ -89,60 +141,37 @@ impl Output {
     ///
     /// # Errors
     ///
-    /// As for [`write_csv`](Self::write_csv), and if another rank has failed.
-    pub fn write_csv_in_parts<R: IntoIterator<Item: Into<Cell>>>(
+    /// As for [`write_table`](Self::write_table), and if another rank has failed.
+    pub fn write_table_in_parts<R: IntoIterator<Item: Into<Cell>>>(
         self,
         part: &Part,
         header: &[impl AsRef<str>],
         row: impl Fn(usize) -> R,
     ) -> Result<()> {
         let (own, batch) = (part.range(), (BATCH_CELLS / header.len().max(1)).max(1));
+        let cells = |at: u64| {
+            Vec::<Cell>::from_iter(row((at - own.start) as usize).into_iter().map(Into::into))
+        };
         let mut batches = (0..part.total()).step_by(batch).map(|first| {
-            let (rows, mut bytes) =
-                (first.max(own.start)..own.end.min(first + batch as u64), vec![]);
-            write_rows(&mut bytes, header.len(), rows.map(|at| row((at - own.start) as usize)))?;
-            Ok(part.ranks().gather(bytes).map_err(io::Error::other)?.concat())
+            let rows = first.max(own.start)..own.end.min(first + batch as u64);
+            part.ranks().gather(Vec::from_iter(rows.map(cells))).map_err(Error::from)
         });
-        let path = self.path.clone();
-        let written = self.fill(|out| {
-            write_header(out, header)?;
-            batches.try_for_each(|bytes: io::Result<Vec<u8>>| out.write_all(&bytes?))
+        let rows = batches.by_ref().flat_map(|batch| {
+            let (rows, failure) =
+                batch.map_or_else(|error| (Vec::new(), Some(error)), |rows| (rows, None));
+            rows.into_iter().flatten().map(Ok).chain(failure.map(Err))
         });
+        let written = self.try_write_table(header, rows);
         if part.ranks().size() > 1 {
-            batches.try_for_each(|bytes| bytes.map(drop)).map_err(|cause| failed(&path, cause))?;
+            batches.try_for_each(|batch| batch.map(drop))?;
         }
         written
     }
 
-    fn fill(self, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    fn fill(self, fill: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>) -> Result<()> {
         let written = self.target.map_or(Ok(()), |target| target.write(fill));
         written.map_err(|cause| failed(&self.path, cause))
     }
-}
-
-fn write_header(out: &mut dyn Write, header: &[impl AsRef<str>]) -> io::Result<()> {
-    write_rows(out, header.len(), [header.iter().map(AsRef::as_ref)])
-}
-
-fn write_rows(
-    out: impl Write,
-    width: usize,
-    rows: impl IntoIterator<Item: IntoIterator<Item: Into<Cell>>>,
-) -> io::Result<()> {
-    let mut writer = csv::Writer::from_writer(out);
-    for row in rows {
-        let cells = Vec::from_iter(row.into_iter().map(|cell| cell.into().to_string()));
-        if cells.len() != width {
-            let rule = format!("it must be {width}, as in the header");
-            return Err(io::Error::other(Error::invalid("a row's length", cells.len(), rule)));
-        }
-        // The kind of error tells a reader that has gone from a disk that is full.
-        writer.write_record(cells).map_err(|error| match error.into_kind() {
-            csv::ErrorKind::Io(cause) => cause,
-            other => io::Error::other(format!("{other:?}")),
-        })?;
-    }
-    writer.flush()
 }
 
 fn failed(path: &Path, cause: io::Error) -> Error {

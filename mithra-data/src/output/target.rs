@@ -4,8 +4,11 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use mithra_core::plumbing::is_address;
 use same_file::Handle;
-use tempfile::NamedTempFile;
+
+use super::draft::Draft;
+use crate::store::{self, cloud::Upload};
 
 /// Linux follows no more symbolic links than this.
 const MOST_LINKS: usize = 40;
@@ -19,31 +22,41 @@ pub enum Target {
     Stream(File),
     /// Opened again, it would have a position of its own, and what is printed would overwrite it.
     StandardOutput,
+    Object(Upload),
 }
 
 impl Target {
     /// Refuses a path that cannot be written, or is one of the `taken` under any name.
     pub fn check(path: &Path, taken: &[&Path]) -> io::Result<Self> {
-        let kind = Self::of(path)?;
-        let is_same = |other: &&Path| match (path.is_file() && other.is_file(), &kind) {
-            (true, _) => same_file::is_same_file(path, other).unwrap_or(false),
-            (_, Self::File(real)) => resolve(other).is_ok_and(|other| other == *real),
+        let kind =
+            if is_address(path) { Self::Object(Upload::check(path)?) } else { Self::of(path)? };
+        // Any that cannot be listed will be refused when it is read.
+        let alike = taken.iter().filter(|other| is_address(other) == is_address(path));
+        let mut taken =
+            alike.flat_map(|&other| store::expand(other).unwrap_or_else(|_| vec![other.into()]));
+        let is_same = |other: PathBuf| match (path.is_file() && other.is_file(), &kind) {
+            (true, _) => same_file::is_same_file(path, &other).unwrap_or(false),
+            (_, Self::Object(_)) => other == path,
+            (_, Self::File(real)) => resolve(&other).is_ok_and(|other| other == *real),
             _ => false,
         };
-        if taken.iter().any(is_same) {
+        if taken.any(is_same) {
             return Err(io::Error::other("it is an input or another output"));
         }
         Ok(kind)
     }
 
     /// Replaces a file with what `fill` writes. Until all of that is on the disk, the old one stays.
-    pub fn write(self, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    pub fn write(
+        self,
+        fill: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
+    ) -> io::Result<()> {
         match self {
-            Self::File(real) => draft(&real).and_then(|mut draft| {
-                fill(draft.as_file_mut())?;
-                draft.as_file().sync_all()?;
-                Ok(draft.persist(real).map(drop)?)
-            }),
+            Self::File(real) => {
+                let draft = Draft::beside(&real)?;
+                fill(&mut draft.file()).and_then(|()| draft.replace(&real))
+            }
+            Self::Object(upload) => upload.write(fill),
             Self::Stream(mut stream) => fill(&mut stream),
             Self::StandardOutput => {
                 match fill(&mut io::stdout()).and_then(|()| io::stdout().flush()) {
@@ -65,7 +78,7 @@ impl Target {
                 Ok(Self::Stream(file))
             }
             Err(cause) if cause.kind() != ErrorKind::NotFound || is_descriptor(&real) => Err(cause),
-            _ => draft(&real).map(|_| Self::File(real)),
+            _ => Draft::beside(&real).map(|_| Self::File(real)),
         }
     }
 }
@@ -89,32 +102,4 @@ fn resolve(path: &Path) -> io::Result<PathBuf> {
         }
     }
     Err(io::Error::other("it has too many symbolic links"))
-}
-
-/// A file beside `real` to take its place, with its permissions. Unless it does, it is removed.
-fn draft(real: &Path) -> io::Result<NamedTempFile> {
-    let (folder, old) = (real.parent().unwrap_or(real), fs::metadata(real));
-    let draft = match old {
-        // It is private until it has them.
-        Ok(_) => NamedTempFile::new_in(folder),
-        Err(_) => tempfile::Builder::new().make_in(folder, |path| File::create_new(path)),
-    };
-    let draft = draft.map_err(|cause| {
-        io::Error::other(match cause.kind() {
-            ErrorKind::NotFound => format!("there is no folder {}", folder.display()),
-            kind => format!("no file can be made in {}: {kind}", folder.display()),
-        })
-    })?;
-    if let Ok(old) = old {
-        // Only root can give a file away, only a member can give it to a group, and some file
-        // systems have no permissions to set.
-        #[cfg(unix)]
-        {
-            use std::os::unix::fs::{MetadataExt, fchown};
-            _ = fchown(&draft, None, Some(old.gid()));
-            _ = fchown(&draft, Some(old.uid()), None);
-        }
-        _ = draft.as_file().set_permissions(old.permissions());
-    }
-    Ok(draft)
 }

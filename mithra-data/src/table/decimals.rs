@@ -41,6 +41,16 @@ impl Decimals {
         }
     }
 
+    /// The byte that starts the decimals, if that is known.
+    #[inline(always)]
+    pub fn mark(self) -> Option<u8> {
+        match self {
+            Self::Point | Self::LikelyPoint => Some(b'.'),
+            Self::Comma => Some(b','),
+            Self::Unknown => None,
+        }
+    }
+
     /// A cell's number.
     pub fn read(self, cell: &str) -> Result<f64> {
         let refuse = |rule: &str| match cell {

@@ -3,7 +3,7 @@
 use csv::StringRecord;
 
 use super::cells::{Numbered, filled, has_number, is_marked, is_number, is_text, rows};
-use super::columns::{Columns, describe};
+use super::columns::{Columns, describe, name};
 use super::decimals::Decimals;
 use super::{Decimal, Row, Shape, TableOptions, header};
 use crate::output::unmarked;
@@ -135,6 +135,13 @@ impl Layout {
         let hash_labels = delimiter != b' ' || options.label.is_some() && columns.label == Some(0);
         let label = columns.label.filter(|_| !options.drops_labels);
         Ok(Self { delimiter, first_line, header, width, columns, label, decimals, hash_labels })
+    }
+
+    /// The name of each column of numbers, or its number from 1 if it has none.
+    pub fn names(&self) -> Vec<String> {
+        let name =
+            |&i: &usize| name(self.header.as_ref(), i).map_or((i + 1).to_string(), Into::into);
+        self.columns.numeric.iter().map(name).collect()
     }
 
     pub fn describe(&self, column: usize) -> String {

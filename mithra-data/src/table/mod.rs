@@ -4,6 +4,7 @@ mod cells;
 mod columns;
 mod decimals;
 mod description;
+mod files;
 mod header;
 mod layout;
 mod options;
@@ -12,12 +13,14 @@ mod summaries;
 
 use std::fmt;
 use std::ops::Range;
+use std::path::Path;
 
 use mithra_cluster::{Part, Ranks};
 use mithra_core::Leaf;
 
-use crate::text::{Blocks, Numbered, Records, trim};
+use crate::text::{Numbered, Records, trim};
 use crate::{Error, InputFile, Result};
+pub use decimals::Decimals;
 pub use description::Description;
 use layout::Layout;
 pub use options::{Decimal, Shape, TableOptions};
@@ -27,7 +30,9 @@ use summaries::Summaries;
 /// labels, and refuses what could be read in two ways: [`TableOptions`] then settles it.
 ///
 /// It is an iterator in bounded memory. Read it to its end, as a row of totals shows only there. An
-/// error is its last item.
+/// error is its last item. Its files, of which a folder or a glob gives several, may have their
+/// columns in any order. With the feature `parquet` they may be Parquet or Arrow, whose first row is
+/// on line 2, as it would be in CSV.
 ///
 /// ```
 /// use mithra::data::{InputFile, Table};
@@ -40,12 +45,16 @@ use summaries::Summaries;
 /// # Ok::<(), mithra::Error>(())
 /// ```
 pub struct Table {
-    input: InputFile,
+    /// Its files, and which of them is being read.
+    files: Vec<InputFile>,
+    file: usize,
     options: TableOptions,
     layout: Layout,
     records: Records,
     /// The rows passed so far, and the line of the last.
     passed: (u64, u64),
+    /// The lines between those that held none.
+    skipped: u64,
     /// The rows to give, of how many if that is known.
     own: Range<u64>,
     part: Option<Part>,
@@ -57,7 +66,7 @@ pub struct Table {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Row {
-    /// Its line in the file, from 1.
+    /// Its line in its [file](Table::path), from 1.
     pub line: u64,
     /// Its label, if the table has them.
     pub label: Option<String>,
@@ -75,20 +84,16 @@ impl Table {
         TableOptions::new().open(input)
     }
 
-    fn start(input: &InputFile, options: &TableOptions) -> Result<Self> {
-        let (mut blocks, mut head) = (Blocks::open(input)?, String::new());
-        while head.lines().nth(3).is_none()
-            && let Some(block) = blocks.next()
-        {
-            head += &block?;
-        }
-        let layout = Layout::of(&head, options)?;
-        let mut records = Records::new(&head, Some(blocks), layout.delimiter);
-        records.has_one_column = layout.width == 1;
-        let (input, options, summaries) =
-            (input.clone(), options.clone(), Some(Summaries::default()));
+    fn start(files: Vec<InputFile>, options: &TableOptions) -> Result<Self> {
+        let (file, layout, records) = files::first(&files, options)?;
+        let (options, summaries) = (options.clone(), Some(Summaries::default()));
         let (passed, own, part) = ((0, 0), 0..u64::MAX, None);
-        Ok(Self { input, options, layout, records, passed, own, part, summaries })
+        Ok(Self { files, file, options, layout, records, passed, skipped: 0, own, part, summaries })
+    }
+
+    /// The file that it is reading.
+    pub fn path(&self) -> &Path {
+        self.files[self.file].name()
     }
 
     /// Gives only this rank's [part](Ranks::part) of the rows, and reads no numbers of the others.
@@ -121,9 +126,7 @@ impl Table {
 
     /// The name of each column of numbers, or its number from 1 if it has none.
     pub fn names(&self) -> Vec<String> {
-        let header = self.layout.header.as_ref();
-        let name = |&i: &usize| columns::name(header, i).map_or((i + 1).to_string(), Into::into);
-        self.layout.columns.numeric.iter().map(name).collect()
+        self.layout.names()
     }
 
     /// Whether its rows have labels.
@@ -133,12 +136,12 @@ impl Table {
 
     /// How it has been understood.
     pub fn description(&self) -> Description {
-        let Layout { header, columns, first_line, .. } = &self.layout;
+        let Layout { header, columns, .. } = &self.layout;
         let other = |&i: &usize| (self.layout.describe(i), columns.label == Some(i));
         Description {
             has_header: header.is_some(),
             other_columns: columns.others.iter().map(other).collect(),
-            skipped_lines: (self.passed.1 + 1).saturating_sub(first_line + self.passed.0),
+            skipped_lines: self.skipped,
             counter: columns.counter.map(|i| self.layout.describe(i)),
         }
     }
@@ -167,30 +170,35 @@ impl Table {
     }
 
     fn located(&self, error: Error) -> Error {
-        error.in_file(self.input.name())
+        error.in_file(self.path())
     }
 
     /// Unless it is a pipe.
     fn count_rows(&self) -> Result<Option<u64>> {
-        if !self.input.can_reopen() {
+        if !self.files.iter().all(InputFile::can_reopen) {
             return Ok(None);
         }
-        let mut again = Self::start(&self.input, &self.options)?;
+        let mut again = Self::start(self.files.clone(), &self.options)?;
         while again.next_cells()?.is_some() {}
         Ok(Some(again.passed.0))
     }
 
     /// The next row that holds data, as it is written.
     fn next_cells(&mut self) -> Result<Option<Numbered>> {
-        while let Some(row) = self.records.next().transpose()? {
-            if let Some(row) = cells::uncommented(row, self.layout.delimiter)
-                && self.layout.is_data(&row)?
-            {
-                self.passed = (self.passed.0 + 1, row.0);
-                return Ok(Some(row));
+        loop {
+            while let Some(row) = self.records.next().transpose()? {
+                if let Some(row) = cells::uncommented(row, self.layout.delimiter)
+                    && self.layout.is_data(&row)?
+                {
+                    self.skipped += row.0 - (self.passed.1 + 1).max(self.layout.first_line);
+                    self.passed = (self.passed.0 + 1, row.0);
+                    return Ok(Some(row));
+                }
+            }
+            if !self.next_file()? {
+                return Ok(None);
             }
         }
-        Ok(None)
     }
 
     fn next_row(&mut self) -> Result<Option<Row>> {
@@ -231,6 +239,6 @@ impl Iterator for Table {
 
 impl fmt::Debug for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Table({:?}, with {})", self.input, self.description())
+        write!(f, "Table({:?}, with {})", self.files[self.file], self.description())
     }
 }

@@ -1,7 +1,7 @@
 //! What is known of a table, where it cannot be told by looking.
 
 use super::Table;
-use crate::{InputFile, Result};
+use crate::{Error, InputFile, Result};
 
 /// Settles what a [`Table`] would otherwise work out, or refuse to guess.
 ///
@@ -27,12 +27,29 @@ pub struct TableOptions {
 }
 
 /// A decimal mark. The other one may group the thousands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Decimal {
     /// As in `1,250.5`.
     Point,
     /// As in `1.250,5`.
     Comma,
+}
+
+/// Reads `point` or `comma`.
+impl std::str::FromStr for Decimal {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        match &*text.to_lowercase() {
+            "point" => Ok(Self::Point),
+            "comma" => Ok(Self::Comma),
+            _ => Err(Error::invalid(
+                "decimal",
+                format_args!("{text:?}"),
+                "it must be point or comma",
+            )),
+        }
+    }
 }
 
 /// What a table's rows are.
@@ -91,7 +108,7 @@ impl TableOptions {
     /// As for `Table::open`, and if a column that was named is not there.
     pub fn open(&self, input: impl Into<InputFile>) -> Result<Table> {
         let input = input.into();
-        Table::start(&input, self)
+        Table::start(input.files()?, self)
             .and_then(Table::checked_if_square)
             .map_err(|error| error.in_file(input.name()))
     }

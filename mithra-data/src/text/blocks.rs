@@ -1,42 +1,50 @@
 //! A text file in any usual encoding, a block of whole lines at a time.
 
+use std::borrow::Cow;
 use std::io::{self, Cursor, Read};
 
-use encoding_rs::{UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::read::MultiGzDecoder;
 use mithra_core::plumbing::Foreign;
 
+use crate::store::packing::{self, Bytes, Decoder};
 use crate::{Error, InputFile, Result};
 
 const BLOCK_BYTES: u64 = 1 << 17;
 const MOST_LINE_BYTES: usize = 1 << 26;
 
-type Bytes = Box<dyn Read + Send>;
-
 /// Yields text whose every line ends in LF, the last too.
 pub struct Blocks {
     bytes: Bytes,
     pending: Vec<u8>,
+    /// Whether it is the CSV of a binary table, and so is known to have a header and decimal points.
+    pub is_columnar: bool,
 }
 
 impl Blocks {
     pub fn open(input: &InputFile) -> Result<Self> {
-        let unpacked = input.open().and_then(peek).and_then(|(foreign, bytes)| match foreign {
-            Some(Foreign::Compressed("gzip")) => peek(Box::new(MultiGzDecoder::new(bytes))),
-            _ => Ok((foreign, bytes)),
-        });
-        let (foreign, bytes) = unpacked.map_err(Error::unreadable)?;
-        let encoding = foreign.map(|foreign| match foreign {
+        let (kind, bytes) = input.open().and_then(peek).map_err(Error::unreadable)?;
+        let (kind, bytes, is_columnar) = match (kind, kind.and_then(packing::decoder)) {
+            #[cfg(feature = "parquet")]
+            (Some(kind @ Foreign::Table("Parquet" | "Arrow")), _) => {
+                let stored = input.blob().map_err(Error::unreadable)?;
+                (None, Box::new(crate::dataset::arrow::as_csv(stored, kind)?) as _, true)
+            }
+            (_, Some(decode)) => {
+                let (kind, bytes) = decode(bytes).and_then(peek).map_err(Error::unreadable)?;
+                (kind, bytes, false)
+            }
+            _ => (kind, bytes, false),
+        };
+        let encoding = kind.map(|kind| match kind {
             Foreign::Utf16 { big_endian } => Ok(if big_endian { UTF_16BE } else { UTF_16LE }),
-            _ => Err(Error::form(format!("it is {foreign}"))),
+            _ => Err(Error::form(format!("it is {kind}"))),
         });
-        let decoded = DecodeReaderBytesBuilder::new()
-            .encoding(encoding.transpose()?)
-            .strip_bom(true)
-            .utf8_passthru(true)
-            .build(bytes);
-        Ok(Self { bytes: Box::new(decoded), pending: Vec::new() })
+        Ok(Self {
+            bytes: transcoded(bytes, encoding.transpose()?),
+            pending: Vec::new(),
+            is_columnar,
+        })
     }
 
     fn next_block(&mut self) -> Result<Option<String>> {
@@ -56,14 +64,7 @@ impl Blocks {
         };
         let rest = self.pending.split_off(len);
         let block = String::from_utf8(std::mem::replace(&mut self.pending, rest));
-        let mut text = block.unwrap_or_else(|other| {
-            // A detector of code pages, such as chardetng, takes `1 250,50 €` for Cyrillic.
-            let western = |line| WINDOWS_1252.decode_without_bom_handling(line).0;
-            let lines = other.as_bytes().split_inclusive(|byte| b"\r\n".contains(byte));
-            lines
-                .map(|line| str::from_utf8(line).map_or_else(|_| western(line), Into::into))
-                .collect()
-        });
+        let mut text = block.unwrap_or_else(|other| decoded(other.as_bytes()).into_owned());
         if text.contains('\r') {
             text = text.replace("\r\n", "\n").replace('\r', "\n");
         }
@@ -78,6 +79,33 @@ impl Iterator for Blocks {
     fn next(&mut self) -> Option<Self::Item> {
         self.next_block().transpose()
     }
+}
+
+/// Whole lines as text. Any that is not UTF-8 is read as Windows-1252.
+pub fn decoded(bytes: &[u8]) -> Cow<'_, str> {
+    simdutf8::basic::from_utf8(bytes).map(Cow::from).unwrap_or_else(|_| {
+        // A detector of code pages, such as chardetng, takes `1 250,50 €` for Cyrillic.
+        let western = |line| WINDOWS_1252.decode_without_bom_handling(line).0;
+        let lines = bytes.split_inclusive(|byte| b"\r\n".contains(byte));
+        lines
+            .map(|line| str::from_utf8(line).map_or_else(|_| western(line), Into::into))
+            .collect::<String>()
+            .into()
+    })
+}
+
+/// What turns UTF-16 into UTF-8.
+pub fn from_utf16(big_endian: bool) -> Decoder {
+    match big_endian {
+        true => |bytes| Ok(transcoded(bytes, Some(UTF_16BE))),
+        false => |bytes| Ok(transcoded(bytes, Some(UTF_16LE))),
+    }
+}
+
+/// Without any byte-order mark, and in UTF-8 if it was in this `encoding`.
+fn transcoded(bytes: Bytes, encoding: Option<&'static Encoding>) -> Bytes {
+    let mut builder = DecodeReaderBytesBuilder::new();
+    Box::new(builder.encoding(encoding).strip_bom(true).utf8_passthru(true).build(bytes))
 }
 
 /// What the first bytes show, and then all of them.

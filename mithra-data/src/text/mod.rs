@@ -5,7 +5,7 @@ pub mod date;
 pub mod number;
 mod records;
 
-pub use blocks::Blocks;
+pub use blocks::{Blocks, decoded, from_utf16};
 pub use records::{Numbered, Records, delimiters};
 
 /// Drops padding, seen and unseen.

@@ -104,7 +104,7 @@ impl<'a> BookPrinter<'a> {
         }
         if let Some((table, output)) = self.sheet {
             let (header, rows) = table.into_rows();
-            output.write_csv(&header, rows)?;
+            output.write_table(&header, rows)?;
         }
         Ok(if self.failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }

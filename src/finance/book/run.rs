@@ -113,6 +113,9 @@ impl<'a> BookRun<'a> {
                     }
                     take(valuation)?;
                 }
+                if saver.is_some_and(Saver::is_lost) {
+                    return Ok(false);
+                }
             }
             Ok(true)
         };

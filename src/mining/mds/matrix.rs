@@ -109,7 +109,7 @@ impl Dissimilarities {
             }
             largest = row.iter().copied().fold(largest, f64::max);
         }
-        let largest = part.ranks().gather(largest)?.into_iter().fold(0.0, f64::max);
+        let largest = part.ranks().reduce(largest, f64::max)?;
         if 0.0 < largest && largest < 1.0 / LARGEST {
             let rule = "it must be at least 1e-120, so scale them up";
             return Err(Error::invalid(

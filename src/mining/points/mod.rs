@@ -205,12 +205,8 @@ impl Points {
             len += 1;
         }
         let mut points = vec![Vec::new(); len];
-        self.part
-            .ranks()
-            .gather(own)?
-            .into_iter()
-            .flatten()
-            .for_each(|(place, point)| points[place] = point);
+        let all = self.part.ranks().reduce(own, |left, right| [left, right].concat())?;
+        all.into_iter().for_each(|(place, point)| points[place] = point);
         Ok(points)
     }
 

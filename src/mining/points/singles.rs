@@ -57,7 +57,7 @@ impl Extent {
 /// Each coordinate's frame, given its extent on this rank. It is collective.
 fn choose_frames(part: &Part, own: Vec<Extent>) -> Result<Vec<Frame>> {
     let join = |a: Vec<Extent>, b| a.into_iter().zip(b).map(|(a, b)| Extent::join(a, b)).collect();
-    let extents = part.ranks().gather(own)?.into_iter().reduce(join).unwrap_or_default();
+    let extents = part.ranks().reduce(own, join)?;
     let widest = extents.iter().map(|extent| extent.range()).fold(0.0, f64::max);
     let frame = |extent: &Extent| {
         let (foot, varies) = (extent.foot(), extent.range() > 0.0);

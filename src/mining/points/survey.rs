@@ -37,11 +37,11 @@ impl Survey {
                 rule,
             ));
         }
-        let whole = points.part.ranks().gather(own)?.into_iter().reduce(|a, b| Self {
+        let whole = points.part.ranks().reduce(own, |a, b| Self {
             largest: a.largest.max(b.largest),
             resolution: a.resolution.min(b.resolution),
-        });
-        match whole.unwrap_or(own) {
+        })?;
+        match whole {
             Self { largest, .. } if 0.0 < largest && largest < least => {
                 let rule = format!(
                     "in {} it must be at least {least:e}, so scale the points up",

@@ -37,14 +37,23 @@ pub(super) fn table_at(hash: u64) -> usize {
 }
 
 impl<K: Ord + Hash + Clone, S> Groups<K, S> {
+    /// No keys.
     #[inline]
-    pub(super) fn new() -> Self {
+    #[allow(clippy::new_without_default)]
+    pub fn new() -> Self {
         Self { entries: Vec::new(), table: HashTable::new(), parts: Vec::new() }
     }
 
     #[inline(always)]
     pub(super) fn len(&self) -> usize {
         self.entries.len()
+    }
+
+    /// Its keys, and the bytes that it has taken for them, but for any that they point to.
+    pub fn size(&self) -> (usize, usize) {
+        let bytes = self.entries.capacity() * size_of::<(K, S)>() + self.table.allocation_size();
+        let parts = self.parts.iter().map(Self::size);
+        parts.fold((self.len(), bytes), |all, part| (all.0 + part.0, all.1 + part.1))
     }
 
     /// Sizes a new table for about `keys` keys.
@@ -173,14 +182,14 @@ impl<K: Ord + Hash + Clone, S> Groups<K, S> {
     }
 
     /// Adds a key that has no state yet, and returns whether it was such.
-    pub(super) fn insert(&mut self, key: K, state: S) -> bool {
+    pub fn insert(&mut self, key: K, state: S) -> bool {
         let (hash, mut new) = (hash_of(&key), Some(state));
         self.state(hash, &key, || new.take().expect("a key is added once"));
         new.is_none()
     }
 
     /// In no order.
-    pub(super) fn iter(&self) -> impl Iterator<Item = &(K, S)> {
+    pub fn iter(&self) -> impl Iterator<Item = &(K, S)> {
         self.entries.iter().chain(self.parts.iter().flat_map(|part| &part.entries))
     }
 
@@ -192,7 +201,8 @@ impl<K: Ord + Hash + Clone, S> Groups<K, S> {
         entries
     }
 
-    pub(super) fn into_sorted(self) -> Vec<(K, S)> {
+    /// By key.
+    pub fn into_sorted(self) -> Vec<(K, S)> {
         let mut entries = self.into_entries();
         entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         entries

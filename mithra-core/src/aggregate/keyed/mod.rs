@@ -11,17 +11,23 @@ use std::hash::{Hash, Hasher};
 
 use super::Aggregate;
 use super::roles::{Digest, Folder, Keys, Sorted};
-use crate::error::{Error, Result};
+use crate::error::{Result, key_failed};
 use crate::prefetch::prefetch;
 use crate::sealed::Sealed;
 use crate::tree::Leaf;
 use folder::KeyedFolder;
-use groups::{BURST, Groups, hash_of};
+pub use groups::Groups;
+use groups::{BURST, hash_of};
+pub use stored::partition_of;
 
 /// Aggregates the values under each key apart, and gives them sorted by key.
 ///
 /// A key's values stay in input order. If the inner aggregator rounds, they are folded left within
-/// leaves of 2^21 positions. If it fails, the job ends with [`Error::Key`] for the lowest such key.
+/// leaves of 2^21 positions. If it fails, the job ends with [`Error::Key`](crate::Error::Key)
+/// for the lowest such key.
+///
+/// Its output is a `Vec`, so every key must fit in memory. With the feature `data`, `.spilling()`
+/// gives the same results as a stream, within a budget of memory.
 ///
 /// ```
 /// # use mithra::prelude::*;
@@ -92,7 +98,7 @@ where
     fn output(&self, groups: Self::State) -> Result<Self::Output> {
         let finish = |(key, state)| match self.0.output(state) {
             Ok(output) => Ok((key, output)),
-            Err(cause) => Err(Error::Key { key: format!("{key:?}"), cause: Box::new(cause) }),
+            Err(cause) => Err(key_failed(&key, cause)),
         };
         groups.into_sorted().into_iter().map(finish).collect()
     }

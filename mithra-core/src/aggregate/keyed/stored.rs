@@ -9,15 +9,20 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::groups::Groups;
 use crate::fingerprint::Digest;
 
+/// Which of so many `partitions` has a key. The tables' own hash would not do, as it varies with the
+/// machine.
+pub fn partition_of(key: &impl Hash, partitions: u32) -> u32 {
+    let mut digest = Digest::default();
+    key.hash(&mut digest);
+    (digest.finish() % u64::from(partitions)) as u32
+}
+
 impl<K: Ord + Hash + Clone, S> Groups<K, S> {
-    /// The partitions that have a key, each with its keys. The tables' own hash would not do, as it
-    /// varies with the machine.
+    /// The partitions that have a key, each with its keys.
     pub(super) fn partition(self, partitions: u32) -> BTreeMap<u32, Self> {
         let mut dealt = BTreeMap::new();
         for (key, state) in self.into_entries() {
-            let mut digest = Digest::default();
-            key.hash(&mut digest);
-            let partition = (digest.finish() % u64::from(partitions)) as u32;
+            let partition = partition_of(&key, partitions);
             dealt.entry(partition).or_insert_with(Self::new).insert(key, state);
         }
         dealt

@@ -1,7 +1,6 @@
 //! Names what is often mistaken for a file of UTF-8 text.
 
-use std::path::Path;
-use std::{fmt, io};
+use std::fmt;
 
 /// What a file is, other than bytes of text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,10 +29,14 @@ impl Foreign {
         Some(match head {
             [b'P', b'A', b'R', b'1', 0x15, ..] => Self::Table("Parquet"),
             [b'A', b'R', b'R', b'O', b'W', b'1', 0, 0, ..] => Self::Table("Arrow"),
+            [0xFF, 0xFF, 0xFF, 0xFF, _, _, _, 0, ..] => Self::Table("Arrow"),
             [b'O', b'b', b'j', 1, ..] => Self::Table("Avro"),
             [b'P', b'K', 3, 4, ..] | [0xD0, 0xCF, 0x11, 0xE0, ..] => Self::Archive,
             [0x1F, 0x8B, ..] => Self::Compressed("gzip"),
-            [0x28, 0xB5, 0x2F, 0xFD, ..] => Self::Compressed("zstd"),
+            // `pzstd` starts with a frame that is to be skipped.
+            [0x28, 0xB5, 0x2F, 0xFD, ..] | [0x50..=0x5F, 0x2A, 0x4D, 0x18, ..] => {
+                Self::Compressed("zstd")
+            }
             [0xFD, b'7', b'z', b'X', b'Z', 0, ..] => Self::Compressed("xz"),
             [b'B', b'Z', b'h', _, b'1', b'A', b'Y', b'&', b'S', b'Y', ..] => {
                 Self::Compressed("bzip2")
@@ -55,34 +58,21 @@ impl Foreign {
 impl fmt::Display for Foreign {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Table("Avro") => f.write_str("Avro, a binary table; export it as Parquet or CSV"),
             Self::Table(name) => write!(
                 f,
-                "{name}, a binary table; export it as CSV, or read it with a crate such as \
-                 `polars` or `arrow` and run the job over `Columns` or a `Vec`"
+                "{name}, a binary table; `data::Dataset` reads it, with mithra's feature `parquet`"
             ),
             Self::Archive => {
                 f.write_str("a zip archive or a workbook; unzip it, or save the sheet as CSV")
+            }
+            Self::Compressed(name @ ("gzip" | "zstd")) => {
+                let feature = if *name == "gzip" { "data" } else { name };
+                write!(f, "compressed with {name}; build with mithra's feature `{feature}`")
             }
             Self::Compressed(name) => write!(f, "compressed with {name}; decompress it first"),
             Self::Utf16 { .. } => f.write_str("UTF-16; save it as UTF-8"),
             Self::Utf32 => f.write_str("UTF-32; save it as UTF-8"),
         }
     }
-}
-
-/// Why a path cannot be opened: `cause`, unless it is an address.
-pub(super) fn address(path: &Path, cause: io::Error) -> io::Error {
-    let (what, how) = match path.to_str().and_then(|path| path.split_once("://")) {
-        Some(("s3" | "s3a" | "s3n", _)) => ("in Amazon S3", "`aws s3 cp`"),
-        Some(("gs", _)) => ("in Google Cloud Storage", "`gcloud storage cp`"),
-        Some(("az" | "abfs" | "abfss" | "wasb" | "wasbs", _)) => ("in Azure Storage", "`azcopy`"),
-        Some(("hdfs", _)) => ("in HDFS", "`hadoop fs -get`"),
-        Some(("http" | "https" | "ftp", _)) => ("on the web", "`curl`"),
-        _ => return cause,
-    };
-    let reason = format!(
-        "it is an address {what}, and `Lines` reads only local or mounted files; copy it here \
-         with {how}, or give a reader's lines to `Stream::fallible`"
-    );
-    io::Error::new(cause.kind(), reason)
 }

@@ -1,28 +1,35 @@
 //! The lines of text files, split by byte offset with no counting pass.
 
 mod digest;
-pub(crate) mod excerpt;
+mod excerpt;
 mod file;
 pub(crate) mod foreign;
 mod line;
 mod reader;
+mod short;
 
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::excerpt::Excerpts;
 use super::{Source, summed};
 use crate::error::{Error, Result};
 use crate::fingerprint::Digest;
 use file::TextFile;
-pub use line::{Line, Place, Text, Words};
+pub use line::{Line, Place, Words};
 use reader::Reader;
+pub use short::Text;
 
 /// The lines of UTF-8 files, read in parallel and in bounded memory. Clones are cheap.
 ///
 /// A line ends at LF, CRLF or CR, or at the end of its file, and a leading BOM is dropped. A
 /// line's position is its byte offset, so float results keep their last bits only over identical
 /// bytes. To read a pipe, use [`Stream::fallible`](super::Stream::fallible).
+///
+/// With the feature `data`, a path may be a folder or a glob, and a file may be gzipped: positions
+/// are then those of the plain text. `zstd` adds that compression, and `cloud` addresses such as
+/// `s3://bucket/logs/`.
 ///
 /// ```
 /// use mithra::prelude::*;
@@ -54,16 +61,17 @@ impl Lines {
     ///
     /// # Errors
     ///
-    /// [`Error::File`] for one that is missing, unreadable or not a regular file, and
-    /// [`Error::Text`] for one that is plainly not UTF-8, such as UTF-16, gzip or Parquet.
+    /// [`Error::File`] for one that is missing, unreadable, truncated or not a regular file, and
+    /// [`Error::Text`] for one that is plainly not UTF-8, such as UTF-16 or Parquet.
     pub fn open(paths: impl IntoIterator<Item: AsRef<Path>>) -> Result<Self> {
         let mut files: Vec<TextFile> = Vec::new();
-        for (number, path) in paths.into_iter().enumerate() {
-            let (path, start) = (path.as_ref(), files.last().map_or(0, TextFile::end));
-            let file = TextFile::inspect(path, number, start);
+        let paths: Vec<PathBuf> = paths.into_iter().map(|path| path.as_ref().into()).collect();
+        for (number, found) in file::find(&paths, true).into_iter().enumerate() {
+            let start = files.last().map_or(0, TextFile::end);
+            let file = found.and_then(|found| TextFile::inspect(found, number, start));
             files.push(file.or_else(|error| excerpt::stand_in(error, number, start))?);
         }
-        let whole = files.iter().all(|file| file.opened.is_some());
+        let whole = files.iter().all(|file| file.bytes.is_some());
         Ok(Self { files: files.into(), max_line_bytes: Self::MAX_LINE_BYTES, whole })
     }
 
@@ -120,7 +128,7 @@ impl Lines {
     }
 
     fn file(&self, place: Place) -> Result<&TextFile> {
-        let holds = |file: &&TextFile| place.offset < file.len || file.opened.is_none();
+        let holds = |file: &&TextFile| place.offset < file.len || file.bytes.is_none();
         self.numbered(place.file).filter(holds).ok_or_else(|| {
             Error::invalid("place", format_args!("{place:?}"), "it must lie in one of these files")
         })
@@ -153,6 +161,15 @@ impl Source for Lines {
             .flat_map(|(file, offsets)| Reader::new(file, offsets, self.max_line_bytes))
     }
 
+    fn stretch(&self) -> u64 {
+        let stretches = self.files.iter().map(|file| file.stretch().min(file.len));
+        stretches.max().unwrap_or(0)
+    }
+
+    fn excerpts(&self) -> Option<&dyn Excerpts> {
+        Some(self)
+    }
+
     fn describe(&self, position: u64) -> String {
         let Some(file) = self.files.get(self.file_at(position)) else {
             return format!("byte {position}");
@@ -179,7 +196,9 @@ impl Source for Lines {
         let spacing = self.extent().div_ceil(SAMPLES).max(SAMPLE_BYTES);
         for file in self.files.iter().filter(|_| self.whole) {
             let mut samples = Vec::new();
-            for Range { start, end } in crate::tree::cut(file.start..file.end(), spacing) {
+            // Where a jump is costly, the digests of the items must do.
+            let end = if file.stretch() == 0 { file.end() } else { file.start };
+            for Range { start, end } in crate::tree::cut(file.start..end, spacing) {
                 let end = end.min(start - start % spacing + SAMPLE_BYTES);
                 if start < end {
                     file.append(start - file.start..end - file.start, &mut samples)?;

@@ -1,0 +1,165 @@
+//! One column of a batch, in the form that every format is brought to, and each way to read a cell.
+
+use std::sync::Arc;
+
+use crate::table::Decimals;
+use crate::text::trim;
+use crate::{Error, Result};
+
+/// What stands for a missing number, as R, pandas, spreadsheets and databases write it.
+const MISSING: [&str; 10] = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL", "None", "\\N"];
+/// Every whole number below this is a float.
+const EXACT: f64 = (1_u64 << 53) as f64;
+
+#[derive(Clone)]
+pub enum Cells {
+    /// Where each cell starts and ends in some text. One that is empty is null.
+    Text { text: Arc<String>, spans: Vec<[u32; 2]>, decimals: Decimals },
+    /// With whether each is null, unless none is.
+    #[cfg_attr(not(feature = "parquet"), allow(dead_code))]
+    Floats(Vec<f64>, Vec<bool>),
+    #[cfg_attr(not(feature = "parquet"), allow(dead_code))]
+    Integers(Vec<i64>, Vec<bool>),
+}
+
+#[derive(Clone, Copy)]
+pub enum Value<'a> {
+    Null,
+    Text(&'a str, Decimals),
+    Float(f64),
+    Integer(i64),
+}
+
+impl Cells {
+    #[inline(always)]
+    pub fn get(&self, row: usize) -> Value<'_> {
+        match self {
+            Self::Text { text, spans, decimals } => match spans[row].map(|at| at as usize) {
+                [start, end] if start < end => Value::Text(&text[start..end], *decimals),
+                _ => Value::Null,
+            },
+            Self::Floats(_, nulls) | Self::Integers(_, nulls) if nulls.get(row) == Some(&true) => {
+                Value::Null
+            }
+            Self::Floats(values, _) => Value::Float(values[row]),
+            Self::Integers(values, _) => Value::Integer(values[row]),
+        }
+    }
+}
+
+impl Value<'_> {
+    /// Whether it is null, if a number is expected.
+    #[inline(always)]
+    pub fn is_missing(self) -> bool {
+        match self {
+            Self::Text(text, _) => {
+                !text.ends_with(|c: char| c.is_ascii_digit()) && MISSING.contains(&trim(text))
+            }
+            other => matches!(other, Self::Null),
+        }
+    }
+
+    #[inline(always)]
+    pub fn float(self) -> Result<f64> {
+        match self {
+            Self::Float(number) => Ok(number),
+            Self::Integer(number) => Ok(number as f64),
+            Self::Text(text, decimals) => match short_number(text.as_bytes(), decimals) {
+                Some(number) => Ok(number),
+                None => self.any_number(text, decimals),
+            },
+            Self::Null => Err(self.not("a number")),
+        }
+    }
+
+    #[inline(never)]
+    fn any_number(self, text: &str, decimals: Decimals) -> Result<f64> {
+        // Columns of floats hold these, so their CSV does too.
+        let is_word = || !text.contains(|c: char| c.is_ascii_digit());
+        match decimals.read(trim(text)) {
+            Err(error) if error.cure().is_none() => {
+                trim(text).parse().ok().filter(|_| is_word()).ok_or_else(|| self.not("a number"))
+            }
+            number => number,
+        }
+    }
+
+    #[inline(always)]
+    pub fn integer(self) -> Result<i128> {
+        let number = match self {
+            Self::Integer(number) => return Ok(number.into()),
+            Self::Text(text, _) => {
+                match text.parse::<i64>().map(i128::from).or_else(|_| trim(text).parse()) {
+                    Ok(number) => return Ok(number),
+                    Err(_) => self.float(),
+                }
+            }
+            // pandas makes floats of integers that have a null among them.
+            _ => self.float(),
+        };
+        match number {
+            Ok(number) if number.fract() == 0.0 && number.abs() < EXACT => Ok(number as i128),
+            Err(error) if error.cure().is_some() => Err(error),
+            _ => Err(self.not("a whole number")),
+        }
+    }
+
+    pub fn truth(self) -> Result<bool> {
+        match &*trim(&self.to_string()).to_ascii_lowercase() {
+            "true" | "t" | "yes" | "1" | "1.0" => Ok(true),
+            "false" | "f" | "no" | "0" | "0.0" => Ok(false),
+            _ => Err(self.not("true or false")),
+        }
+    }
+
+    /// The error of a cell that is not `what` it must be.
+    #[cold]
+    pub fn not(self, what: &str) -> Error {
+        self.refused(format!("it must be {what}"))
+    }
+
+    #[cold]
+    pub fn refused(self, rule: String) -> Error {
+        let shown = match self {
+            Self::Null => "empty".into(),
+            Self::Text(text, _) => format!("{:?}", String::from_iter(text.chars().take(80))),
+            number => number.to_string(),
+        };
+        Error::invalid("the cell", shown, rule)
+    }
+}
+
+/// As CSV would have it.
+impl std::fmt::Display for Value<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Null => Ok(()),
+            Self::Text(text, _) => f.write_str(text),
+            Self::Float(number) => write!(f, "{number:?}"),
+            Self::Integer(number) => write!(f, "{number}"),
+        }
+    }
+}
+
+/// A number of up to 15 digits with no exponent. Its digits and their power of ten are both exact, so
+/// one division rounds it correctly.
+#[inline(always)]
+fn short_number(text: &[u8], decimals: Decimals) -> Option<f64> {
+    const POWERS: [f64; 16] =
+        [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
+    let is_negative = text.first() == Some(&b'-');
+    let text = &text[usize::from(is_negative)..];
+    if text.len() > 15 || !text.last()?.is_ascii_digit() {
+        return None;
+    }
+    let (mut digits, mut marks, mut places, mut is_plain) = (0, 0, 0, true);
+    for &byte in text {
+        let (digit, is_mark) = (byte.wrapping_sub(b'0'), Some(byte) == decimals.mark());
+        is_plain &= (digit < 10) | is_mark;
+        digits = if is_mark { digits } else { 10 * digits + i64::from(digit) };
+        places += marks;
+        marks += usize::from(is_mark);
+    }
+    let number = digits as f64 / POWERS.get(places).filter(|_| is_plain && marks < 2)?;
+    Some(f64::from_bits(number.to_bits() | u64::from(is_negative) << 63))
+}

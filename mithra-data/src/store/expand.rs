@@ -1,0 +1,71 @@
+//! The files that a folder or a glob stands for.
+
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use glob::MatchOptions;
+use mithra_core::plumbing::is_address;
+
+use super::cloud;
+
+pub const WILDCARDS: [char; 3] = ['*', '?', '['];
+/// As in a shell.
+pub const MATCHING: MatchOptions = MatchOptions {
+    case_sensitive: true,
+    require_literal_separator: true,
+    require_literal_leading_dot: true,
+};
+
+/// A file itself; those in a folder, at any depth; or those that a pattern matches. They are sorted
+/// by the bytes of their paths, as a store lists them. It is an error if there are none.
+pub fn expand(path: &Path) -> io::Result<Vec<PathBuf>> {
+    let (mut files, pattern) = (Vec::new(), path.to_str().filter(|text| text.contains(WILDCARDS)));
+    match pattern {
+        _ if is_address(path) => files = cloud::expand(path)?,
+        Some(pattern) if !path.exists() => {
+            for found in glob::glob_with(pattern, MATCHING).map_err(io::Error::other)? {
+                let found = found.map_err(io::Error::other)?;
+                if !is_hidden(&found) || is_hidden(path) {
+                    add(found, &mut files)?;
+                }
+            }
+        }
+        _ => add(path.into(), &mut files)?,
+    }
+    files.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+    let reason = match pattern {
+        _ if !files.is_empty() => return Ok(files),
+        _ if path.is_dir() => "it is a folder with no files, but for any that start with . or _",
+        Some(_) => "no file matches it",
+        None => "there is no such object, nor any below it",
+    };
+    Err(io::Error::new(ErrorKind::NotFound, reason))
+}
+
+/// Spark and Hadoop leave such files, as `_SUCCESS` and `.part-0.crc`, among their results.
+pub fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| matches!(name.as_encoded_bytes(), [b'.' | b'_', ..]))
+}
+
+fn add(path: PathBuf, files: &mut Vec<PathBuf>) -> io::Result<()> {
+    if !path.is_dir() {
+        files.push(path);
+        return Ok(());
+    }
+    for entry in path.read_dir()? {
+        let entry = entry?.path();
+        // A link to a folder may lead back up.
+        if entry.is_symlink()
+            && entry.is_dir()
+            && path.canonicalize()?.starts_with(entry.canonicalize()?)
+        {
+            return Err(io::Error::other(format!(
+                "{} links to a folder above it",
+                entry.display()
+            )));
+        } else if !is_hidden(&entry) {
+            add(entry, files)?;
+        }
+    }
+    Ok(())
+}
