@@ -30,15 +30,15 @@ fn main() -> std::process::ExitCode {
     let program = Program::new("group", |flags: &Grouping| {
         let table = flags.files.dataset()?.with_decimal(flags.decimal);
         let rows = table.select::<(Text, Option<f64>)>([&flags.by, &flags.value])?;
-        let statistics = ByKey(IfSome((Count, Min, Mean, Max)));
-        Ok(Job::over(rows).aggregate(statistics.spilling_within(flags.memory.bytes())))
+        Ok(Job::over(rows).aggregate(ByKey(IfSome(Describe)).spilling_within(flags.memory.bytes())))
     });
     cli::main_resumable(&program, "rows", |groups, output: OutputFlag, _| {
         let Grouping { files, by, .. } = &groups.parameters;
         let rows = groups.output.map(|group| {
-            group.map(|(key, (count, min, mean, max))| {
-                let [min, max] = [min, max].map(|found| found.map(|found| found.value));
-                [Cell::from(key), count.into(), min.into(), mean.into(), max.into()]
+            group.map(|(key, found)| {
+                let (count, least) = (found.map_or(0, |all| all.count), found.map(|all| all.min));
+                let (mean, most) = (found.map(|all| all.mean), found.map(|all| all.max));
+                [Cell::from(key), count.into(), least.into(), mean.into(), most.into()]
             })
         });
         Ok(output

@@ -79,9 +79,9 @@ pub mod cluster {
 pub mod prelude {
     #[doc(no_inline)]
     pub use crate::aggregate::{
-        At, ByKey, Collect, Count, Covariance, Distinct, Each, ExactDistinct, ExactSums, Fold,
-        Histogram, IfSome, Max, Mean, Min, Moments, PlainSum, Project, Quantiles, Reduce, Sum,
-        Tallies, TopK, Traced,
+        At, ByKey, Collect, Count, Covariance, Describe, Distinct, Each, ExactDistinct, ExactSums,
+        Fold, Histogram, IfSome, Max, Mean, Min, Moments, PlainSum, Project, Quantiles, Reduce,
+        Sum, Tallies, TopK, Traced,
     };
     #[cfg(feature = "data")]
     #[doc(no_inline)]

@@ -39,6 +39,7 @@ mod prefetch;
 mod program;
 pub mod random;
 pub mod source;
+mod table_hash;
 mod transform;
 mod tree;
 

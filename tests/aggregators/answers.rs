@@ -147,3 +147,58 @@ fn bad_shapes_and_settings_are_named() {
         assert!(error.to_string().starts_with(start), "{error}");
     }
 }
+
+#[test]
+fn distinct_count_is_exact_when_small_and_then_within_its_standard_error() {
+    let count = |first: u64, distinct: u64| {
+        let values = Job::over(0..2 * distinct).map(|n| format!("user {}", first + n % distinct));
+        values.aggregate(Distinct).run(&mithra::auto()).unwrap()
+    };
+    assert_eq!([0, 1, 2048].map(|distinct| count(0, distinct)), [0, 1, 2048]);
+    // The first two are where a sketch without corrections is at its worst.
+    for distinct in [3_000, 40_000, 100_000] {
+        let errors =
+            (0..30).map(|trial| count(trial << 32, distinct) as f64 / distinct as f64 - 1.0);
+        let (mean, square) =
+            errors.fold((0.0, 0.0), |sums, e| (sums.0 + e / 30.0, sums.1 + e * e / 30.0));
+        let stated = 1.04 / 128.0;
+        assert!(
+            mean.abs() < 4.0 * stated / 30_f64.sqrt() && square.sqrt() < 1.5 * stated,
+            "{distinct}: {mean}, {square}"
+        );
+    }
+}
+
+#[test]
+fn distinct_counts_merge_to_that_of_one_pass_from_any_cut() {
+    let value = |n: u64| n * n % 7919;
+    let job = Job::over(0..9000).map(value).aggregate((Distinct, ExactDistinct));
+    let whole = job.run(&Serial).unwrap();
+    assert_eq!(
+        whole.1,
+        std::collections::HashSet::<u64>::from_iter((0..9000).map(value)).len() as u64
+    );
+    for cut in [1, 1500, 2048, 4000, 8999] {
+        let mut work = Partial::new();
+        for part in [cut..9000, 0..cut] {
+            job.run_part(&Serial, part, &mut work, &Control::new()).unwrap();
+        }
+        assert_eq!(job.output(work).unwrap(), whole);
+    }
+}
+
+#[test]
+fn description_has_the_bits_of_its_parts_and_passes_over_nan_at_the_ends() {
+    let values = Vec::from_iter((1..5000).map(|n| 1.0 / f64::from(n) - 0.3));
+    let (found, (count, min, mean, max)) =
+        of(&values, (Describe, (Count, Min, Mean, Max))).unwrap();
+    let found = found.map(|all| (all.count, all.min, all.mean, all.max));
+    assert_eq!(found, Some((count, min.unwrap().value, mean.unwrap(), max.unwrap().value)));
+    let shown = |values: &[f64]| {
+        of(values, Describe).unwrap().map(|all| format!("{} {} {}", all.min, all.mean, all.max))
+    };
+    assert_eq!(shown(&[f64::NAN, 2.0, -1.0]).unwrap(), "-1 NaN 2");
+    assert_eq!(shown(&[f64::NAN]).unwrap(), "NaN NaN NaN");
+    assert_eq!(shown(&[f64::INFINITY]).unwrap(), "inf inf inf");
+    assert_eq!(shown(&[]), None);
+}

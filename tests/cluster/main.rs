@@ -2,6 +2,7 @@
 
 mod changes;
 mod checkpoints;
+mod collectives;
 mod fingerprints;
 mod golden;
 mod jobs;

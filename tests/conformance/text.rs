@@ -117,17 +117,17 @@ fn files_that_are_not_text_are_refused_with_the_cause() {
         let error = Lines::open([&path]).unwrap_err();
         assert!(matches!(&error, Error::File { path: named, .. } if *named == path), "{error}");
     }
-    let address = Lines::open(["s3://bucket/logs.txt"]).unwrap_err().to_string();
-    assert!(address.contains("in Amazon S3") && address.contains("`aws s3 cp`"), "{address}");
+    let address = Lines::open(["hdfs://me:secret@head/logs.txt"]).unwrap_err().to_string();
+    assert!(address.contains("in HDFS") && !address.contains("secret"), "{address}");
     assert!(Lines::open([file("PAR1\nPAR2\nPAR1")].iter()).is_ok());
     // Its magic, its columns and footer, the footer's length, and its magic again.
     let parquet = [&b"PAR1"[..], &[0x15; 5000], &700_u32.to_le_bytes(), b"PAR1"].concat();
     for (bytes, cause) in [
         (&b"\xFF\xFEh\0i\0"[..], "UTF-16"),
         (b"h\0i\0", "UTF-16"),
-        (b"\x1F\x8B\x08", "gzip"),
-        (b"\x28\xB5\x2F\xFD\0", "zstd"),
-        (&parquet, "is Parquet, a binary table; export it as CSV"),
+        (b"\x1F\x8B\x08", "truncated"),
+        (b"\xFD7zXZ\0", "compressed with xz"),
+        (&parquet, "is Parquet, a binary table; `data::Dataset` reads it"),
     ] {
         let error = Lines::open([file(bytes)].iter()).unwrap_err().to_string();
         assert!(error.contains(cause), "{error}");

@@ -1,6 +1,7 @@
 //! Files and pictures, through the library. `tests/examples` has more of them, through the programs.
 
 mod book;
+mod datasets;
 mod dated;
 mod market;
 mod plots;
@@ -8,5 +9,6 @@ mod plots;
 mod reference;
 #[path = "../seeded/mod.rs"]
 mod seeded;
+mod spill;
 mod tables;
 mod text;

@@ -137,3 +137,25 @@ fn ragged_row_leaves_the_old_file() {
     assert!(written.unwrap_err().to_string().contains("a row's length is 1; it must be 2"));
     assert_eq!(std::fs::read_to_string(&path).unwrap(), "old");
 }
+
+#[test]
+fn files_of_one_table_may_have_their_columns_in_any_order() {
+    let folder = tempfile::tempdir().unwrap();
+    let files = [
+        ("0", "name,x,y\n"),
+        ("1", "name,x,y\na,1,2\nb,3,4\n"),
+        ("2", ""),
+        ("3", "Y;name;X\n6,5;c;5\n"),
+    ];
+    files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
+    let columns = || Table::open(folder.path())?.columns();
+    assert_eq!(columns().unwrap(), [[1.0, 3.0, 5.0], [2.0, 4.0, 6.5]]);
+    for (text, message) in [
+        ("name,x,z\nd,1,2\n", "4: it has the numbers [\"x\", \"z\"]"),
+        ("name,x,y\nd,1,2\ne,1,\n", "4: line 3"),
+    ] {
+        std::fs::write(folder.path().join("4"), text).unwrap();
+        let error = columns().unwrap_err().to_string();
+        assert!(error.contains(message), "{error}");
+    }
+}

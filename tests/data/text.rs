@@ -10,9 +10,9 @@ fn rows(bytes: impl AsRef<[u8]>) -> Result<Vec<Row>> {
     Table::open(InputFile::memory("t.csv", bytes))?.collect()
 }
 
-fn gzip(text: &str) -> Vec<u8> {
+pub fn gzip(text: impl AsRef<[u8]>) -> Vec<u8> {
     let mut packed = GzEncoder::new(Vec::new(), Default::default());
-    packed.write_all(text.as_bytes()).unwrap();
+    packed.write_all(text.as_ref()).unwrap();
     packed.finish().unwrap()
 }
 
@@ -62,12 +62,11 @@ fn long_file_has_the_same_rows_and_lines_however_it_is_saved() {
 
 #[test]
 fn file_that_cannot_be_read_whole_names_the_cause() {
-    let (body, packed) = ("b,2\n".repeat(300_000), gzip(&"1,2\n3,5\n".repeat(100)));
+    let (body, packed) = ("b,2\n".repeat(300_000), gzip("1,2\n3,5\n".repeat(100)));
     for (bytes, message) in [
         (&packed[..packed.len() - 9], "t.csv: it cannot be read"),
         (b"\xFF\xFE\0\x001\0\0\0", "UTF-32"),
-        (b"PAR1\x15\x04", "Parquet"),
-        (b"\x28\xB5\x2F\xFD", "zstd"),
+        (b"\xFD7zXZ\0", "compressed with xz"),
         (b"\"name,x\na,1\n", "line 1 opens a quote"),
         (b"name,x\na,1\n\"b,2\nc,3\n", "line 3 opens a quote"),
         (b"name,x\na,1\n\"b,2\n\"c\",3\n", "line 3 opens a quote"),
@@ -77,8 +76,8 @@ fn file_that_cannot_be_read_whole_names_the_cause() {
         let error = rows(bytes).unwrap_err().to_string();
         assert!(error.contains(message), "{error}");
     }
-    let error = Table::open("s3://bucket/t.csv").unwrap_err().to_string();
-    assert!(error.contains("it is an address (s3://)"), "{error}");
+    let error = Table::open("hdfs://head/t.csv").unwrap_err().to_string();
+    assert!(error.contains("it is an address in HDFS"), "{error}");
 }
 
 proptest! {

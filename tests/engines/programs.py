@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -47,3 +48,16 @@ def descendants(pid):
                 yield from descendants(child)
         except OSError:
             continue  # It has just ended.
+
+
+def assert_private_network():
+    routes = run("ip", "route", "show", "default")
+    assert not routes, "servers listen on ports, so run this through scripts/check-engines"
+
+
+def wait_for(ready, what, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (found := ready()):
+        assert time.monotonic() < deadline, f"it waited in vain for {what() if callable(what) else what}"
+        time.sleep(0.05)
+    return found

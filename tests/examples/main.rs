@@ -6,6 +6,8 @@ mod book;
 mod crashes;
 mod dated;
 #[cfg(unix)]
+mod group;
+#[cfg(unix)]
 mod mining;
 #[cfg(unix)]
 mod outputs;

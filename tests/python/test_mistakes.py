@@ -68,6 +68,16 @@ def test_an_array_of_floats_cannot_take_a_traced_value(function):
         mithra.estimate(function)
 
 
+def test_a_write_through_a_traced_row_is_refused_and_not_lost():
+    def kernel(k):
+        rows = mithra.array([[k.normal(), 0.0], [1.0, 2.0]])
+        rows[k.int_index() % 2][0] = 1.0
+        return rows.sum()
+
+    with pytest.raises(ValueError, match="read-only"):
+        mithra.estimate(kernel)
+
+
 def test_a_value_cannot_escape_its_trace_loop_or_thread():
     kept, escaped = [], pytest.raises(mithra.TraceError, match=r"test_mistakes.py:\d+: .*outside")
 

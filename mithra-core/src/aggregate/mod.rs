@@ -7,6 +7,7 @@
 //! | [`PlainSum`] | Any with `+` and a zero | The same type | Associative |
 //! | [`Mean`] | Numbers | `Option<f64>` | Associative |
 //! | [`Moments`] | Numbers | [`Summary`] | Associative |
+//! | [`Describe`] | Numbers | `Option<`[`Described`]`>`: the count, least, mean and greatest | Associative |
 //! | [`Covariance`] | Vectors of numbers | [`Covariances`] | Associative |
 //! | [`Min`], [`Max`] | Ordered | `Option<`[`Ranked`]`>` | Associative |
 //! | [`TopK`] | Ordered | `Vec<`[`Ranked`]`>` | Associative |
@@ -32,6 +33,7 @@ mod closures;
 mod collect;
 mod count;
 mod covariance;
+mod describe;
 mod distinct;
 mod each;
 mod exact;
@@ -65,6 +67,7 @@ pub use closures::{Fold, Reduce};
 pub use collect::Collect;
 pub use count::Count;
 pub use covariance::{Covariance, Covariances};
+pub use describe::{Describe, Described};
 pub use distinct::{Distinct, ExactDistinct};
 pub use each::Each;
 pub use exact::{ExactSums, Sums};

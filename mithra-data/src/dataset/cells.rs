@@ -32,6 +32,29 @@ pub enum Value<'a> {
 
 impl Cells {
     #[inline(always)]
+    pub fn is_null(&self, row: usize) -> bool {
+        match self {
+            Self::Text { spans, .. } => spans[row][0] == spans[row][1],
+            Self::Floats(_, nulls) | Self::Integers(_, nulls) => nulls.get(row) == Some(&true),
+        }
+    }
+
+    /// A cell's number, if that is quick to tell. It is then what [`Value::float`] gives.
+    #[inline(always)]
+    pub fn plain_float(&self, row: usize) -> Option<f64> {
+        match self {
+            Self::Text { text, spans, decimals } => {
+                let [start, end] = spans[row].map(|at| at as usize);
+                let word = u64::from_le_bytes(*text.as_bytes().get(..end)?.last_chunk()?);
+                short_number(word, end - start, decimals.mark()?)
+            }
+            _ if self.is_null(row) => None,
+            Self::Floats(values, _) => Some(values[row]),
+            Self::Integers(values, _) => Some(values[row] as f64),
+        }
+    }
+
+    #[inline(always)]
     pub fn get(&self, row: usize) -> Value<'_> {
         match self {
             Self::Text { text, spans, decimals } => match spans[row].map(|at| at as usize) {
@@ -59,20 +82,15 @@ impl Value<'_> {
         }
     }
 
-    #[inline(always)]
     pub fn float(self) -> Result<f64> {
         match self {
             Self::Float(number) => Ok(number),
             Self::Integer(number) => Ok(number as f64),
-            Self::Text(text, decimals) => match short_number(text.as_bytes(), decimals) {
-                Some(number) => Ok(number),
-                None => self.any_number(text, decimals),
-            },
+            Self::Text(text, decimals) => self.any_number(text, decimals),
             Self::Null => Err(self.not("a number")),
         }
     }
 
-    #[inline(never)]
     fn any_number(self, text: &str, decimals: Decimals) -> Result<f64> {
         // Columns of floats hold these, so their CSV does too.
         let is_word = || !text.contains(|c: char| c.is_ascii_digit());
@@ -141,25 +159,30 @@ impl std::fmt::Display for Value<'_> {
     }
 }
 
-/// A number of up to 15 digits with no exponent. Its digits and their power of ten are both exact, so
-/// one division rounds it correctly.
+/// The number that is the last `len` bytes of a word, if it is plain digits with at most a sign and
+/// one `mark`. It has no branch on the length, which varies from row to row. The digits and their
+/// power of ten are both exact, so one division rounds correctly.
 #[inline(always)]
-fn short_number(text: &[u8], decimals: Decimals) -> Option<f64> {
-    const POWERS: [f64; 16] =
-        [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
-    let is_negative = text.first() == Some(&b'-');
-    let text = &text[usize::from(is_negative)..];
-    if text.len() > 15 || !text.last()?.is_ascii_digit() {
+fn short_number(word: u64, len: usize, mark: u8) -> Option<f64> {
+    const POWERS: [f64; 8] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7];
+    const EACH: u64 = u64::MAX / 255;
+    let unused = 64_u32.checked_sub(8 * len as u32).filter(|&bits| bits < 64)?;
+    let is_negative = (word >> unused) as u8 == b'-';
+    // Each digit's value, with zeros before them.
+    let kept = u64::MAX.unbounded_shl(unused + 8 * u32::from(is_negative));
+    let bytes = (word ^ (EACH * u64::from(b'0'))) & kept;
+    let unlike = bytes ^ (EACH * u64::from(mark ^ b'0'));
+    let marks = unlike.wrapping_sub(EACH) & !unlike & (EACH << 7);
+    // The bytes up to the first mark move up into its place.
+    let moved = (marks ^ marks.wrapping_sub(1)) * u64::from(marks != 0);
+    let digits = bytes << 8 & moved | bytes & !moved;
+    let is_plain = (digits.wrapping_add(EACH * 0x76) | digits) & (EACH << 7) == 0;
+    if !(is_plain & ((word >> 56) as u8).is_ascii_digit()) {
         return None;
     }
-    let (mut digits, mut marks, mut places, mut is_plain) = (0, 0, 0, true);
-    for &byte in text {
-        let (digit, is_mark) = (byte.wrapping_sub(b'0'), Some(byte) == decimals.mark());
-        is_plain &= (digit < 10) | is_mark;
-        digits = if is_mark { digits } else { 10 * digits + i64::from(digit) };
-        places += marks;
-        marks += usize::from(is_mark);
-    }
-    let number = digits as f64 / POWERS.get(places).filter(|_| is_plain && marks < 2)?;
+    let pairs = (digits * 10 + (digits >> 8)) & 0x00FF_00FF_00FF_00FF;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_FFFF_0000_FFFF;
+    let whole = (fours as u32 * 10_000) + (fours >> 32) as u32;
+    let number = f64::from(whole) / POWERS[moved.leading_zeros() as usize / 8 % 8];
     Some(f64::from_bits(number.to_bits() | u64::from(is_negative) << 63))
 }

@@ -137,7 +137,9 @@ impl NumberColumns {
             }
             (Places::Floats(all), _) => {
                 indices.zip(&mut all[first..]).try_for_each(|(index, place)| {
-                    float(cells.get(index))
+                    cells
+                        .plain_float(index)
+                        .map_or_else(|| float(cells.get(index)), Ok)
                         .map(|number| *place = number)
                         .map_err(|error| (index, error))
                 })

@@ -11,12 +11,12 @@ use mithra_core::plumbing::Excerpts;
 use mithra_core::source::Source;
 use serde::de::DeserializeOwned;
 
-use super::row::Rows;
+use super::row;
 use super::selection::{Scan, Selection};
 use crate::Error;
 
 /// The rows that are made at a time, which stay in the level-1 cache if they are small.
-const MADE: u64 = 256;
+const MADE: u64 = 128;
 
 /// The rows of a [`Dataset`](super::Dataset), each as a `T`. Clones are cheap.
 ///
@@ -89,14 +89,8 @@ impl<T: DeserializeOwned> Reading<'_, T> {
         if self.failure.is_none() {
             let mut made = Vec::with_capacity(MADE as usize);
             let outcome = self.scan.next(MADE)?.and_then(|batch| {
-                let mut rows = Rows::new(batch.columns());
-                for index in batch.indices.clone() {
-                    made.push(
-                        rows.read(index)
-                            .map_err(|(column, why)| batch.locate(index, column, why))?,
-                    );
-                }
-                Ok(())
+                let read = row::read((batch.columns(), batch.indices.clone()), &mut made);
+                read.map_err(|(index, column, error)| batch.locate(index, column, error))
             });
             (self.made, self.failure) = (made.into_iter(), outcome.err());
         }

@@ -1,6 +1,9 @@
 //! A row of a batch, to serde.
 
 use std::fmt::Display;
+use std::iter::once;
+use std::mem::ManuallyDrop;
+use std::ops::Range;
 
 use serde::de::value::{Error as PlainError, StrDeserializer};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, SeqAccess, Visitor};
@@ -41,14 +44,19 @@ pub fn fields<T: DeserializeOwned>() -> Result<&'static [&'static str]> {
     fields.ok_or_else(|| Error::invalid("the type of a record", std::any::type_name::<T>(), rule))
 }
 
-/// Why a row is not a `T`.
+/// Why a row is not a `T`. It is one word, so that a result comes back in registers.
 #[derive(Debug)]
-pub enum Fault {
+pub struct Fault(Box<Cause>);
+
+#[derive(Debug)]
+enum Cause {
     Cell(Error),
     /// What `T` says of a cell.
-    Refused(Box<str>),
+    Refused(String),
     /// A number was asked of a cell such as `NA`. If that was for an `Option`, it is `None`.
     Missing,
+    /// `T` has another number of fields.
+    Width,
 }
 
 impl Display for Fault {
@@ -61,62 +69,67 @@ impl std::error::Error for Fault {}
 
 impl de::Error for Fault {
     fn custom<T: Display>(message: T) -> Self {
-        Self::Refused(message.to_string().into())
+        Self(Cause::Refused(message.to_string()).into())
     }
 }
 
-/// Reads the rows of a batch.
-pub struct Rows<'a> {
-    columns: &'a [Cells],
-    /// Whether each has been asked for a number. serde does not say what is within an `Option`.
-    numeric: Vec<bool>,
+struct Column<'a> {
+    cells: &'a Cells,
+    /// Whether it has been asked for a number. serde does not say what is within an `Option`.
+    is_numeric: bool,
 }
 
-impl<'a> Rows<'a> {
-    pub fn new(columns: &'a [Cells]) -> Self {
-        Self { columns, numeric: vec![false; columns.len()] }
-    }
-
-    /// A row, or the column at fault and why.
-    #[inline(always)]
-    pub fn read<T: DeserializeOwned>(&mut self, index: usize) -> Result<T, (Option<usize>, Error)> {
-        loop {
-            let mut row = Row { columns: self.columns, numeric: &self.numeric, index, taken: 0 };
-            match T::deserialize(&mut row) {
-                Ok(record) => return Ok(record),
-                Err(fault) => self.mend(fault, index, row.taken.checked_sub(1))?,
+/// Adds some rows of a batch to `records`. It fails with the row and any column at fault.
+#[inline(always)]
+pub fn read<T: DeserializeOwned>(
+    (columns, indices): (&[Cells], Range<usize>),
+    records: &mut Vec<T>,
+) -> Result<(), (usize, Option<usize>, Error)> {
+    let mut columns =
+        Vec::from_iter(columns.iter().map(|cells| Column { cells, is_numeric: false }));
+    let mut index = indices.start;
+    while index < indices.end {
+        let mut row = Row { columns: &columns, index, taken: 0 };
+        match T::deserialize(&mut row) {
+            Ok(record) => {
+                // `push` would copy it through the stack, in case it had to drop it.
+                records.extend(once(ManuallyDrop::new(record)).map(ManuallyDrop::into_inner));
+                index += 1;
+            }
+            Err(fault) => {
+                let column = row.taken.checked_sub(1);
+                mend(fault, &mut columns, (index, column))
+                    .map_err(|error| (index, column, error))?;
             }
         }
     }
+    Ok(())
+}
 
-    /// Succeeds if the row is worth another try.
-    #[cold]
-    fn mend(
-        &mut self,
-        fault: Fault,
-        index: usize,
-        column: Option<usize>,
-    ) -> Result<(), (Option<usize>, Error)> {
-        let Some(own) = column else {
-            let rule = "it must be that of the record's fields, with no `alias` among them";
-            return Err((None, Error::invalid("the number of columns", self.columns.len(), rule)));
-        };
-        let value = self.columns[own].get(index);
-        Err((
-            column,
-            match fault {
-                Fault::Missing if !std::mem::replace(&mut self.numeric[own], true) => return Ok(()),
-                Fault::Missing => value.not("a number, unless it is read as an `Option`"),
-                Fault::Cell(error) => error,
-                Fault::Refused(rule) => value.refused(rule.into()),
-            },
-        ))
-    }
+/// Succeeds if the row is worth another try.
+#[cold]
+fn mend(
+    fault: Fault,
+    columns: &mut [Column<'_>],
+    (index, column): (usize, Option<usize>),
+) -> Result<()> {
+    let width = columns.len();
+    let Some(Column { cells, is_numeric }) = column.map(|column| &mut columns[column]) else {
+        let rule = "it must be that of the record's fields, which may have no `alias` or `flatten`";
+        return Err(Error::invalid("the number of columns", width, rule));
+    };
+    Err(match *fault.0 {
+        Cause::Missing if !std::mem::replace(is_numeric, true) => return Ok(()),
+        Cause::Missing | Cause::Width => {
+            cells.get(index).not("a number, unless it is read as an `Option`")
+        }
+        Cause::Cell(error) => error,
+        Cause::Refused(rule) => cells.get(index).refused(rule),
+    })
 }
 
 struct Row<'a> {
-    columns: &'a [Cells],
-    numeric: &'a [bool],
+    columns: &'a [Column<'a>],
     index: usize,
     taken: usize,
 }
@@ -124,19 +137,19 @@ struct Row<'a> {
 impl<'a> Row<'a> {
     #[inline(always)]
     fn next(&mut self) -> Option<Cell<'a>> {
-        let value = self.columns.get(self.taken)?.get(self.index);
+        let column = self.columns.get(self.taken)?;
         self.taken += 1;
-        Some(Cell { value, is_numeric: self.numeric[self.taken - 1] })
+        Some(Cell { column, index: self.index })
     }
 
     #[inline(always)]
     fn check_width(&self, len: usize) -> Result<(), Fault> {
-        if self.columns.len() == len { Ok(()) } else { Err(Fault::Missing) }
+        if self.columns.len() == len { Ok(()) } else { Err(Fault(Cause::Width.into())) }
     }
 
     #[inline(always)]
     fn only(&mut self) -> Result<Cell<'a>, Fault> {
-        self.check_width(1).and_then(|()| self.next().ok_or(Fault::Missing))
+        self.check_width(1).map(|()| self.next().expect("it has one"))
     }
 }
 
@@ -148,12 +161,10 @@ impl<'de> SeqAccess<'de> for &mut Row<'_> {
         &mut self,
         seed: S,
     ) -> Result<Option<S::Value>, Fault> {
-        self.next()
-            .map(
-                #[inline(always)]
-                |cell| seed.deserialize(cell),
-            )
-            .transpose()
+        match self.next() {
+            Some(cell) => Ok(Some(seed.deserialize(cell)?)),
+            None => Ok(None),
+        }
     }
 
     fn size_hint(&self) -> Option<usize> {
@@ -204,15 +215,29 @@ impl<'de> Deserializer<'de> for &mut Row<'_> {
     forward_to_deserialize_any! { bytes byte_buf unit unit_struct map identifier ignored_any }
 }
 
+#[derive(Clone, Copy)]
 struct Cell<'a> {
-    value: Value<'a>,
-    is_numeric: bool,
+    column: &'a Column<'a>,
+    index: usize,
 }
 
-impl Cell<'_> {
-    #[cold]
-    fn fault(&self, error: Error) -> Fault {
-        if self.value.is_missing() { Fault::Missing } else { Fault::Cell(error) }
+impl<'a> Cell<'a> {
+    #[inline(always)]
+    fn value(self) -> Value<'a> {
+        self.column.cells.get(self.index)
+    }
+
+    /// Reads it in a way that is not the quickest, and so is kept out of the row's loop.
+    #[inline(never)]
+    fn slowly<T>(self, read: impl Fn(Value<'a>) -> Result<T>) -> Result<T, Fault> {
+        let cause =
+            |error| if self.value().is_missing() { Cause::Missing } else { Cause::Cell(error) };
+        read(self.value()).map_err(|error| Fault(cause(error).into()))
+    }
+
+    #[inline(never)]
+    fn is_missing(self) -> bool {
+        self.value().is_missing()
     }
 }
 
@@ -220,34 +245,46 @@ impl<'de> Deserializer<'de> for Cell<'_> {
     type Error = Fault;
 
     methods! { self, visitor:
-        deserialize_any() => match self.value {
+        deserialize_any() => match self.value() {
             Value::Null => visitor.visit_none(),
             Value::Text(text, _) => visitor.visit_str(text),
             Value::Float(number) => visitor.visit_f64(number),
             Value::Integer(number) => visitor.visit_i64(number),
         };
-        deserialize_option() => match self.value {
-            Value::Null => visitor.visit_none(),
-            Value::Text(..) if self.is_numeric && self.value.is_missing() => visitor.visit_none(),
-            _ => visitor.visit_some(self),
+        deserialize_option() =>
+            match self.column.cells.is_null(self.index) || self.column.is_numeric && self.is_missing() {
+                true => visitor.visit_none(),
+                false => visitor.visit_some(self),
+            };
+        deserialize_f32() | deserialize_f64() => match self.column.cells.plain_float(self.index) {
+            Some(number) => visitor.visit_f64(number),
+            None => visitor.visit_f64(self.slowly(Value::float)?),
         };
-        deserialize_f32() | deserialize_f64() => visitor.visit_f64(self.value.float().map_err(|error| self.fault(error))?);
         deserialize_i8() | deserialize_i16() | deserialize_i32() | deserialize_i64() | deserialize_i128()
         | deserialize_u8() | deserialize_u16() | deserialize_u32() | deserialize_u64() | deserialize_u128() => {
-            let number = self.value.integer().map_err(|error| self.fault(error))?;
+            let number = match self.value() {
+                Value::Integer(number) => number.into(),
+                _ => self.slowly(Value::integer)?,
+            };
             match (i64::try_from(number), u64::try_from(number)) {
                 (Ok(number), _) => visitor.visit_i64(number),
                 (_, Ok(number)) => visitor.visit_u64(number),
                 _ => visitor.visit_i128(number),
             }
         };
-        deserialize_bool() => visitor.visit_bool(self.value.truth().map_err(|error| self.fault(error))?);
-        deserialize_str() | deserialize_string() | deserialize_char() | deserialize_identifier() => match self.value {
-            Value::Text(text, _) => visitor.visit_str(text),
-            other => visitor.visit_string(other.to_string()),
+        deserialize_bool() => visitor.visit_bool(self.slowly(Value::truth)?);
+        deserialize_str() | deserialize_string() | deserialize_char() | deserialize_identifier() => {
+            let written;
+            visitor.visit_str(match self.value() {
+                Value::Text(text, _) => text,
+                _ => {
+                    written = self.slowly(|value| Ok(value.to_string()))?;
+                    &written
+                }
+            })
         };
         deserialize_enum(name: Name, variants: &'static [Name]) =>
-            visitor.visit_enum(StrDeserializer::new(&self.value.to_string()));
+            visitor.visit_enum(StrDeserializer::new(&self.value().to_string()));
         deserialize_newtype_struct(name: Name) => visitor.visit_newtype_struct(self);
     }
 

@@ -26,6 +26,7 @@ struct Member {
     number: usize,
     positions: Range<u64>,
     form: Arc<dyn Form>,
+    version: Option<u64>,
 }
 
 pub struct Selection {
@@ -50,11 +51,14 @@ impl Selection {
         let mut all =
             Self { names, decimal, files: Vec::new(), extent: 1, is_whole: false, readers };
         match &dataset.origin {
-            Origin::Files(files) => all.lay_out(all.count(files)?),
+            Origin::Files(files) => {
+                let forms = files.iter().zip(all.count(files)?);
+                forms.for_each(|((path, stored), form)| all.append(path, form, stored.version()));
+            }
             #[cfg(feature = "parquet")]
             Origin::Batches(batches) => {
                 let form = super::arrow::Columnar::in_memory(batches, &all.names)?;
-                all.lay_out(vec![("Arrow's batches".into(), Arc::new(form))]);
+                all.append(Path::new("Arrow's batches"), Arc::new(form), None);
             }
             Origin::Excerpt(excerpt) => {
                 (all.files, all.extent) = (all.take_up(excerpt)?, excerpt.extent)
@@ -69,7 +73,7 @@ impl Selection {
             .map_err(|error| error.in_file(path))
     }
 
-    fn count(&self, files: &[Named]) -> Result<Vec<(PathBuf, Arc<dyn Form>)>> {
+    fn count(&self, files: &[Named]) -> Result<Vec<Arc<dyn Form>>> {
         let is_large = |(_, stored): &Named| {
             let is_plain = || matches!(store::kind_of(&**stored), Ok(None));
             stored.size() >= Some(LARGE_FILE) && is_plain()
@@ -78,7 +82,7 @@ impl Selection {
             (!is_large(file)).then(|| self.open(file, Count::On(1)))
         });
         let open = |(file, small): (&Named, Option<_>)| {
-            Ok((file.0.clone(), small.unwrap_or_else(|| self.open(file, Count::On(cores())))?))
+            small.unwrap_or_else(|| self.open(file, Count::On(cores())))
         };
         if files.iter().all(|(_, stored)| stored.size() == Some(0)) {
             return Err(Error::form("the file is empty").in_file(&files[0].0));
@@ -86,13 +90,12 @@ impl Selection {
         files.iter().zip(small).map(open).collect()
     }
 
-    fn lay_out(&mut self, forms: Vec<(PathBuf, Arc<dyn Form>)>) {
-        (self.extent, self.is_whole) = (0, true);
-        for (number, (path, form)) in forms.into_iter().enumerate() {
-            let positions = self.extent..self.extent + form.rows();
-            self.extent = positions.end;
-            self.files.push(Member { path, number, positions, form });
-        }
+    /// Adds the next of all its files.
+    fn append(&mut self, path: &Path, form: Arc<dyn Form>, version: Option<u64>) {
+        let start = self.files.last().map_or(0, |last| last.positions.end);
+        (self.extent, self.is_whole) = (start + form.rows(), true);
+        let (path, number) = (path.into(), self.files.len());
+        self.files.push(Member { path, number, positions: start..self.extent, form, version });
     }
 
     fn take_up(&self, excerpt: &Excerpt) -> Result<Vec<Member>> {
@@ -105,7 +108,7 @@ impl Selection {
                 own.map(|&[position, byte, line]| Mark { row: position - start, byte, line });
             let form = self.open(&file, Count::Planned(rows, marks.collect()))?;
             Excerpt::check(&file.0, (form.rows(), rows), "rows")?;
-            Ok(Member { path: file.0, number, positions, form })
+            Ok(Member { version: file.1.version(), path: file.0, number, positions, form })
         });
         members.into_iter().collect()
     }
@@ -140,7 +143,8 @@ impl Selection {
         self.names.iter().for_each(|name| _ = digest.bytes(name));
     }
 
-    /// The cells are hashed as their format has them, whatever they are read as.
+    /// The cells are hashed as their format has them, whatever they are read as. An object in a
+    /// store is known by its version, so that a plan need not fetch it.
     pub fn digest(&self, positions: Range<u64>) -> mithra_core::Result<Option<u64>> {
         let cell = |digest: u64, value: Value<'_>| match value {
             Value::Null => digest_at(digest, &false),
@@ -148,7 +152,7 @@ impl Selection {
             Value::Float(number) => digest_at(digest, &number),
             Value::Integer(number) => digest_at(digest, &number),
         };
-        summed(positions, &|part| {
+        let hashed = |part: Range<u64>| {
             let (mut rows, mut scan, mut sum) = (part.clone(), self.scan(part), 0_u64);
             while let Some(batch) = scan.next(u64::MAX).transpose()? {
                 for (index, position) in batch.indices.clone().zip(&mut rows) {
@@ -156,7 +160,17 @@ impl Selection {
                     sum = sum.wrapping_add(values.fold(position, cell));
                 }
             }
-            Ok(sum)
+            Ok::<_, Error>(sum)
+        };
+        summed(positions, &|part| {
+            self.holding(part.clone()).try_fold(0_u64, |sum, (_, file)| {
+                let own = part.start.max(file.positions.start)..part.end.min(file.positions.end);
+                Ok(sum.wrapping_add(match file.version {
+                    Some(version) => (digest_at(file.positions.start, &version) | 1)
+                        .wrapping_mul(own.end - own.start),
+                    None => hashed(own)?,
+                }))
+            })
         })
     }
 
@@ -188,7 +202,7 @@ impl Excerpts for Selection {
 
     fn excerpt(&self, positions: Range<u64>) -> Excerpt {
         let (mut files, mut marks) = (Vec::new(), Vec::new());
-        for (_, Member { path, number, positions: own, form }) in
+        for (_, Member { path, number, positions: own, form, .. }) in
             self.holding(0..1).chain(self.holding(positions.clone()))
         {
             if files.last().is_none_or(|last: &(usize, _, _, _)| last.0 != *number) {

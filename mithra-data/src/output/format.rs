@@ -4,8 +4,14 @@ use std::fmt::Write as _;
 use std::io::{self, Write};
 use std::path::Path;
 
+use mithra_core::plumbing::cores;
+
 use super::Cell;
+use crate::store::in_parallel;
 use crate::store::packing::Packing;
+
+/// The cells that a thread writes at a time.
+const SHARE_CELLS: usize = 1 << 15;
 
 /// Puts the next row's cells in a list, and says whether there was one.
 pub type Rows<'a> = &'a mut dyn FnMut(&mut Vec<Cell>) -> io::Result<bool>;
@@ -47,27 +53,38 @@ impl Format {
     }
 }
 
+/// Turning numbers into text takes longer than making them, so each core does some of a batch.
 fn write_csv(out: &mut dyn Write, header: &[&str], rows: Rows<'_>) -> io::Result<()> {
-    let mut writer = csv::WriterBuilder::new().buffer_capacity(1 << 16).from_writer(out);
-    let (mut cells, mut record, mut text) = (
+    let (width, mut row) = (header.len().max(1), Vec::new());
+    let (share, mut cells) = (
+        SHARE_CELLS.next_multiple_of(width),
         Vec::from_iter(header.iter().map(|&name| Cell::from(name))),
-        csv::ByteRecord::new(),
-        String::new(),
     );
-    loop {
+    let mut has_more = true;
+    while has_more {
+        while cells.len() < share * cores().min(8) as usize && has_more {
+            has_more = rows(&mut row)?;
+            cells.append(&mut row);
+        }
+        for text in in_parallel(cells.chunks(share), cores(), |cells| csv_of(cells, width)) {
+            out.write_all(&text?)?;
+        }
+        cells.clear();
+    }
+    Ok(())
+}
+
+fn csv_of(cells: &[Cell], width: usize) -> io::Result<Vec<u8>> {
+    let (mut writer, mut record, mut text) =
+        (csv::Writer::from_writer(Vec::new()), csv::ByteRecord::new(), String::new());
+    for row in cells.chunks(width) {
         record.clear();
-        for cell in &cells {
+        for cell in row {
             text.clear();
             _ = write!(text, "{cell}");
             record.push_field(text.as_bytes());
         }
-        // The kind of error tells a reader that has gone from a disk that is full.
-        writer.write_byte_record(&record).map_err(|error| match error.into_kind() {
-            csv::ErrorKind::Io(cause) => cause,
-            other => io::Error::other(format!("{other:?}")),
-        })?;
-        if !rows(&mut cells)? {
-            return writer.flush();
-        }
+        writer.write_byte_record(&record)?;
     }
+    writer.into_inner().map_err(|error| error.into_error())
 }

@@ -1,6 +1,6 @@
 //! Lends the open table to `ByKey`'s own folder, and takes it back whenever the budget is due a look.
 
-use std::mem::{replace, take};
+use std::mem::{ManuallyDrop, replace, take};
 use std::ops::Range;
 
 use mithra_core::aggregate::Pair;
@@ -76,6 +76,23 @@ impl<'a, K: Key, V: Storable, A: Inner<V>, F> SpillingFolder<'a, K, V, A, F> {
         }
     }
 
+    #[inline(always)]
+    fn spend<P>(&mut self, position: u64)
+    where
+        F: Folder<P, State = Groups<K, A::State>>,
+    {
+        if self.credit == 0 || position >= self.leaf.end {
+            self.turn(position);
+        }
+        self.credit -= 1;
+    }
+
+    #[inline(always)]
+    fn hold(&mut self, pair: (K, V), position: u64) {
+        let pairs = std::iter::once(ManuallyDrop::new(pair)).map(ManuallyDrop::into_inner);
+        self.values.extend(pairs.map(|(key, value)| (key, position, value)));
+    }
+
     /// Gets ready for the values from `position` on.
     #[cold]
     fn turn<P>(&mut self, position: u64)
@@ -116,23 +133,21 @@ where
 
     #[inline]
     fn add(&mut self, pair: &P, position: u64) {
-        if self.credit == 0 || position >= self.leaf.end {
-            self.turn(position);
-        }
-        self.credit -= 1;
-        match (self.is_table, pair.pair()) {
-            (true, _) => self.folder.add(pair, position),
-            (false, (key, value)) => self.values.push((key.clone(), position, value.clone())),
+        self.spend(position);
+        match self.is_table {
+            true => self.folder.add(pair, position),
+            false => self.hold(pair.pair().clone(), position),
         }
     }
 
     #[inline(always)]
     fn keep(&mut self, pair: P, position: u64) {
-        if self.credit > 0 && position < self.leaf.end && self.is_table {
-            self.credit -= 1;
-            self.folder.keep(pair, position);
-        } else {
-            self.add(&pair, position);
+        // As in that folder, a value that no panic drops can stay in registers.
+        let pair = ManuallyDrop::new(pair);
+        self.spend(position);
+        match (self.is_table, ManuallyDrop::into_inner(pair)) {
+            (true, pair) => self.folder.keep(pair, position),
+            (false, pair) => self.hold(pair.into_pair(), position),
         }
     }
 

@@ -30,7 +30,7 @@ impl<K: Key, V: Storable, S: Storable> Source<K, V, S> {
         match body {
             Body::Table(table) => {
                 let table = replace(table, mithra_core::plumbing::Groups::new());
-                Self::Table(table.into_sorted().into_iter())
+                Self::Table(table.into_sorted_on_all_cores().into_iter())
             }
             Body::Values(values) => Self::Values(sorted(std::mem::take(values)).into_iter()),
             Body::SpilledTable(run) => Self::SpilledTable(run.reader()),

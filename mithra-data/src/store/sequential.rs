@@ -155,6 +155,10 @@ impl Blob for Sequential {
     fn identity(&self) -> u64 {
         mix(self.stored.identity())
     }
+
+    fn version(&self) -> Option<u64> {
+        self.stored.version()
+    }
 }
 
 impl fmt::Debug for Sequential {

@@ -300,7 +300,11 @@ class Vars(np.ndarray[Any, np.dtype[np.object_]]):
             return super().__getitem__(index)
         kept = _numpy.tracer().array(self.shape)
         kept[...] = self
-        return kept[index]
+        found = kept._load(index)
+        if isinstance(found, np.ndarray):
+            # It is a copy, so what was written to it would be lost.
+            found.flags.writeable = False
+        return found
 
     def __setitem__(self, index: Any, value: Any) -> None:
         is_mask = isinstance(index, Vars) and all(isinstance(p, Condition) for p in index.flat)

@@ -1,18 +1,22 @@
 //! A map from keys to states, which can split by hash into parts that fit the cache.
 
-use std::hash::{BuildHasher, Hash};
+use std::hash::Hash;
 
-use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
 use crate::aggregate::roles::TABLES;
 use crate::prefetch::prefetch;
+use crate::source::cores;
+use crate::table_hash::hash_of;
 
 /// The keys that are looked for together.
 pub(super) const BURST: usize = 32;
 
 /// What a table may count on keeping in the level-2 cache.
 const CACHED_BYTES: usize = 1 << 18;
+
+/// The keys that are worth a thread to sort.
+const LEAST_SHARE: usize = 1 << 16;
 
 /// Either one table, or `TABLES` of them.
 #[derive(Clone, Debug)]
@@ -22,12 +26,6 @@ pub struct Groups<K, S> {
     /// Indices into `entries`.
     table: HashTable<u32>,
     parts: Vec<Self>,
-}
-
-/// The same for every table, so that their parts line up.
-#[inline(always)]
-pub(super) fn hash_of<K: Hash>(key: &K) -> u64 {
-    FixedState::default().hash_one(key)
 }
 
 /// Takes bits that the table does not, which reads the lowest and the top seven.
@@ -69,6 +67,12 @@ impl<K: Ord + Hash + Clone, S> Groups<K, S> {
     #[inline(always)]
     pub(super) fn is_large(&self) -> bool {
         size_of_val(&self.entries[..]) > CACHED_BYTES
+    }
+
+    /// Whether it is one table, which is filled and within the level-1 cache.
+    #[inline(always)]
+    pub(super) fn is_cached(&self) -> bool {
+        (1..1 << 15).contains(&size_of_val(&self.entries[..]))
     }
 
     /// Starts loading the entries that these hashes most likely name.
@@ -207,4 +211,31 @@ impl<K: Ord + Hash + Clone, S> Groups<K, S> {
         entries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         entries
     }
+
+    /// By key, for a job's result, when its threads have nothing else to do.
+    pub fn into_sorted_on_all_cores(self) -> Vec<(K, S)>
+    where
+        (K, S): Send,
+    {
+        let mut entries = self.into_entries();
+        let threads = if entries.len() > LEAST_SHARE { cores() as usize } else { 1 };
+        sort(&mut entries, threads);
+        entries
+    }
+}
+
+fn sort<K: Ord, S>(entries: &mut [(K, S)], threads: usize)
+where
+    (K, S): Send,
+{
+    let by_key = |a: &(K, S), b: &(K, S)| a.0.cmp(&b.0);
+    if threads < 2 || entries.len() <= LEAST_SHARE {
+        return entries.sort_unstable_by(by_key);
+    }
+    let (early, _, late) =
+        entries.select_nth_unstable_by(entries.len() / threads * (threads / 2), by_key);
+    std::thread::scope(|scope| {
+        scope.spawn(|| sort(early, threads / 2));
+        sort(late, threads - threads / 2);
+    });
 }

@@ -14,10 +14,11 @@ use super::roles::{Digest, Folder, Keys, Sorted};
 use crate::error::{Result, key_failed};
 use crate::prefetch::prefetch;
 use crate::sealed::Sealed;
+use crate::table_hash::hash_of;
 use crate::tree::Leaf;
 use folder::KeyedFolder;
+use groups::BURST;
 pub use groups::Groups;
-use groups::{BURST, hash_of};
 pub use stored::partition_of;
 
 /// Aggregates the values under each key apart, and gives them sorted by key.
@@ -49,6 +50,11 @@ pub trait Pair: Sealed {
 
     /// The key and the value.
     fn pair(&self) -> &(Self::Key, Self::Value);
+
+    /// The same, which are cloned only if this is a reference.
+    fn into_pair(self) -> (Self::Key, Self::Value)
+    where
+        (Self::Key, Self::Value): Clone;
 }
 
 impl<K, V> Pair for (K, V) {
@@ -56,6 +62,7 @@ impl<K, V> Pair for (K, V) {
     type Value = V;
     inlined! {
         fn pair(&self) -> &(K, V) { self }
+        fn into_pair(self) -> (K, V) { self }
     }
 }
 
@@ -64,6 +71,7 @@ impl<P: Pair> Pair for &P {
     type Value = P::Value;
     inlined! {
         fn pair(&self) -> &(P::Key, P::Value) { P::pair(self) }
+        fn into_pair(self) -> (P::Key, P::Value) where (P::Key, P::Value): Clone { self.pair().clone() }
     }
 }
 
@@ -100,7 +108,7 @@ where
             Ok(output) => Ok((key, output)),
             Err(cause) => Err(key_failed(&key, cause)),
         };
-        groups.into_sorted().into_iter().map(finish).collect()
+        groups.into_sorted_on_all_cores().into_iter().map(finish).collect()
     }
 
     #[inline]
@@ -162,6 +170,15 @@ impl<A> ByKey<A> {
         A: Aggregate<P::Value>,
     {
         let (mut hashes, mut indices) = ([0; BURST], [0; BURST]);
+        if groups.is_cached() {
+            // One loop overlaps these by itself.
+            for (position, pair) in pairs {
+                let (key, value) = pair.borrow().pair();
+                let index = groups.index(hash_of(key), key, || self.0.empty());
+                self.0.add(groups.at(index), value, *position);
+            }
+            return;
+        }
         let mut bursts = pairs.chunks(BURST);
         while let Some(pairs) = bursts.next() {
             let ahead = bursts.clone().next().unwrap_or_default();

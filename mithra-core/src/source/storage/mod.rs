@@ -27,6 +27,12 @@ pub trait Blob: Debug + Send + Sync {
 
     /// A digest of where they are, and of their version.
     fn identity(&self) -> u64;
+
+    /// A digest that any change to them would change, if their store gives one. They then need not be
+    /// read to be known again.
+    fn version(&self) -> Option<u64> {
+        None
+    }
 }
 
 /// A file, by the name that messages give it.

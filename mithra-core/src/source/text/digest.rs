@@ -23,6 +23,9 @@ static FACTORS: [u64; BLOCK / 4] = {
 /// The digest of the lines that start at `offsets`, wherever they end. It is linear in their bytes.
 pub(super) fn of_lines(file: &TextFile, offsets: Range<u64>) -> Result<u64> {
     let (key, mut sum) = (mix(mix(file.number as u64) ^ file.start), 0_u64);
+    if let Some(version) = file.bytes.as_ref().and_then(|bytes| bytes.version()) {
+        return Ok((mix(key ^ version) | 1).wrapping_mul(offsets.end - offsets.start));
+    }
     let mut bytes = Vec::new();
     for chunk in cut(boundary(file, offsets.start)?..boundary(file, offsets.end)?, READ) {
         // Zeros stand for the rest of the first block, and of the last word.

@@ -4,11 +4,13 @@ use std::borrow::Borrow;
 use std::cmp::Ordering;
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::num::NonZeroU8;
+use std::num::NonZeroU64;
 use std::ops::Deref;
 
 use serde::de::{Error, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::table_hash::TableHasher;
 
 const SHORT: usize = 23;
 
@@ -23,57 +25,48 @@ enum Form {
     Long(Box<str>),
 }
 
+/// The bytes in their order, then zeros, and last one more than the length.
 #[derive(Clone, Copy, Eq)]
-#[repr(C, align(8))]
-struct Short {
-    /// Zeros follow the text.
-    bytes: [u8; SHORT],
-    /// One more than its length.
-    end: NonZeroU8,
-}
+#[repr(C)]
+struct Short([u64; 2], NonZeroU64);
 
 impl Short {
-    /// It copies by words that overlap, as a call of `memcpy` would cost more than the rest of a key.
+    /// It copies by words that overlap. `memcpy`, or a branch on the length, would cost more than
+    /// the rest of a key.
     #[inline(always)]
     fn new(text: &[u8]) -> Self {
         let len = text.len();
-        let words = match (text.first_chunk(), text.first_chunk(), text.last_chunk()) {
-            (Some(&first), ..) => {
-                let from = |start: usize| {
-                    let at = start.min(len - 8);
-                    let word = u64::from_le_bytes(text[at..at + 8].try_into().expect("it has 8"));
-                    word.unbounded_shr(8 * (start - at) as u32)
-                };
-                [u64::from_le_bytes(first), from(8), from(16)]
-            }
-            (_, Some(&first), Some(&last)) => {
-                let [first, last] = [first, last].map(|half| u64::from(u32::from_le_bytes(half)));
-                [first | last << (8 * (len - 4)), 0, 0]
-            }
-            _ if len == 0 => [0; 3],
-            _ => {
-                let byte = |at: usize| u64::from(text[at]) << (8 * at);
-                [byte(0) | byte(len / 2) | byte(len - 1), 0, 0]
-            }
+        let first = if len >= 4 {
+            word::<4>(text, 0) | word::<4>(text, 4) << 32
+        } else {
+            text.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
         };
-        let bytes = words.map(u64::to_le_bytes);
-        let bytes = *bytes.as_flattened().first_chunk().expect("it has 24");
-        Self { bytes, end: NonZeroU8::MIN.saturating_add(len as u8) }
+        let long = std::hint::select_unpredictable(len >= 8, text, &[0; 8]);
+        let last = word::<8>(long, 16) | (len as u64 + 1) << 56;
+        let last = NonZeroU64::new(last.to_le()).unwrap_or(NonZeroU64::MAX);
+        Self([first.to_le(), word::<8>(long, 8).to_le()], last)
     }
 
-    /// The bytes and then the length, as numbers that are ordered as the texts are.
+    /// Numbers that are ordered as the texts are.
     #[inline(always)]
     fn rank(&self) -> (u128, u64) {
-        let head = u128::from_be_bytes(*self.bytes.first_chunk().expect("it has 23"));
-        let tail = u64::from_be_bytes(*self.bytes.last_chunk().expect("it has 23"));
-        (head, tail << 8 | u64::from(self.end.get()))
+        let [high, low] = self.0.map(|word| u128::from(u64::from_be(word)));
+        (high << 64 | low, u64::from_be(self.1.get()))
     }
+}
+
+/// The `N` bytes from `start`, with zeros for any past the end. `text` has at least `N`.
+#[inline(always)]
+fn word<const N: usize>(text: &[u8], start: usize) -> u64 {
+    let (at, mut bytes) = (start.min(text.len() - N), [0; 8]);
+    bytes[..N].copy_from_slice(&text[at..at + N]);
+    u64::from_le_bytes(bytes).unbounded_shr(8 * (start - at) as u32)
 }
 
 impl PartialEq for Short {
     #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
-        (self.bytes == other.bytes) & (self.end == other.end)
+        (self.0[0] ^ other.0[0]) | (self.0[1] ^ other.0[1]) | (self.1.get() ^ other.1.get()) == 0
     }
 }
 
@@ -83,10 +76,14 @@ impl Text {
     #[allow(unsafe_code, reason = "checking it again would cost as much as hashing it")]
     pub fn as_str(&self) -> &str {
         match &self.0 {
-            Form::Short(Short { bytes, end }) => {
-                let bytes = &bytes[..usize::from(end.get() - 1)];
-                // SAFETY: only `From<&str>` makes a `Short`, and these are all the bytes of its text.
-                unsafe { str::from_utf8_unchecked(bytes) }
+            Form::Short(short) => {
+                let len = (u64::from_le(short.1.get()) >> 56) as usize - 1;
+                // SAFETY: it is 24 bytes with no padding. Only `From<&str>` makes one, and that puts
+                // all `len` bytes of a `str` first.
+                unsafe {
+                    let bytes = std::slice::from_raw_parts(std::ptr::from_ref(short).cast(), len);
+                    str::from_utf8_unchecked(bytes)
+                }
             }
             Form::Long(text) => text,
         }
@@ -119,7 +116,14 @@ impl PartialOrd for Text {
 impl Hash for Text {
     #[inline(always)]
     fn hash<H: Hasher>(&self, hasher: &mut H) {
-        self.as_str().hash(hasher);
+        match &self.0 {
+            // Any other hasher must be given what a `str` gives it.
+            Form::Short(Short([low, high], last)) if TableHasher::is::<H>() => {
+                hasher.write_u128(u128::from(*high) << 64 | u128::from(*low));
+                hasher.write_u64(last.get());
+            }
+            _ => self.as_str().hash(hasher),
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! From Arrow's types to cells. What is neither a float nor an integer becomes the text that CSV has.
 
+use std::borrow::Cow;
 use std::fmt::{Display, Write};
 use std::sync::Arc;
 
@@ -35,11 +36,16 @@ impl Converter {
             Some(known) => known,
             None => (coded.values().clone(), Self::default().cells(coded.values(), name)?),
         };
-        let (keys, mut nulls) = (coded.normalized_keys(), nulls(coded.keys()));
+        // Parquet's are of this type. The key of a null may be any number.
+        let keys: Cow<'_, [i32]> = match coded.keys().as_primitive_opt::<Int32Type>() {
+            Some(keys) if keys.null_count() == 0 => keys.values()[..].into(),
+            _ => coded.normalized_keys().into_iter().map(|key| key as i32).collect(),
+        };
+        let mut nulls = nulls(coded.keys());
         let mut with_nulls = |own: &[bool]| {
             if !own.is_empty() {
                 nulls.resize(keys.len(), false);
-                nulls.iter_mut().zip(&keys).for_each(|(null, &key)| *null |= own[key]);
+                nulls.iter_mut().zip(&*keys).for_each(|(null, &key)| *null |= own[key as usize]);
             }
             std::mem::take(&mut nulls)
         };
@@ -53,8 +59,8 @@ impl Converter {
     }
 }
 
-fn picked<T: Copy>(values: &[T], keys: &[usize]) -> Vec<T> {
-    keys.iter().map(|&key| values[key]).collect()
+fn picked<T: Copy>(values: &[T], keys: &[i32]) -> Vec<T> {
+    keys.iter().map(|&key| values[key as usize]).collect()
 }
 
 /// It fails with a clause about the column.

@@ -50,7 +50,8 @@ impl Reader for CsvReader {
             }
             *from = *next;
             let found = whole_rows((&*file.text, header.delimiter), *from, BATCH_BYTES, bytes)?;
-            own.replace_range(.., &decoded(bytes));
+            own.clear();
+            own.push_str(&decoded(bytes));
             split.find(header, (own, from.line), found.has_long_cell);
             let len = split.fault.as_ref().map_or(split.rows.len(), |&(index, _)| index);
             *next = Mark {

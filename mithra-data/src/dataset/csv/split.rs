@@ -66,6 +66,7 @@ impl Split {
     /// Where the cells of one column are in the first `len` rows, with any quotes and padding.
     pub fn spans(&self, place: usize, len: usize) -> Vec<[u32; 2]> {
         let span = |row: &Row| {
+            // A row that is too short has ended the batch, and one that is too long has empty cells.
             let after = row.first as usize + place;
             let start = if place == 0 { row.start } else { self.delimiters[after - 1] + 1 };
             [start, self.delimiters[after].min(row.end)]

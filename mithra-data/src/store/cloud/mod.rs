@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use futures_util::TryStreamExt;
 use glob::Pattern;
-use mithra_core::plumbing::{Blob, Digest};
+use mithra_core::plumbing::{Blob, digest_at};
 use object_store::{GetOptions, ObjectMeta};
 
 use super::expand::{MATCHING, WILDCARDS, is_hidden};
@@ -63,11 +63,11 @@ impl Blob for Pinned {
     }
 
     fn identity(&self) -> u64 {
-        let (Self(object, pinned), mut digest) = (self, Digest::default());
-        digest
-            .bytes(object.address(&object.key))
-            .bytes(pinned.e_tag.as_deref().unwrap_or_default());
-        std::hash::Hasher::finish(&digest)
+        digest_at(self.version().unwrap_or(0), &self.0.address(&self.0.key))
+    }
+
+    fn version(&self) -> Option<u64> {
+        self.1.e_tag.as_ref().map(|tag| digest_at(self.1.size, tag))
     }
 }
 
