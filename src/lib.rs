@@ -136,5 +136,9 @@ struct Cluster;
 struct Iteration;
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/datasets.md")]
+struct Datasets;
+
+#[cfg(doctest)]
 #[doc = include_str!("../docs/data.md")]
 struct Data;

@@ -219,7 +219,9 @@ impl Display for Cure {
         f.write_str(match self {
             Self::Header => "say which, by `TableOptions::with_header`",
             Self::HasHeader => "if this line names the columns, use `TableOptions::with_header`",
-            Self::Decimal => "say which, by `with_decimal` of `TableOptions` or `Dataset`",
+            Self::Decimal => {
+                "say which, by `TableOptions::with_decimal` or `Dataset::with_decimal`"
+            }
             Self::Columns => {
                 "if the column is no coordinate, name it by `TableOptions::with_label`, or list \
                  those that are by `with_coordinates`"

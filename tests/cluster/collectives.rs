@@ -18,6 +18,7 @@ fn traffic_of_a_rank_grows_with_the_logarithm_of_the_ranks() {
             Ok::<_, mithra::Error>(ranks.traffic())
         });
         let most = traffic.into_iter().map(Result::unwrap).max().unwrap();
+        println!("{size} ranks: {most} bytes at most");
         // Three roots, and three ranges of at most two subtrees for each bit of their ends.
         let bits = u64::from(size.ilog2()) + 5;
         assert!((STATE..(3 + 3 * 2 * bits) * STATE).contains(&most), "{size} ranks: {most} bytes");

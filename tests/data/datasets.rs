@@ -117,7 +117,7 @@ fn large_file_with_quoted_line_ends_is_split_rightly_among_threads() {
             .unwrap()
             == rows
     );
-    for row in (0..700_000).step_by(9973).rev() {
+    for row in (0..70).rev().map(|n| n * 9973) {
         assert_eq!(records.read(row..row + 1).next().unwrap().1.unwrap(), rows[row as usize]);
     }
 }

@@ -154,7 +154,8 @@ class OnStore:
                 finally:
                     first.send_signal(signal.SIGTERM)
                     second.send_signal(signal.SIGTERM)
-                self.assertIn("another run has taken it over", loser.stderr.read())
+                errors = {job: job.communicate()[1] for job in (first, second)}
+        self.assertIn("another run has taken it over", errors[loser])
         self.assertEqual(sorted([first.returncode, second.returncode]), [1, 143])
 
     def test_errors_name_the_cause_and_no_secret(self):

@@ -1,23 +1,35 @@
 //! Finds columns by their names.
 
+use std::collections::HashMap;
+
 use crate::text::{tidy, trim};
 use crate::{Error, Result};
 
-/// The places that have the `wanted` name as it is, or else in its tidy form.
-pub fn matches(names: &[&str], wanted: &str) -> Vec<usize> {
-    let by = |key: &dyn Fn(&str) -> String| {
-        let wanted = key(wanted);
-        Vec::from_iter((0..names.len()).filter(|&i| key(names[i]) == wanted))
-    };
-    match by(&|name| trim(name).into()) {
-        exact if exact.is_empty() && !tidy(wanted).is_empty() => by(&tidy),
-        exact => exact,
+/// The places of some names, by each as it is and in its tidy form.
+pub struct Names([HashMap<String, Vec<usize>>; 2]);
+
+impl Names {
+    pub fn new(names: &[&str]) -> Self {
+        let [mut exact, mut tidied] = [HashMap::<_, Vec<_>>::new(), HashMap::new()];
+        for (place, name) in names.iter().enumerate() {
+            exact.entry(trim(name).into()).or_default().push(place);
+            tidied.entry(tidy(name)).or_default().push(place);
+        }
+        tidied.remove("");
+        Self([exact, tidied])
+    }
+
+    /// Those that have the `wanted` name as it is, or else in its tidy form.
+    pub fn matches(&self, wanted: &str) -> &[usize] {
+        let [exact, tidied] = &self.0;
+        exact.get(trim(wanted)).or_else(|| tidied.get(&tidy(wanted))).map_or(&[], Vec::as_slice)
     }
 }
 
 /// The place of each of the `wanted` columns.
 pub fn places(names: &[&str], wanted: &[String]) -> Result<Vec<usize>> {
-    let place = |wanted: &String| match matches(names, wanted)[..] {
+    let known = Names::new(names);
+    let place = |wanted: &String| match *known.matches(wanted) {
         [place] => Ok(place),
         [] => {
             let shown = |name: &&str| format!("{:?}", String::from_iter(name.chars().take(40)));

@@ -30,10 +30,16 @@ impl Target {
     pub fn check(path: &Path, taken: &[&Path]) -> io::Result<Self> {
         let kind =
             if is_address(path) { Self::Object(Upload::check(path)?) } else { Self::of(path)? };
+        // Asking a store about each of many inputs would take minutes.
+        let may_hold = |other: &&&Path| match (is_address(path), is_address(other)) {
+            (true, true) => {
+                path.starts_with(other) || other.to_string_lossy().contains(store::WILDCARDS)
+            }
+            (own, other) => own == other,
+        };
         // Any that cannot be listed will be refused when it is read.
-        let alike = taken.iter().filter(|other| is_address(other) == is_address(path));
-        let mut taken =
-            alike.flat_map(|&other| store::expand(other).unwrap_or_else(|_| vec![other.into()]));
+        let files = |&other: &&Path| store::expand(other).unwrap_or_else(|_| vec![other.into()]);
+        let mut taken = taken.iter().filter(may_hold).flat_map(files);
         let is_same = |other: PathBuf| match (path.is_file() && other.is_file(), &kind) {
             (true, _) => same_file::is_same_file(path, &other).unwrap_or(false),
             (_, Self::Object(_)) => other == path,

@@ -31,7 +31,10 @@ pub struct Budget {
 
 impl Budget {
     pub fn new(bytes: Option<u64>) -> Self {
-        let limit = bytes.or_else(|| Some(free_memory()? / 2)).unwrap_or(USUAL_BYTES) / 2;
+        // A task that is held to some of the cores shares the memory with those that have the rest.
+        let all_cores = || std::thread::available_parallelism().map_or(1, |all| all.get() as u64);
+        let usual = || Some(free_memory()? / 2 * cores() / all_cores().max(cores()));
+        let limit = bytes.or_else(usual).unwrap_or(USUAL_BYTES) / 2;
         LATEST_LIMIT.store(limit, Relaxed);
         let (held, added, bytes_each, fault) = Default::default();
         Self { limit, held, added, bytes_each, fault }

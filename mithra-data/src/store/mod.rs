@@ -16,7 +16,7 @@ use std::sync::Arc;
 use mithra_core::plumbing::{Blob, Foreign, LocalFile, Named, Slot, Storage, cores, is_address};
 use mithra_core::{Error, Result};
 
-pub use expand::expand;
+pub use expand::{WILDCARDS, expand};
 pub use pool::Pool;
 pub use sequential::{BlobReader, Sequential};
 pub use threads::in_parallel;

@@ -23,8 +23,10 @@ impl Csv {
     /// The marks, from the `first` on, and the rows.
     pub(super) fn count(&self, first: Mark, threads: u64) -> Result<(Vec<Mark>, u64)> {
         let size = self.text.size().filter(|_| threads > 1).unwrap_or(0);
-        let shares =
-            cut(first.byte..size, LEAST_SHARE.max(self.text.stretch()).next_multiple_of(BLOCK));
+        let shares = cut(
+            first.byte..size,
+            self.text.stretch().clamp(LEAST_SHARE, 1 << 32).next_multiple_of(BLOCK),
+        );
         let guessed = in_parallel(shares, threads, |share| self.guess(share.start, share.end));
         let guessed: HashMap<u64, Mark> = guessed.into_iter().flatten().collect();
         let (mut marks, mut at, mut bytes) = (Vec::new(), first, Vec::new());

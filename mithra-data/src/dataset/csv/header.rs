@@ -6,7 +6,7 @@ use mithra_core::plumbing::Blob;
 
 use super::scan::line_ends;
 use super::{MOST_ROW_BYTES, Mark, whole_rows};
-use crate::dataset::names;
+use crate::dataset::names::{self, Names};
 use crate::table::Decimals;
 use crate::text::{Records, decoded, delimiters, trim};
 use crate::{Decimal, Error, Result};
@@ -124,8 +124,8 @@ fn best(head: &str, wanted: &[String]) -> Option<Candidate> {
             names.truncate(
                 names.iter().rposition(|name| !trim(name).is_empty()).map_or(0, |last| last + 1),
             );
-            let found =
-                wanted.iter().filter(|wanted| !names::matches(&names, wanted).is_empty()).count();
+            let known = Names::new(&names);
+            let found = wanted.iter().filter(|wanted| !known.matches(wanted).is_empty()).count();
             let merit = (found, names.len());
             if (found > 0 || number == 0) && best.as_ref().is_none_or(|best| merit > best.merit) {
                 best = Some(Candidate { merit, delimiter, line, cells });

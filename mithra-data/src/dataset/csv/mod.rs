@@ -125,11 +125,11 @@ impl Form for Csv {
     }
 
     fn stretch(&self) -> u64 {
-        let gaps = self
-            .marks
-            .windows(2)
-            .map(|pair| [pair[1].row - pair[0].row, pair[1].byte - pair[0].byte]);
-        let [rows, bytes] = gaps.last().unwrap_or([self.rows, 1]);
+        // The first gap and the last are unlike the others.
+        let (rows, bytes) = match &self.marks[self.marks.len() / 2..] {
+            [one, next, _, ..] => (next.row - one.row, next.byte - one.byte),
+            _ => (self.rows, 1),
+        };
         (self.text.stretch() / bytes.max(1)).max(4).saturating_mul(rows)
     }
 

@@ -99,7 +99,7 @@ fn list(object: &Object) -> io::Result<Vec<PathBuf>> {
     let (folder, pattern) =
         (Object::key(&key[..plain])?, Pattern::new(key).map_err(io::Error::other)?);
     let all: Vec<ObjectMeta> =
-        object.request(|store, _| async move { store.list(Some(&folder)).try_collect().await })?;
+        object.repeated(|store, _| store.list(Some(&folder)).try_collect())?;
     let is_wanted = |found: &&ObjectMeta| {
         for (depth, path) in Path::new(found.location.as_ref()).ancestors().enumerate() {
             if pattern.matches_path_with(path, MATCHING) && (depth > 0 || plain < key.len()) {

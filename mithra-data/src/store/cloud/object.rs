@@ -8,6 +8,7 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError, mpsc};
 use std::{fmt, iter};
 
 use mithra_core::plumbing::{unreachable_address, without_secrets};
+use object_store::client::HttpError;
 use object_store::path::Path as Key;
 use object_store::{Attributes, Error, GetOptions, ObjectMeta, ObjectStore, RetryError};
 use tokio::runtime::{Builder, Runtime};
@@ -64,6 +65,20 @@ impl Object {
         })
     }
 
+    /// A [`request`](Self::request) that is made again if its answer is cut short. The client does that
+    /// only for an object's bytes.
+    pub fn repeated<T, F>(&self, make: impl Fn(Arc<dyn ObjectStore>, Key) -> F) -> io::Result<T>
+    where
+        T: Send + 'static,
+        F: Future<Output = object_store::Result<T>> + Send + 'static,
+    {
+        let is_cut = |cause: &io::Error| cause.kind() == ErrorKind::ConnectionAborted;
+        let mut outcomes = (0..5).map(|_| self.request(&make));
+        outcomes
+            .find(|outcome| !outcome.as_ref().is_err_and(is_cut))
+            .unwrap_or_else(|| self.request(&make))
+    }
+
     /// Waits for a request, which the client retries. A condition that does not hold is an error of
     /// the kind `ResourceBusy`.
     pub fn request<T, F>(&self, make: impl FnOnce(Arc<dyn ObjectStore>, Key) -> F) -> io::Result<T>
@@ -104,6 +119,11 @@ pub fn explain(error: &Error, advice: &str) -> io::Error {
         Error::PermissionDenied { .. } | Error::Unauthenticated { .. } => {
             let reason = format!("{reason}; check the credentials and their rights{advice}");
             io::Error::new(ErrorKind::PermissionDenied, reason)
+        }
+        _ if !causes().any(|cause| cause.is::<RetryError>())
+            && causes().any(|cause| cause.is::<HttpError>()) =>
+        {
+            io::Error::new(ErrorKind::ConnectionAborted, reason)
         }
         _ => io::Error::other(reason + advice),
     }

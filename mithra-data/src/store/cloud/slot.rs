@@ -12,7 +12,7 @@ use object_store::{
 
 use super::object::Object;
 
-/// The name of the metadata that says which run saved an object.
+/// The name of the metadata that says which save of which run an object is.
 const SAVED_BY: &str = "mithrarun";
 const ATTEMPTS: usize = 4;
 
@@ -22,11 +22,12 @@ struct Held {
     /// The version to replace, unless there is none yet.
     version: Option<UpdateVersion>,
     run: String,
+    saves: u64,
 }
 
 pub fn slot(address: &Path) -> io::Result<Box<dyn Slot>> {
     let run = format!("{:016x}", RandomState::new().hash_one(()));
-    Ok(Box::new(Held { object: Object::at(address)?, version: None, run }))
+    Ok(Box::new(Held { object: Object::at(address)?, version: None, run, saves: 0 }))
 }
 
 fn version_of(object: &ObjectMeta) -> UpdateVersion {
@@ -36,7 +37,7 @@ fn version_of(object: &ObjectMeta) -> UpdateVersion {
 impl Held {
     fn put(&mut self, payload: PutPayload) -> io::Result<()> {
         let mode = self.version.clone().map_or(PutMode::Create, PutMode::Update);
-        let saved_by = [(Attribute::Metadata(SAVED_BY.into()), self.run.clone())];
+        let saved_by = [(Attribute::Metadata(SAVED_BY.into()), self.mark())];
         let options =
             PutOptions { mode, attributes: Attributes::from_iter(saved_by), ..Default::default() };
         let saved = self
@@ -46,22 +47,26 @@ impl Held {
         Ok(())
     }
 
-    /// A save may have arrived although its answer did not, and would then look like another run's.
-    fn find_own_version(&mut self) -> io::Result<()> {
+    /// Whether a save arrived although its answer did not. It would then look like another run's.
+    fn has_arrived(&mut self) -> io::Result<bool> {
         let (found, attributes) = match self.object.head() {
             Err(cause) if cause.kind() == ErrorKind::NotFound => {
                 self.version = None;
-                return Ok(());
+                return Ok(false);
             }
             found => found?,
         };
-        let saved_by = attributes.get(&Attribute::Metadata(SAVED_BY.into()));
+        let mark = attributes.get(&Attribute::Metadata(SAVED_BY.into())).map_or("", AsRef::as_ref);
         let is_unchanged = self.version.as_ref().is_some_and(|last| last.e_tag == found.e_tag);
-        if !is_unchanged && saved_by.is_none_or(|run| run.as_ref() != self.run) {
+        if !is_unchanged && !mark.starts_with(&self.run) {
             return Err(ErrorKind::ResourceBusy.into());
         }
         self.version = Some(version_of(&found));
-        Ok(())
+        Ok(mark == self.mark())
+    }
+
+    fn mark(&self) -> String {
+        format!("{}-{}", self.run, self.saves)
     }
 }
 
@@ -84,15 +89,17 @@ impl Slot for Held {
         let mut all = Vec::new();
         bytes.read_to_end(&mut all)?;
         let payload = PutPayload::from(all);
-        for _ in 1..ATTEMPTS {
+        let mut failure = None;
+        self.saves += 1;
+        for _ in 0..ATTEMPTS {
             match self.put(payload.clone()) {
-                Err(cause) if cause.kind() != ErrorKind::PermissionDenied => {
-                    self.find_own_version()?
-                }
-                done => return done,
+                Err(cause) if cause.kind() == ErrorKind::PermissionDenied => return Err(cause),
+                Err(cause) if !self.has_arrived()? => failure = Some(cause),
+                _ => return Ok(()),
             }
         }
-        self.put(payload)
+        // No other run has it, whatever the store said.
+        failure.map_or(Ok(()), |cause| Err(io::Error::other(cause)))
     }
 
     fn scratch_folder(&self) -> PathBuf {

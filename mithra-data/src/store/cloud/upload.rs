@@ -56,7 +56,8 @@ impl Upload {
         let parts = match &mut self.parts {
             Some(parts) => parts,
             none => none.insert(
-                self.object.request(|store, key| async move { store.put_multipart(&key).await })?,
+                self.object
+                    .repeated(|store, key| async move { store.put_multipart(&key).await })?,
             ),
         };
         self.object.request(|_, _| parts.put_part(take(&mut self.held).into()))
