@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times the example `group` against Polars and DuckDB, and under a budget of memory.
 
-It needs `benches/peers/setup.sh`, and 6 GB under `target`. Run nothing else meanwhile.
+It needs what .ci/run installs, `benches/peers/setup.sh`, and 6 GB under `target`. Run nothing else meanwhile.
 """
 
 import argparse
@@ -67,7 +67,7 @@ def main() -> None:
     parser.add_argument("only", nargs="?", choices=["peers", "memory"])
     parser.add_argument("--rounds", type=int, default=7, help="pairs for each row")
     flags = parser.parse_args()
-    group = build("--example=group", "--features=parquet")["group"]
+    group = build("--example=group", "--features=cloud,mpi,parquet")["group"]
     print(f"{processor()}, {CORES} cores.")
     for part in peers, memory:
         for row in part(group, flags.rounds) if flags.only in (None, part.__name__) else ():

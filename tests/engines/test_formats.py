@@ -61,7 +61,8 @@ class Formats(unittest.TestCase):
         frame.write_ipc(at("views.arrow"), compression="zstd")
         frame.cast({"station": pl.Categorical}).write_ipc(at("categories.feather"))
         write_arrow(coded, at("coded.arrow"), compression="lz4")
-        write_arrow(coded, at("stream.arrows"), pa.ipc.new_stream)
+        both = coded.set_column(1, "temperature", table["temperature"].dictionary_encode())
+        write_arrow(both, at("stream.arrows"), pa.ipc.new_stream)
         pq.write_table(coded, at("coded.parquet"), data_page_version="2.0", data_page_size=2000)
         for codec in "none", "snappy", "gzip", "brotli", "lz4":
             pq.write_table(table, at(f"{codec}.parquet"), compression=codec, use_dictionary=False)

@@ -61,6 +61,9 @@ fn every_way_of_running_writes_the_same_bytes() {
             group combine < shards | group reduce --output out.csv && cmp out.csv whole
             mv away $input
         done
+        (echo temperature,station; seq -f %.0f,a 90000) > short.csv
+        group plan short.csv t.csv short.csv {flags} --shards 2 | group map 2> /dev/null | group reduce > joined
+        {GROUP} short.csv t.csv short.csv | cmp - joined
         group plan t.csv {flags} --shards 2 > plan
         sed -i '$s/[.]/9/' t.csv
         tail -1 plan | group map 2>&1 > /dev/null | tail -1 || true"

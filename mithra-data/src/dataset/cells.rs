@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use mithra_core::source::Text;
+
 use crate::table::Decimals;
 use crate::text::trim;
 use crate::{Error, Result};
@@ -15,6 +17,9 @@ const EXACT: f64 = (1_u64 << 53) as f64;
 pub enum Cells {
     /// Where each cell starts and ends in some text. One that is empty is null.
     Text { text: Arc<String>, spans: Vec<[u32; 2]>, decimals: Decimals },
+    /// The place of each cell in a dictionary. An entry that is empty is null.
+    #[cfg_attr(not(feature = "parquet"), allow(dead_code))]
+    Coded(Arc<[Text]>, Vec<u32>),
     /// With whether each is null, unless none is.
     #[cfg_attr(not(feature = "parquet"), allow(dead_code))]
     Floats(Vec<f64>, Vec<bool>),
@@ -35,8 +40,16 @@ impl Cells {
     pub fn is_null(&self, row: usize) -> bool {
         match self {
             Self::Text { spans, .. } => spans[row][0] == spans[row][1],
+            Self::Coded(entries, keys) => entries[keys[row] as usize].is_empty(),
             Self::Floats(_, nulls) | Self::Integers(_, nulls) => nulls.get(row) == Some(&true),
         }
+    }
+
+    /// A cell's text, if a dictionary has that ready.
+    #[inline(always)]
+    pub fn coded_text(&self, row: usize) -> Option<Text> {
+        let Self::Coded(entries, keys) = self else { return None };
+        Some(entries[keys[row] as usize].clone())
     }
 
     /// A cell's number, if that is quick to tell. It is then what [`Value::float`] gives.
@@ -48,6 +61,7 @@ impl Cells {
                 let word = u64::from_le_bytes(*text.as_bytes().get(..end)?.last_chunk()?);
                 short_number(word, end - start, decimals.mark()?)
             }
+            Self::Coded(..) => None,
             _ if self.is_null(row) => None,
             Self::Floats(values, _) => Some(values[row]),
             Self::Integers(values, _) => Some(values[row] as f64),
@@ -60,6 +74,10 @@ impl Cells {
             Self::Text { text, spans, decimals } => match spans[row].map(|at| at as usize) {
                 [start, end] if start < end => Value::Text(&text[start..end], *decimals),
                 _ => Value::Null,
+            },
+            Self::Coded(entries, keys) => match entries[keys[row] as usize].as_str() {
+                "" => Value::Null,
+                text => Value::Text(text, Decimals::LikelyPoint),
             },
             Self::Floats(_, nulls) | Self::Integers(_, nulls) if nulls.get(row) == Some(&true) => {
                 Value::Null

@@ -1,10 +1,13 @@
 //! A row of a batch, to serde.
 
+use std::any::TypeId;
 use std::fmt::Display;
 use std::iter::once;
+use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::ops::Range;
 
+use mithra_core::source::Text;
 use serde::de::value::{Error as PlainError, StrDeserializer};
 use serde::de::{self, DeserializeOwned, DeserializeSeed, SeqAccess, Visitor};
 use serde::{Deserializer, forward_to_deserialize_any};
@@ -161,15 +164,35 @@ impl<'de> SeqAccess<'de> for &mut Row<'_> {
         &mut self,
         seed: S,
     ) -> Result<Option<S::Value>, Fault> {
-        match self.next() {
-            Some(cell) => Ok(Some(seed.deserialize(cell)?)),
-            None => Ok(None),
+        let Some(cell @ Cell { column: Column { cells, .. }, index }) = self.next() else {
+            return Ok(None);
+        };
+        let ready = directly::<S, Text>(|| cells.coded_text(index))
+            .or_else(|| directly::<S, Option<f64>>(|| cells.plain_float(index).map(Some)));
+        match ready {
+            Some(field) => Ok(Some(field)),
+            None => Ok(Some(seed.deserialize(cell)?)),
         }
     }
 
     fn size_hint(&self) -> Option<usize> {
         Some(self.columns.len() - self.taken)
     }
+}
+
+/// What `make` gives, if `S` asks for a plain `T`. Through serde, text would be put together anew, and
+/// an `Option` would cost a call.
+#[inline(always)]
+#[allow(unsafe_code, reason = "`Any` takes no type that may have a lifetime")]
+fn directly<'de, S: DeserializeSeed<'de>, T: DeserializeOwned + 'static>(
+    make: impl FnOnce() -> Option<T>,
+) -> Option<S::Value> {
+    if typeid::of::<S>() != TypeId::of::<PhantomData<T>>() {
+        return None;
+    }
+    let value = ManuallyDrop::new(make()?);
+    // SAFETY: `S` is `PhantomData<T>`, whose `Value` is `T`, and the first copy is not dropped.
+    Some(unsafe { std::mem::transmute_copy::<T, S::Value>(&value) })
 }
 
 macro_rules! methods {

@@ -1,6 +1,5 @@
 //! From Arrow's types to cells. What is neither a float nor an integer becomes the text that CSV has.
 
-use std::borrow::Cow;
 use std::fmt::{Display, Write};
 use std::sync::Arc;
 
@@ -9,15 +8,16 @@ use arrow_array::downcast_temporal_array;
 use arrow_array::types::*;
 use arrow_array::{Array, ArrayRef, GenericStringArray, OffsetSizeTrait, PrimitiveArray};
 use arrow_schema::DataType;
+use mithra_core::source::Text;
 
-use crate::dataset::cells::Cells;
+use crate::dataset::cells::{Cells, Value};
 use crate::table::Decimals;
 use crate::{Error, Result};
 
 /// Converts one column's batches.
 #[derive(Default)]
 pub struct Converter {
-    /// The last dictionary, which the next batch most likely has too.
+    /// The last dictionary and its [`entries`], which the next batch most likely has too.
     dictionary: Option<(ArrayRef, Cells)>,
 }
 
@@ -34,32 +34,57 @@ impl Converter {
             |(known, _): &(ArrayRef, _)| known.to_data().ptr_eq(&coded.values().to_data());
         let entry = match self.dictionary.take().filter(is_known) {
             Some(known) => known,
-            None => (coded.values().clone(), Self::default().cells(coded.values(), name)?),
+            None => (coded.values().clone(), entries(Self::default().cells(coded.values(), name)?)),
         };
         // Parquet's are of this type. The key of a null may be any number.
-        let keys: Cow<'_, [i32]> = match coded.keys().as_primitive_opt::<Int32Type>() {
-            Some(keys) if keys.null_count() == 0 => keys.values()[..].into(),
-            _ => coded.normalized_keys().into_iter().map(|key| key as i32).collect(),
-        };
-        let mut nulls = nulls(coded.keys());
-        let mut with_nulls = |own: &[bool]| {
-            if !own.is_empty() {
-                nulls.resize(keys.len(), false);
-                nulls.iter_mut().zip(&*keys).for_each(|(null, &key)| *null |= own[key as usize]);
+        let mut keys: Vec<u32> = match coded.keys().as_primitive_opt::<Int32Type>() {
+            Some(keys) if keys.null_count() == 0 => {
+                keys.values().iter().map(|&key| key as u32).collect()
             }
-            std::mem::take(&mut nulls)
+            _ => coded.normalized_keys().into_iter().map(|key| key as u32).collect(),
         };
+        let null_keys = keys.iter_mut().zip(nulls(coded.keys())).filter(|(_, is_null)| *is_null);
+        null_keys.for_each(|(key, _)| *key = coded.values().len() as u32);
         Ok(match &self.dictionary.insert(entry).1 {
-            Cells::Text { text, spans, .. } => {
-                texts(text.clone(), picked(spans, &keys), &with_nulls(&[]))
+            Cells::Floats(values, nulls) => {
+                Cells::Floats(picked(values, &keys), picked(nulls, &keys))
             }
-            Cells::Floats(values, own) => Cells::Floats(picked(values, &keys), with_nulls(own)),
-            Cells::Integers(values, own) => Cells::Integers(picked(values, &keys), with_nulls(own)),
+            Cells::Integers(values, nulls) => {
+                Cells::Integers(picked(values, &keys), picked(nulls, &keys))
+            }
+            Cells::Coded(entries, _) => Cells::Coded(entries.clone(), keys),
+            Cells::Text { .. } => unreachable!("a dictionary's text is coded"),
         })
     }
 }
 
-fn picked<T: Copy>(values: &[T], keys: &[i32]) -> Vec<T> {
+/// A dictionary's values, and a null after them.
+fn entries(values: Cells) -> Cells {
+    fn with_null<T: Default>(
+        mut values: Vec<T>,
+        mut nulls: Vec<bool>,
+        cells: fn(Vec<T>, Vec<bool>) -> Cells,
+    ) -> Cells {
+        nulls.resize(values.len(), false);
+        values.push(T::default());
+        nulls.push(true);
+        cells(values, nulls)
+    }
+    let texts = |len: usize| {
+        let text = |row| {
+            if let Value::Text(text, _) = values.get(row) { text.into() } else { Text::default() }
+        };
+        Cells::Coded((0..len).map(text).chain([Text::default()]).collect(), Vec::new())
+    };
+    match values {
+        Cells::Text { ref spans, .. } => texts(spans.len()),
+        Cells::Coded(_, ref keys) => texts(keys.len()),
+        Cells::Floats(values, nulls) => with_null(values, nulls, Cells::Floats),
+        Cells::Integers(values, nulls) => with_null(values, nulls, Cells::Integers),
+    }
+}
+
+fn picked<T: Copy>(values: &[T], keys: &[u32]) -> Vec<T> {
     keys.iter().map(|&key| values[key as usize]).collect()
 }
 

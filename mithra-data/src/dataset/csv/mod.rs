@@ -137,6 +137,10 @@ impl Form for Csv {
         let marks =
             &self.marks[self.mark_before(rows.start)..=self.mark_before(rows.end.max(rows.start))];
         let spaced = marks.iter().step_by(marks.len().div_ceil(PLANNED_MARKS));
-        spaced.filter(|mark| mark.row > 0 && !rows.is_empty()).copied().collect()
+        // The position of the last, which is at the file's end, would be the next file's.
+        spaced
+            .filter(|mark| (1..self.rows).contains(&mark.row) && !rows.is_empty())
+            .copied()
+            .collect()
     }
 }
