@@ -52,7 +52,12 @@ def memory(group: str, rounds: int) -> Iterator[str]:
     cases: list[tuple[str, list[object], str, list[object]]] = [
         ("10⁷ keys in 256 MB", [many, budget], "No budget", [many]),
         ("Ten times the rows, 400 keys", [few] * 10, "One time", [few]),
-        ("Ten times the rows, 10⁷ keys in 256 MB", [*[many] * 10, budget], "One time", [many, budget]),
+        (
+            "Ten times the rows, 10⁷ keys in 256 MB",
+            [*[many] * 10, budget],
+            "One time",
+            [many, budget],
+        ),
     ]
     for work, flags, against, others in cases:
         runs = [[peak(*command(group, *f)) for f in (flags, others)] for _ in range(rounds)]

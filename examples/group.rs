@@ -30,7 +30,9 @@ fn main() -> std::process::ExitCode {
     let program = Program::new("group", |flags: &Grouping| {
         let table = flags.files.dataset()?.with_decimal(flags.decimal);
         let rows = table.select::<(Text, Option<f64>)>([&flags.by, &flags.value])?;
-        Ok(Job::over(rows).aggregate(ByKey(IfSome(Describe)).spilling_within(flags.memory.bytes())))
+        // A spreadsheet's empty rows make no group.
+        let filled = Job::over(rows).filter(|(key, value)| value.is_some() || !key.is_empty());
+        Ok(filled.aggregate(ByKey(IfSome(Describe)).spilling_within(flags.memory.bytes())))
     });
     cli::main_resumable(&program, "rows", |groups, output: OutputFlag, _| {
         let Grouping { files, by, .. } = &groups.parameters;

@@ -190,6 +190,7 @@ fn bad_file_names_its_line_and_column() {
         ("c,oops\n", "t.csv: line 200002, column \"x\": the cell is \"oops\"; it must be a number"),
         ("c,1.2.3\n", "the cell is \"1.2.3\""),
         ("c,1e999\n", "the cell is \"1e999\""),
+        ("TOTAL,\n", "line 200002 is a total of the rows above it"),
         ("c\n", "line 200002: the number of cells is 1; it must be 2"),
         ("c,1,5\n", "line 200002: the number of cells is 3; it must be 2"),
         ("\"c,1\nd,2\n", "line 200002 opens a quote that is not closed"),
@@ -201,6 +202,7 @@ fn bad_file_names_its_line_and_column() {
     ] {
         assert_refused(pairs(format!("name,x\n{body}{rest}")), message);
     }
+    assert_eq!(pairs("name,x\nthe,9\ntop,4\ntotal,2\n").unwrap().len(), 3);
     let packed = gzip(format!("name,x\n{body}"));
     for (bytes, message) in [
         (&b"name,y\na,1\n"[..], "t.csv: it has no column \"x\"; its columns are \"name\", \"y\""),
@@ -209,6 +211,7 @@ fn bad_file_names_its_line_and_column() {
             b"name;x\na;950\nb;1.180\n",
             "line 3, column \"x\": the cell is \"1.180\"; that is ambiguous",
         ),
+        (b"name,x\na,1\nb,2.5\nTotal,3.5\n,\n", "line 4 is a total of the rows above it"),
         (b"", "the file is empty"),
         (b"PK\x03\x04", "a zip archive"),
         (&packed[..packed.len() - 3], "it is truncated"),

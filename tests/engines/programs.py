@@ -58,6 +58,8 @@ def assert_private_network():
 def wait_for(ready, what, seconds=120):
     deadline = time.monotonic() + seconds
     while not (found := ready()):
-        assert time.monotonic() < deadline, f"it waited in vain for {what() if callable(what) else what}"
+        assert time.monotonic() < deadline, (
+            f"it waited in vain for {what() if callable(what) else what}"
+        )
         time.sleep(0.05)
     return found

@@ -36,7 +36,9 @@ def serving(command, environment, folder, is_ready):
                 with suppress(Exception):
                     is_ready()
                     break
-                assert server.poll() is None and time.monotonic() < deadline, Path(log.name).read_text()
+                assert server.poll() is None and time.monotonic() < deadline, Path(
+                    log.name
+                ).read_text()
                 time.sleep(0.2)
             yield
         finally:
@@ -51,7 +53,13 @@ class Amazon:
         self.client = Minio(f"{host}:{port}", USER, SECRET, secure=False, region="us-east-1")
 
     def serve(self, folder):
-        command = [SERVERS / "minio", "server", "--address", f"{self.host}:{self.port}", f"{folder}/data"]
+        command = [
+            SERVERS / "minio",
+            "server",
+            "--address",
+            f"{self.host}:{self.port}",
+            f"{folder}/data",
+        ]
         quiet = {f"MINIO_{name}": "off" for name in ("UPDATE", "BROWSER", "CALLHOME_ENABLE")}
         keys = {"MINIO_ROOT_USER": USER, "MINIO_ROOT_PASSWORD": SECRET}
         return serving(command, quiet | keys, folder, lambda: self.client.make_bucket(BUCKET))
@@ -74,7 +82,9 @@ class Azure:
     scheme, port = "az", 10000
 
     def __init__(self):
-        self.client = ContainerClient.from_connection_string(self.connection(), BUCKET, retry_total=0)
+        self.client = ContainerClient.from_connection_string(
+            self.connection(), BUCKET, retry_total=0
+        )
 
     def connection(self, port=None, secret=SECRET):
         key = base64.b64encode(secret.encode()).decode()
@@ -83,7 +93,12 @@ class Azure:
 
     def serve(self, folder):
         command = [SERVERS / "azurite-blob", "--blobHost=127.0.0.1", f"--blobPort={self.port}"]
-        command += ["--inMemoryPersistence", "--disableTelemetry", "--skipApiVersionCheck", "--silent"]
+        command += [
+            "--inMemoryPersistence",
+            "--disableTelemetry",
+            "--skipApiVersionCheck",
+            "--silent",
+        ]
         accounts = {"AZURITE_ACCOUNTS": f"{USER}:{AZURE_KEY}"}
         return serving(command, accounts, folder, self.client.create_container)
 

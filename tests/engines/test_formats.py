@@ -25,7 +25,9 @@ def stations(count):
     names += [f"s{n}" for n in range(300)]
     return pa.table(
         {
-            "nested": [{"a": [n, n], "b": "text that is long enough for a buffer"} for n in range(count)],
+            "nested": [
+                {"a": [n, n], "b": "text that is long enough for a buffer"} for n in range(count)
+            ],
             "temperature": [rng.gauss(0, 9) if rng.random() > 0.1 else None for _ in range(count)],
             "station": rng.choices(names, k=count),
         }
@@ -80,7 +82,9 @@ class Formats(unittest.TestCase):
         self.assertEqual([row[0] for row in rows], sorted(values))
         for key, count, least, mean, most in rows:
             own = values[key]
-            self.assertEqual((int(count), float(least), float(most)), (len(own), min(own), max(own)))
+            self.assertEqual(
+                (int(count), float(least), float(most)), (len(own), min(own), max(own))
+            )
             self.assertAlmostEqual(float(mean), math.fsum(own) / len(own), delta=1e-13)
         for path in sorted(self.folder.iterdir()):
             with self.subTest(path.name):
@@ -123,7 +127,9 @@ class Formats(unittest.TestCase):
             lambda: pq.write_table(table.drop(["nested"]), path, write_page_checksum=True),
             lambda: write_arrow(table, path),
             lambda: write_arrow(table, path, pa.ipc.new_stream),
-            lambda: path.write_bytes(zstd(pl.from_arrow(table).drop("nested").write_csv().encode())),
+            lambda: path.write_bytes(
+                zstd(pl.from_arrow(table).drop("nested").write_csv().encode())
+            ),
         ):
             write()
             whole = path.read_bytes()

@@ -169,7 +169,11 @@ class OnStore:
             ([self.at("t.*"), "--output", self.at("t.csv")], self.settings(), "it is an input"),
             ([f"{root}{USER}:{SECRET}@{BUCKET}/t.csv"], self.settings(), "no password or token"),
             ([self.at(f"t.csv?sig={SECRET}")], self.settings(), "no password or token"),
-            ([self.at("t.csv"), "--checkpoint", self.at(f"c?sig={SECRET}")], self.settings(), "token"),
+            (
+                [self.at("t.csv"), "--checkpoint", self.at(f"c?sig={SECRET}")],
+                self.settings(),
+                "token",
+            ),
         ]:
             done = attempt(*GROUP, *flags, env=settings)
             self.assertEqual((done.returncode, done.stdout), (1, ""), done.stderr)
@@ -182,7 +186,9 @@ class OnMinio(OnStore, unittest.TestCase):
 
     def test_listing_of_several_pages_is_followed_in_order(self):
         rng = random.Random(0)
-        parts = {f"many/{n:04}.csv": f"station,temperature\na,{rng.gauss(0, 9)}\n" for n in range(1003)}
+        parts = {
+            f"many/{n:04}.csv": f"station,temperature\na,{rng.gauss(0, 9)}\n" for n in range(1003)
+        }
         with ThreadPoolExecutor(8) as pool:
             list(pool.map(self.store.put, parts, map(str.encode, parts.values())))
         (self.folder / "many.csv").write_text("".join(parts.values()))
@@ -194,7 +200,9 @@ class OnMinio(OnStore, unittest.TestCase):
         home = Path(self.enterContext(tempfile.TemporaryDirectory()))
         (home / ".aws").mkdir()
         endpoint = f"endpoint_url = http://127.0.0.1:{self.store.port}"
-        (home / ".aws/config").write_text(f"[profile lab]\n{endpoint}\n[profile sso]\n{endpoint}\nsso_session = x\n")
+        (home / ".aws/config").write_text(
+            f"[profile lab]\n{endpoint}\n[profile sso]\n{endpoint}\nsso_session = x\n"
+        )
         keys = f"[lab]\naws_access_key_id = {USER}\naws_secret_access_key = {SECRET}\n"
         (home / ".aws/credentials").write_text(keys)
         # If a profile were passed over, this is where the machine's role would be asked for.
@@ -202,7 +210,9 @@ class OnMinio(OnStore, unittest.TestCase):
         command = (*GROUP, self.at("t.parquet"))
         self.assertEqual(run(*command, env=settings | {"AWS_PROFILE": "lab"}), self.expected)
         for profile, message in ("sso", "export-credentials"), ("none", "no AWS profile"):
-            self.assertIn(message, attempt(*command, env=settings | {"AWS_PROFILE": profile}).stderr)
+            self.assertIn(
+                message, attempt(*command, env=settings | {"AWS_PROFILE": profile}).stderr
+            )
 
 
 class OnAzurite(OnStore, unittest.TestCase):

@@ -5,6 +5,7 @@ mod header;
 mod reader;
 mod scan;
 mod split;
+mod totals;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -58,7 +59,10 @@ impl Csv {
         let (header, first) = Header::find(&*text, wanted, decimal)?;
         let mut csv = Self { text, header, marks: vec![first], rows: 0 };
         match count {
-            Count::On(threads) => (csv.marks, csv.rows) = csv.count(first, threads)?,
+            Count::On(threads) => {
+                (csv.marks, csv.rows) = csv.count(first, threads)?;
+                csv.check_last_row()?;
+            }
             Count::Planned(rows, marks) => {
                 (csv.marks, csv.rows) = ([vec![first], marks].concat(), rows)
             }
