@@ -19,7 +19,7 @@ struct Grouping {
     /// The column of numbers
     #[arg(long, value_name = "COLUMN")]
     value: String,
-    /// The decimal mark in CSV [default: found by itself]
+    /// The decimal mark of numbers in text [default: found by itself]
     #[arg(long, value_name = "point|comma")]
     decimal: Option<Decimal>,
     #[command(flatten)]

@@ -95,7 +95,7 @@ proptest! {
     #[test]
     fn any_bytes_are_read_or_refused_alike_from_any_row(body in "[a1,\"\n\r #]{0,200}", first in 0..9_u64) {
         if let Ok(records) = memory(format!("name,x\n{body}")).select::<(String, String)>(["name", "x"])
-            && let Ok(rows) = all(&records)
+            && let Ok(rows) = all(&records).inspect_err(|error| assert!(!error.to_string().contains("fewer rows")))
         {
             let (first, end) = (first.min(records.extent()), records.extent());
             let later = records.read(first..end).map(|(_, row)| row.unwrap());
@@ -161,6 +161,8 @@ fn one_table_has_the_same_bits_however_it_is_compressed_and_cut() {
         }
     }
     assert!(Dataset::open([at("*.tsv")]).unwrap_err().to_string().contains("no file matches it"));
+    fs::create_dir(at("parts/_delta_log")).unwrap();
+    assert!(Dataset::open([at("parts")]).unwrap_err().to_string().contains("may be outdated"));
 }
 
 #[test]
@@ -184,6 +186,14 @@ fn file_as_people_save_it_reads_like_a_clean_one() {
 }
 
 #[test]
+fn lines_that_are_no_rows_are_not_counted_though_their_delimiters_make_up_for_each_other() {
+    for lines in ["# title\n# a, b, c\nb,2\n", " \nb,2,\n"] {
+        let found = pairs(format!("name,x\na,1\n{lines}")).unwrap();
+        assert_eq!(found, [("a".into(), Some(1.0)), ("b".into(), Some(2.0))]);
+    }
+}
+
+#[test]
 fn bad_file_names_its_line_and_column() {
     let body = "\"a\nb\",1\r\n".repeat(100_000);
     for (rest, message) in [
@@ -193,6 +203,7 @@ fn bad_file_names_its_line_and_column() {
         ("TOTAL,\n", "line 200002 is a total of the rows above it"),
         ("c\n", "line 200002: the number of cells is 1; it must be 2"),
         ("c,1,5\n", "line 200002: the number of cells is 3; it must be 2"),
+        ("#1001,1,5\n", "line 200002: the number of cells is 3; it must be 2"),
         ("\"c,1\nd,2\n", "line 200002 opens a quote that is not closed"),
         ("\"c,1\n\"d\",2\n", "line 200002 opens a quote that is not closed"),
         (
@@ -212,6 +223,7 @@ fn bad_file_names_its_line_and_column() {
             "line 3, column \"x\": the cell is \"1.180\"; that is ambiguous",
         ),
         (b"name,x\na,1\nb,2.5\nTotal,3.5\n,\n", "line 4 is a total of the rows above it"),
+        (b"name,x\na,1.250\nb,\"1,5\"\n", "the cell is \"1.250\"; that is ambiguous"),
         (b"", "the file is empty"),
         (b"PK\x03\x04", "a zip archive"),
         (&packed[..packed.len() - 3], "it is truncated"),

@@ -105,6 +105,16 @@ class Formats(unittest.TestCase):
             pq.write_table(pa.table({"station": key, "temperature": value}), path)
             self.assertEqual(run(*GROUP, path).splitlines()[1], f"{text},1,1.18,1.18,1.18")
 
+    def test_decimal_mark_holds_for_numbers_that_are_stored_as_text(self):
+        path, exact = self.folder / "t.parquet", pa.array([decimal.Decimal("1.250")] * 2)
+        table = pa.table({"station": ["a", "a"], "temperature": ["1,5", "1.250"], "exact": exact})
+        for coded in True, False:
+            pq.write_table(table, path, use_dictionary=coded)
+            self.assertIn("a,2,1.5,625.75,1250.0", run(*GROUP, path, "--decimal=comma"))
+        self.assertIn("a,2,1.25,", run(*GROUP, path, "--decimal=comma", "--value=exact"))
+        fit = (EXAMPLES / "kmeans", path, "--k=1", "--decimal=comma")
+        self.assert_refused("store its columns as numbers", *fit)
+
     def test_results_are_parquet_and_zstd_that_others_read(self):
         path, out = self.folder / "t.csv", self.folder / "out.parquet"
         path.write_text("station,temperature\n=a,1\nb,\n=a,2.5\n")

@@ -19,7 +19,7 @@ pub enum Cells {
     Text { text: Arc<String>, spans: Vec<[u32; 2]>, decimals: Decimals },
     /// The place of each cell in a dictionary. An entry that is empty is null.
     #[cfg_attr(not(feature = "parquet"), allow(dead_code))]
-    Coded(Arc<[Text]>, Vec<u32>),
+    Coded(Arc<[Text]>, Vec<u32>, Decimals),
     /// With whether each is null, unless none is.
     #[cfg_attr(not(feature = "parquet"), allow(dead_code))]
     Floats(Vec<f64>, Vec<bool>),
@@ -40,7 +40,7 @@ impl Cells {
     pub fn is_null(&self, row: usize) -> bool {
         match self {
             Self::Text { spans, .. } => spans[row][0] == spans[row][1],
-            Self::Coded(entries, keys) => entries[keys[row] as usize].is_empty(),
+            Self::Coded(entries, keys, _) => entries[keys[row] as usize].is_empty(),
             Self::Floats(_, nulls) | Self::Integers(_, nulls) => nulls.get(row) == Some(&true),
         }
     }
@@ -48,7 +48,7 @@ impl Cells {
     /// A cell's text, if a dictionary has that ready.
     #[inline(always)]
     pub fn coded_text(&self, row: usize) -> Option<Text> {
-        let Self::Coded(entries, keys) = self else { return None };
+        let Self::Coded(entries, keys, _) = self else { return None };
         Some(entries[keys[row] as usize].clone())
     }
 
@@ -75,9 +75,9 @@ impl Cells {
                 [start, end] if start < end => Value::Text(&text[start..end], *decimals),
                 _ => Value::Null,
             },
-            Self::Coded(entries, keys) => match entries[keys[row] as usize].as_str() {
+            Self::Coded(entries, keys, decimals) => match entries[keys[row] as usize].as_str() {
                 "" => Value::Null,
-                text => Value::Text(text, Decimals::LikelyPoint),
+                text => Value::Text(text, *decimals),
             },
             Self::Floats(_, nulls) | Self::Integers(_, nulls) if nulls.get(row) == Some(&true) => {
                 Value::Null

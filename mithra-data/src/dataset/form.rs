@@ -63,9 +63,9 @@ pub fn open(
 ) -> Result<Arc<dyn Form>> {
     match store::kind_of(&*stored).map_err(Error::unreadable)? {
         #[cfg(feature = "parquet")]
-        Some(kind @ Foreign::Table("Parquet" | "Arrow")) => {
-            Ok(Arc::new(super::arrow::Columnar::open(stored, kind, Some(wanted))?))
-        }
+        Some(kind @ Foreign::Table("Parquet" | "Arrow")) => Ok(Arc::new(
+            super::arrow::Columnar::open(stored, kind, Some(wanted))?.with_decimal(decimal),
+        )),
         Some(kind @ Foreign::Table(_)) => Err(Error::form(format!("it is {kind}"))),
         _ => Ok(Arc::new(Csv::open(stored, wanted, decimal, count)?)),
     }

@@ -109,7 +109,8 @@ impl Dataset {
         Self { origin: Origin::Absent, decimal: None }
     }
 
-    /// Sets the decimal mark of numbers such as `1.180`, for a CSV file whose first rows do not show it.
+    /// Sets the decimal mark of numbers such as `1.180`, for CSV whose first rows do not show it,
+    /// and for columns of text in Parquet and Arrow.
     #[must_use]
     pub fn with_decimal(self, decimal: impl Into<Option<Decimal>>) -> Self {
         Self { decimal: decimal.into(), ..self }

@@ -57,7 +57,8 @@ impl Selection {
             }
             #[cfg(feature = "parquet")]
             Origin::Batches(batches) => {
-                let form = super::arrow::Columnar::in_memory(batches, &all.names)?;
+                let form = super::arrow::Columnar::in_memory(batches, &all.names)?
+                    .with_decimal(dataset.decimal);
                 all.append(Path::new("Arrow's batches"), Arc::new(form), None);
             }
             Origin::Excerpt(excerpt) => {

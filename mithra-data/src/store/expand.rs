@@ -47,6 +47,17 @@ pub fn is_hidden(path: &Path) -> bool {
     path.file_name().is_some_and(|name| matches!(name.as_encoded_bytes(), [b'.' | b'_', ..]))
 }
 
+/// The log of a Delta or Hudi table says which of the files in its folder still count.
+pub fn check_not_logged(below: &Path) -> io::Result<()> {
+    match below.iter().find(|&part| part == "_delta_log" || part == ".hoodie") {
+        None => Ok(()),
+        Some(log) => Err(io::Error::other(format!(
+            "it has a table's {}, so some of its files may be outdated; export the table, or name the files",
+            log.display()
+        ))),
+    }
+}
+
 fn add(path: PathBuf, files: &mut Vec<PathBuf>) -> io::Result<()> {
     if !path.is_dir() {
         files.push(path);
@@ -54,6 +65,7 @@ fn add(path: PathBuf, files: &mut Vec<PathBuf>) -> io::Result<()> {
     }
     for entry in path.read_dir()? {
         let entry = entry?.path();
+        check_not_logged(entry.strip_prefix(&path).unwrap_or(&entry))?;
         // A link to a folder may lead back up.
         if entry.is_symlink()
             && entry.is_dir()

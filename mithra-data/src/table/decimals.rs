@@ -2,16 +2,26 @@
 
 use super::cells::{Numbered, column};
 use crate::text::number::{self, Reading};
-use crate::{Cure, Error, Result};
+use crate::{Cure, Decimal, Error, Result};
 
 /// What a point and a comma mean in a number that could be read in two ways.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub enum Decimals {
     Point,
     Comma,
     /// No number shows it, but the file is of a kind whose thousands are not grouped by points.
+    #[default]
     LikelyPoint,
     Unknown,
+}
+
+impl From<Decimal> for Decimals {
+    fn from(decimal: Decimal) -> Self {
+        match decimal {
+            Decimal::Point => Self::Point,
+            Decimal::Comma => Self::Comma,
+        }
+    }
 }
 
 impl Decimals {
@@ -30,7 +40,13 @@ impl Decimals {
             }
             (either, mixed) = (either || own_either, mixed || own_either && bare);
         }
+        let has_point = |&i: &usize| {
+            let mut readings = column(rows, i).filter_map(number::read);
+            readings.any(|reading| matches!(reading, Reading::Either { mark: '.', .. }))
+        };
         match (point, comma, delimiter) {
+            // Between commas, one stray `"1,5"` must not make thousands of every `1.250`.
+            (false, true, Some(b',')) if numeric.iter().any(has_point) => Self::Unknown,
             (true, false, _) => Self::Point,
             (false, true, _) => Self::Comma,
             (_, _, Some(b',')) => Self::LikelyPoint,

@@ -31,6 +31,10 @@ fn open(
         head += &block?;
     }
     let layout = match blocks.is_columnar {
+        true if options.decimal == Some(Decimal::Comma) => {
+            let rule = "a table in Parquet or Arrow is read with points; store its columns as numbers, and give no mark";
+            return Err(crate::Error::invalid("the decimal mark", "a comma", rule));
+        }
         true => Layout::of(&head, &options.clone().with_header(true).with_decimal(Decimal::Point)),
         false => Layout::of(&head, options),
     };

@@ -127,8 +127,7 @@ impl Layout {
             |rows: &[_]| Decimals::of(rows, &columns.numeric, (width > 1).then_some(delimiter));
         let is_data = |(line, row): &Numbered| *line >= first_line && !is_marked(row, delimiter);
         let decimals = match (options.decimal, shown(&sample)) {
-            (Some(Decimal::Point), _) => Decimals::Point,
-            (Some(Decimal::Comma), _) => Decimals::Comma,
+            (Some(given), _) => given.into(),
             (_, Decimals::Unknown) => shown(&Vec::from_iter(rows(text, delimiter).filter(is_data))),
             (_, known) => known,
         };

@@ -52,9 +52,18 @@ impl Converter {
             Cells::Integers(values, nulls) => {
                 Cells::Integers(picked(values, &keys), picked(nulls, &keys))
             }
-            Cells::Coded(entries, _) => Cells::Coded(entries.clone(), keys),
+            Cells::Coded(entries, _, decimals) => Cells::Coded(entries.clone(), keys, *decimals),
             Cells::Text { .. } => unreachable!("a dictionary's text is coded"),
         })
+    }
+}
+
+/// Whether a column's text is the file's own, and so may have a decimal comma.
+pub fn is_text(kind: &DataType) -> bool {
+    use DataType::*;
+    match kind {
+        Dictionary(_, values) => is_text(values),
+        _ => matches!(kind, Utf8 | LargeUtf8 | Utf8View | Binary | LargeBinary | BinaryView),
     }
 }
 
@@ -74,11 +83,15 @@ fn entries(values: Cells) -> Cells {
         let text = |row| {
             if let Value::Text(text, _) = values.get(row) { text.into() } else { Text::default() }
         };
-        Cells::Coded((0..len).map(text).chain([Text::default()]).collect(), Vec::new())
+        Cells::Coded(
+            (0..len).map(text).chain([Text::default()]).collect(),
+            Vec::new(),
+            Decimals::LikelyPoint,
+        )
     };
     match values {
         Cells::Text { ref spans, .. } => texts(spans.len()),
-        Cells::Coded(_, ref keys) => texts(keys.len()),
+        Cells::Coded(_, ref keys, _) => texts(keys.len()),
         Cells::Floats(values, nulls) => with_null(values, nulls, Cells::Floats),
         Cells::Integers(values, nulls) => with_null(values, nulls, Cells::Integers),
     }

@@ -17,8 +17,9 @@ use mithra_core::plumbing::{Blob, Foreign};
 use super::cells::Cells;
 use super::form::{Form, Reader, ended_early};
 use super::names;
-use crate::{Error, Result};
-use convert::Converter;
+use crate::table::Decimals;
+use crate::{Decimal, Error, Result};
+use convert::{Converter, is_text};
 pub use text::as_csv;
 
 /// The rows that are converted at a time.
@@ -37,6 +38,8 @@ pub struct Columnar {
     blocks: Arc<dyn Blocks>,
     /// The first row of each, and the end of the last.
     starts: Vec<u64>,
+    /// Those of numbers that are stored as text.
+    decimals: Decimals,
 }
 
 impl Columnar {
@@ -66,7 +69,12 @@ impl Columnar {
         Ok(Self {
             blocks: Arc::new(blocks),
             starts: starts.into_iter().map(|row| row as u64).collect(),
+            decimals: Decimals::default(),
         })
+    }
+
+    pub fn with_decimal(self, decimal: Option<Decimal>) -> Self {
+        Self { decimals: decimal.map_or(self.decimals, Decimals::from), ..self }
     }
 
     fn block_at(&self, row: u64) -> usize {
@@ -158,7 +166,13 @@ impl Reader for BatchReader {
         self.columns.clear();
         for (i, converter) in self.converters.iter_mut().enumerate() {
             let name = batch.schema_ref().field(i).name();
-            self.columns.push(converter.cells(batch.column(i), name)?);
+            let mut cells = converter.cells(batch.column(i), name)?;
+            if let Cells::Text { decimals, .. } | Cells::Coded(.., decimals) = &mut cells
+                && is_text(batch.column(i).data_type())
+            {
+                *decimals = self.batches.file.decimals;
+            }
+            self.columns.push(cells);
         }
         self.rows = self.rows.end..self.batches.row;
         Ok(())

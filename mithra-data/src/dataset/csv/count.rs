@@ -9,6 +9,7 @@ use std::collections::HashMap;
 
 use mithra_core::plumbing::cut;
 
+use super::scan::is_even;
 use super::split::Split;
 use super::{Csv, Mark, whole_rows};
 use crate::Result;
@@ -63,7 +64,7 @@ impl Csv {
         let (header, least) = (&self.header, (BLOCK - from.byte % BLOCK) as usize);
         let mut found = whole_rows((&*self.text, header.delimiter), from, least, bytes)?;
         // Otherwise some line may be no row.
-        let is_plain = found.delimiters == found.rows * (header.width as u64 - 1)
+        let is_plain = is_even(bytes, header.delimiter, header.width - 1)
             && (header.width == 1 || header.repeats[0].find(bytes).is_none());
         if !is_plain {
             let mut split = Split::default();

@@ -62,10 +62,8 @@ impl Header {
         let below = Records::new(&head, None, delimiter).flatten().filter(|(own, _)| *own > line);
         let (sample, delimiter) =
             (Vec::from_iter(below.take(SAMPLED_ROWS)), (cells.len() > 1).then_some(delimiter));
-        let decimals = |place: usize| match (decimal, Decimals::of(&sample, &[place], delimiter)) {
-            (Some(Decimal::Point), _) => Decimals::Point,
-            (Some(Decimal::Comma), _) => Decimals::Comma,
-            (None, shown) => shown,
+        let decimals = |place: usize| {
+            decimal.map_or_else(|| Decimals::of(&sample, &[place], delimiter), Decimals::from)
         };
 
         let mut starts = memchr::memchr2_iter(b'\n', b'\r', &stored)
@@ -85,7 +83,8 @@ impl Header {
             width,
             columns: places.into_iter().map(|place| (place, decimals(place))).collect(),
             is_padded: names.any(|name| name.starts_with(b" ") || name.ends_with(b" ")),
-            repeats: [own, decoded(own).as_bytes()].map(|line| Finder::new(line).into_owned()),
+            repeats: [own, decoded(own).as_bytes()]
+                .map(|line| Finder::new(line.trim_ascii()).into_owned()),
         };
         Ok((header, first))
     }

@@ -100,7 +100,6 @@ pub struct Census {
     /// Those that are not empty.
     pub rows: u64,
     pub lines: u64,
-    pub delimiters: u64,
     /// Whether a line ends within quotes.
     pub has_long_cell: bool,
 }
@@ -118,7 +117,6 @@ pub fn census(bytes: &[u8], delimiter: Option<u8>, least: usize) -> Result<Censu
         }
         all.rows += count(word.breaks & !(word.breaks << 1 | after_break));
         all.lines += count(word.lines);
-        all.delimiters += count(word.delimiters);
         all.has_long_cell |= word.lines & !word.breaks & within != 0;
         after_break = word.breaks >> 63;
         match late {
@@ -128,6 +126,22 @@ pub fn census(bytes: &[u8], delimiter: Option<u8>, least: usize) -> Result<Censu
     }));
     let end = end.ok_or(ended_lines)?;
     Ok(Census { bytes: end + 1 + usize::from(bytes[end..].starts_with(b"\r\n")), ..all })
+}
+
+/// Whether each of some whole rows has just the `needed` delimiters, or is empty.
+pub fn is_even(bytes: &[u8], delimiter: Option<u8>, needed: usize) -> bool {
+    let (mut seen, mut due, mut after_break) = (0, 0, 1);
+    let uneven = dispatch!(Level::new(), simd => words(simd, (bytes, delimiter), #[inline(always)] |_, word| {
+        let (mut ends, mut wrong) = (word.breaks & !(word.breaks << 1 | after_break), 0);
+        while ends != 0 {
+            due += needed;
+            wrong |= due ^ (seen + (word.delimiters & (ends ^ (ends - 1))).count_ones() as usize);
+            ends &= ends - 1;
+        }
+        (seen, after_break) = (seen + word.delimiters.count_ones() as usize, word.breaks >> 63);
+        if wrong == 0 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    }));
+    uneven.is_none()
 }
 
 /// Lists the offsets of the delimiters, and those of the breaks.

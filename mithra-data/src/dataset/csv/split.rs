@@ -51,8 +51,11 @@ impl Split {
             let within = &ahead[..ahead.iter().take_while(|&&at| at < end).count()];
             first += within.len();
             let line = trim(&text[row.start as usize..end as usize]);
-            let is_comment = within.len() != needed && (line.is_empty() || line.starts_with('#'));
-            if is_comment || needed > 0 && line.as_bytes() == own.needle().trim_ascii() {
+            // A row may start with an order's number or a colour, as `#1001`.
+            let is_marked = line.starts_with('#')
+                && (within.is_empty() || line.trim_start_matches('#').starts_with(' '));
+            let is_comment = within.len() != needed && (line.is_empty() || is_marked);
+            if is_comment || needed > 0 && line.as_bytes() == own.needle() {
                 continue;
             }
             if fault.is_none() {

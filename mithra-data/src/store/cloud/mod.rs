@@ -15,7 +15,7 @@ use glob::Pattern;
 use mithra_core::plumbing::{Blob, digest_at};
 use object_store::{GetOptions, ObjectMeta};
 
-use super::expand::{MATCHING, WILDCARDS, is_hidden};
+use super::expand::{MATCHING, WILDCARDS, check_not_logged, is_hidden};
 use object::Object;
 pub use slot::slot;
 pub use upload::Upload;
@@ -100,6 +100,9 @@ fn list(object: &Object) -> io::Result<Vec<PathBuf>> {
         (Object::key(&key[..plain])?, Pattern::new(key).map_err(io::Error::other)?);
     let all: Vec<ObjectMeta> =
         object.repeated(|store, _| store.list(Some(&folder)).try_collect())?;
+    for below in all.iter().filter_map(|found| found.location.as_ref().strip_prefix(key)) {
+        check_not_logged(Path::new(below))?;
+    }
     let is_wanted = |found: &&ObjectMeta| {
         for (depth, path) in Path::new(found.location.as_ref()).ancestors().enumerate() {
             if pattern.matches_path_with(path, MATCHING) && (depth > 0 || plain < key.len()) {
