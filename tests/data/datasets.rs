@@ -55,7 +55,7 @@ fn awkward(count: usize) -> Vec<Pair> {
     let row = |n: usize| {
         let name =
             ["plain", "a,b\nc,d,1\ne", "\"\n\",\"", "é\r\n", "12\" pipe", "\n"][n * n % 11 % 6];
-        (format!("{name}{}", n % 50), (n % 7 > 0).then(|| (n as f64).sqrt()))
+        (format!("{name}{}", n % 50), (!n.is_multiple_of(7)).then(|| (n as f64).sqrt()))
     };
     (0..count).map(row).collect()
 }
