@@ -27,23 +27,23 @@ impl Object {
     pub fn at(address: &Path) -> io::Result<Self> {
         /// Each keeps its connections and its tokens.
         static CLIENTS: Mutex<BTreeMap<String, Client>> = Mutex::new(BTreeMap::new());
+        let text = address.to_string_lossy();
+        let (scheme, rest) = text.split_once("://").unwrap_or_default();
+        let connect = match scheme {
+            "s3" | "s3a" => credentials::amazon,
+            "az" | "abfs" | "abfss" => credentials::azure,
+            "gs" => credentials::google,
+            _ => return Err(unreachable_address(address)),
+        };
         if without_secrets(address).as_os_str() != address.as_os_str() {
             let reason = "an address may hold no password or token, as plans and messages show it; \
                           put that in the environment";
             return Err(io::Error::new(ErrorKind::InvalidInput, reason));
         }
-        let text = address.to_string_lossy();
-        let (scheme, rest) = text.split_once("://").unwrap_or_default();
         let (bucket, key) = rest.split_once('/').unwrap_or((rest, ""));
         let root = format!("{scheme}://{bucket}");
         let mut clients = CLIENTS.lock().unwrap_or_else(PoisonError::into_inner);
-        let client = match (clients.get(&root), scheme) {
-            (Some(client), _) => client.clone(),
-            (_, "s3" | "s3a") => credentials::amazon(&root)?,
-            (_, "az" | "abfs" | "abfss") => credentials::azure(&root)?,
-            (_, "gs") => credentials::google(&root)?,
-            _ => return Err(unreachable_address(address)),
-        };
+        let client = clients.get(&root).cloned().map_or_else(|| connect(&root), Ok)?;
         clients.insert(root.clone(), client.clone());
         Ok(Self { client, root, key: Self::key(key)? })
     }
