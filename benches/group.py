@@ -5,12 +5,23 @@ It needs what .ci/run installs, `benches/peers/setup.sh`, and 6 GB under `target
 """
 
 import argparse
-import statistics
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from harness import CORES, PEERS, ROOT, Timer, build, interleave, peak, processor, timer, wall
+from harness import (
+    CORES,
+    PEERS,
+    ROOT,
+    Timer,
+    build,
+    interleave,
+    peak,
+    processor,
+    spread,
+    timer,
+    wall,
+)
 
 ROWS = 20_000_000
 STATIONS = (PEERS / "venv" / "bin" / "python", ROOT / "benches" / "peers" / "stations.py")
@@ -61,9 +72,8 @@ def memory(group: str, rounds: int) -> Iterator[str]:
     ]
     for work, flags, against, others in cases:
         runs = [[peak(*command(group, *f)) for f in (flags, others)] for _ in range(rounds)]
-        ratios = sorted(ours[1] / theirs[1] for ours, theirs in runs)
         peaks = " and ".join(f"{max(run[side][0] for run in runs):,.0f}" for side in (0, 1))
-        ratio = f"{statistics.median(ratios):.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f})"
+        ratio = spread([ours[1] / theirs[1] for ours, theirs in runs])
         yield f"| {work} | {against} | {ratio} | {peaks} |"
 
 

@@ -65,12 +65,16 @@ def rounded(speed: float) -> str:
     return f"{speed:,.0f}" if speed >= 10 else f"{speed:.2g}"
 
 
+def spread(ratios: list[float]) -> str:
+    """Their median, with their range."""
+    return f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+
+
 def interleave(ours: Timer, peer: Timer, rounds: int) -> tuple[list[float], str]:
     """Each side's median seconds, and the peer's time over ours, with its range."""
     times = [(ours(), peer()) for _ in range(rounds)]
-    ratios = sorted(theirs / own for own, theirs in times)
     medians = [statistics.median(side) for side in zip(*times, strict=True)]
-    return medians, f"{statistics.median(ratios):.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f})"
+    return medians, spread([theirs / own for own, theirs in times])
 
 
 def compare(pair: Pair, rounds: int) -> str:

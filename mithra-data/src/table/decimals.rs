@@ -28,9 +28,11 @@ impl Decimals {
     /// What the `numeric` columns of some rows show. A single column shows no delimiter.
     pub fn of(rows: &[Numbered], numeric: &[usize], delimiter: Option<u8>) -> Self {
         let (mut point, mut comma, mut either, mut mixed) = (false, false, false, false);
+        let mut either_by_point = false;
         for &i in numeric {
             let (mut own_either, mut bare) = (false, false);
             for reading in column(rows, i).filter_map(number::read) {
+                either_by_point |= matches!(reading, Reading::Either { mark: '.', .. });
                 *match reading {
                     Reading::Plain(_, Some('.')) => &mut point,
                     Reading::Plain(_, Some(_)) => &mut comma,
@@ -40,13 +42,9 @@ impl Decimals {
             }
             (either, mixed) = (either || own_either, mixed || own_either && bare);
         }
-        let has_point = |&i: &usize| {
-            let mut readings = column(rows, i).filter_map(number::read);
-            readings.any(|reading| matches!(reading, Reading::Either { mark: '.', .. }))
-        };
         match (point, comma, delimiter) {
             // Between commas, one stray `"1,5"` must not make thousands of every `1.250`.
-            (false, true, Some(b',')) if numeric.iter().any(has_point) => Self::Unknown,
+            (false, true, Some(b',')) if either_by_point => Self::Unknown,
             (true, false, _) => Self::Point,
             (false, true, _) => Self::Comma,
             (_, _, Some(b',')) => Self::LikelyPoint,

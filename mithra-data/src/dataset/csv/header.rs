@@ -4,7 +4,7 @@ use csv::StringRecord;
 use memchr::memmem::Finder;
 use mithra_core::plumbing::Blob;
 
-use super::scan::line_ends;
+use super::scan::{line_end_offsets, line_ends};
 use super::{MOST_ROW_BYTES, Mark, whole_rows};
 use crate::dataset::names::{self, Names};
 use crate::table::Decimals;
@@ -66,10 +66,8 @@ impl Header {
             decimal.map_or_else(|| Decimals::of(&sample, &[place], delimiter), Decimals::from)
         };
 
-        let mut starts = memchr::memchr2_iter(b'\n', b'\r', &stored)
-            .filter(|&at| !stored[at..].starts_with(b"\r\n"));
         let byte = (line > 1)
-            .then(|| starts.nth(line as usize - 2))
+            .then(|| line_end_offsets(&stored).nth(line as usize - 2))
             .flatten()
             .map_or(start, |end| end + 1);
         let (at, mut own) = (Mark { row: 0, byte: byte as u64, line: line - 1 }, Vec::new());

@@ -169,8 +169,12 @@ pub fn separators(bytes: &[u8], delimiter: Option<u8>, [delimiters, breaks]: [&m
     }));
 }
 
+/// The offset of the last byte of each line's ending.
+pub fn line_end_offsets(bytes: &[u8]) -> impl Iterator<Item = usize> {
+    memchr::memchr2_iter(b'\n', b'\r', bytes).filter(|&at| !bytes[at..].starts_with(b"\r\n"))
+}
+
 /// The line endings in some text.
 pub fn line_ends(bytes: &[u8]) -> u64 {
-    let found = memchr::memchr2_iter(b'\n', b'\r', bytes);
-    found.filter(|&at| !bytes[at..].starts_with(b"\r\n")).count() as u64
+    line_end_offsets(bytes).count() as u64
 }
