@@ -5,6 +5,7 @@ use std::sync::{Condvar, Mutex};
 use std::time::Duration;
 
 use mithra::prelude::*;
+use mithra::source::Text;
 
 use crate::backends::{cpu, each_native};
 use crate::oracle::{assert_same, rough};
@@ -42,6 +43,18 @@ fn each_key_sees_its_values_in_order_under_any_law() {
             assert!(Job::over(&pairs).aggregate(ByKey(&push)).run(backend).unwrap() == lists);
         });
     }
+}
+
+#[test]
+fn text_keys_keep_their_values_as_a_table_outgrows_the_cache() {
+    // Keys are added all along, and some are too long to be held in place.
+    let name = |n: u64| format!("{0:1$}", key(n, 2 + n / 100), 1 + 30 * usize::from(n % 7 == 0));
+    let mut lists = BTreeMap::<String, Vec<u64>>::new();
+    (0..200_000).for_each(|n| lists.entry(name(n)).or_default().push(n));
+    let lists = Vec::from_iter(lists.into_iter().map(|(name, list)| (Text::from(name), list)));
+    let job = Job::over(0..200_000).map(|n| (Text::from(name(n)), n)).aggregate(ByKey(Collect));
+    each_native(|backend| assert!(job.run(backend).unwrap() == lists));
+    (0..5).for_each(|seed| assert!(job.run(&Scrambler { seed }).unwrap() == lists));
 }
 
 #[test]

@@ -15,8 +15,9 @@ use super::row;
 use super::selection::{Scan, Selection};
 use crate::Error;
 
-/// The rows that are made at a time, which stay in the level-1 cache if they are small.
-const MADE: u64 = 128;
+/// The bytes of the rows that are made at a time. With fewer, a dictionary and the job's own table
+/// would keep taking the level-1 cache from each other.
+const MADE_BYTES: usize = 40 << 10;
 
 /// The rows of a [`Dataset`](super::Dataset), each as a `T`. Clones are cheap.
 ///
@@ -87,8 +88,9 @@ impl<T: DeserializeOwned> Reading<'_, T> {
     #[inline(never)]
     fn make(&mut self) -> Option<mithra_core::Result<T>> {
         if self.failure.is_none() {
-            let mut made = Vec::with_capacity(MADE as usize);
-            let outcome = self.scan.next(MADE)?.and_then(|batch| {
+            let (most, mut made) = (MADE_BYTES / size_of::<T>().max(32) + 1, Vec::new());
+            let outcome = self.scan.next(most as u64)?.and_then(|batch| {
+                made.reserve_exact(batch.indices.len());
                 let read = row::read((batch.columns(), batch.indices.clone()), &mut made);
                 read.map_err(|(index, column, error)| batch.locate(index, column, error))
             });

@@ -2,14 +2,14 @@
 
 use std::mem::{ManuallyDrop, needs_drop, take};
 
-use super::groups::Groups;
+use super::groups::{Groups, Hints};
 use super::{ByKey, Key, Pair};
 use crate::aggregate::Aggregate;
 use crate::aggregate::roles::{Folder, Keys, TABLES, Tree};
 use crate::tree::Leaf;
 
 /// From this many keys, values are added a run at a time, so that their searches overlap. Those of
-/// keys such as text, which take longer to hash and compare, always are.
+/// keys such as text, which take longer to hash and compare, are once they leave the level-1 cache.
 const MANY_KEYS: usize = 1 << 12;
 const RUN: usize = 128;
 /// From this many, they are first sorted among tables that fit the cache.
@@ -27,12 +27,14 @@ pub(super) struct KeyedFolder<'a, P: Pair, A: Aggregate<P::Value>> {
     len: usize,
     /// The keys that a table had after the last flush, and so that a new one will come to have.
     expected: usize,
+    hints: Box<Hints>,
 }
 
 impl<'a, P: Pair<Key: Key>, A: Aggregate<P::Value>> KeyedFolder<'a, P, A> {
     pub(super) fn new(by_key: &'a ByKey<A>, leaf: Leaf) -> Self {
         let tree = Tree::new::<P>(by_key, leaf);
-        Self { by_key, tree, run: Vec::new(), sorted: Vec::new(), len: 0, expected: 0 }
+        let (run, sorted, hints) = (Vec::new(), Vec::new(), Box::new([0; _]));
+        Self { by_key, tree, run, sorted, len: 0, expected: 0, hints }
     }
 
     /// Moves any waiting values into the open leaf.
@@ -85,6 +87,12 @@ impl<P: Pair<Key: Key>, A: Aggregate<P::Value>> Folder<P> for KeyedFolder<'_, P,
             push(&mut sorted[self.by_key.route(&*pair)], position, pair);
             self.len += 1;
             self.len >= SORTED_BYTES / size_of::<(u64, P)>()
+        } else if needs_drop::<P::Key>() && self.tree.state.is_cached() {
+            // None waits in `run`: a table changes only once that is emptied.
+            let (pair, inner) = (ManuallyDrop::into_inner(pair), &self.by_key.0);
+            let (key, value) = pair.pair();
+            let state = self.tree.state.hinted(&mut self.hints, key, || inner.empty());
+            return inner.add(state, value, position);
         } else if !needs_drop::<P::Key>() && self.tree.state.len() < MANY_KEYS {
             return self.by_key.add(
                 &mut self.tree.state,

@@ -18,6 +18,9 @@ const CACHED_BYTES: usize = 1 << 18;
 /// The keys that are worth a thread to sort.
 const LEAST_SHARE: usize = 1 << 16;
 
+/// Where a key with each ending of its hash was found last. A stale one only costs a search.
+pub(super) type Hints = [u16; 1 << 13];
+
 /// Either one table, or `TABLES` of them.
 #[derive(Clone, Debug)]
 pub struct Groups<K, S> {
@@ -88,6 +91,25 @@ impl<K: Ord + Hash + Clone, S> Groups<K, S> {
         let home = self.home(hash);
         let index = home.index(hash, key, empty);
         home.at(index)
+    }
+
+    /// The same in a table that [is cached](Self::is_cached). A hint takes one load, and a search several.
+    #[inline(always)]
+    pub(super) fn hinted(
+        &mut self,
+        hints: &mut Hints,
+        key: &K,
+        empty: impl FnOnce() -> S,
+    ) -> &mut S {
+        let hash = hash_of(key);
+        let hint = &mut hints[hash as usize % hints.len()];
+        let mut index = usize::from(*hint);
+        if self.entries.get(index).is_none_or(|entry| entry.0 != *key) {
+            std::hint::cold_path();
+            index = self.index(hash, key, empty);
+            *hint = index as u16;
+        }
+        self.at(index)
     }
 
     /// The table for a key with this hash.

@@ -15,7 +15,7 @@ use crate::table_hash::TableHasher;
 const SHORT: usize = 23;
 
 /// An owned string that needs no allocation up to 23 bytes. It makes a fast key.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, Eq)]
 pub struct Text(Form);
 
 /// Text is short whenever it can be, so equal texts have one form.
@@ -93,6 +93,19 @@ impl Text {
 impl Default for Text {
     fn default() -> Self {
         "".into()
+    }
+}
+
+impl PartialEq for Text {
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        match (&self.0, &other.0) {
+            (Form::Short(own), Form::Short(other)) => own == other,
+            (own, other) => {
+                std::hint::cold_path();
+                own == other
+            }
+        }
     }
 }
 
