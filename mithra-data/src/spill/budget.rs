@@ -83,6 +83,19 @@ impl Budget {
     }
 }
 
+/// Returns the allocator's free pages to the system, if a spill of so many bytes makes that worth the
+/// call. glibc would keep them, and a long job's tables and lists seldom fit each other's gaps.
+pub fn give_back(bytes: u64) {
+    if bytes >= 1 << 22 {
+        #[cfg(all(target_os = "linux", target_env = "gnu"))]
+        #[allow(unsafe_code, reason = "the standard library has no such call")]
+        // SAFETY: it takes no pointer, is thread-safe, and touches only memory that is free.
+        unsafe {
+            libc::malloc_trim(0)
+        };
+    }
+}
+
 /// About how many bytes a value points to. Rust cannot be asked, so its serde form stands in: a
 /// word for each number, and twice all that for the room that a growing list keeps.
 pub fn pointed_to<T: Serialize>(value: &T) -> u64 {

@@ -9,6 +9,7 @@ use mithra_core::aggregate::roles::Keys;
 use mithra_core::plumbing::{Groups, partition_of};
 use mithra_core::{Aggregate, Law, Leaf, Result};
 
+use super::budget::give_back;
 use super::merged::Merged;
 use super::run::Writer;
 use super::segment::{Body, Segment};
@@ -219,9 +220,12 @@ impl<K: Key, V: Storable, A: Inner<V>> Segments<K, V, A> {
     }
 
     fn spill(&mut self) -> Result<()> {
+        // Sorting takes more, so this is the peak.
+        give_back(self.held);
         let faults = self.list.iter_mut().filter_map(|segment| segment.body.spill());
         let fault = faults.reduce(|first, _| first);
         self.pointed = Pointed::default();
+        give_back(self.held);
         self.hold(0);
         fault.map_or(Ok(()), Err)
     }
