@@ -35,7 +35,12 @@ fn result_is_sorted_and_counts_only_the_values_that_are_there() {
     {
         assert_eq!(stdout(&mut script(&folder, &format!("{GROUP} {command}"))), expected);
     }
+    for command in ["o.tsv; cat o.tsv", "o.TSV.gz; gunzip < o.TSV.gz"] {
+        let tabbed = stdout(&mut script(&folder, &format!("{GROUP} t.csv --output {command}")));
+        assert!(tabbed.ends_with("\nnone\t0\t\t\t\nx, y\t1\t0.25\t0.25\t0.25\n"), "{tabbed}");
+    }
     for (flags, message) in [
+        ("t.csv --output o.parquet.gz", "Parquet is compressed within"),
         ("t.csv --output t.csv", "it is an input"),
         (". --output o.csv", "it is an input"),
         ("t.csv --output none/o.csv", "there is no folder"),

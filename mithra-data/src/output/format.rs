@@ -18,24 +18,35 @@ pub type Rows<'a> = &'a mut dyn FnMut(&mut Vec<Cell>) -> io::Result<bool>;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Format {
-    Csv(Packing),
+    /// With its delimiter.
+    Csv(u8, Packing),
     #[cfg(feature = "parquet")]
     Parquet,
 }
 
 impl Format {
     pub fn of(path: &Path) -> io::Result<Self> {
-        match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+        let (packing, lower) = (Packing::of(path)?, path.as_os_str().to_ascii_lowercase());
+        let is_packed = !matches!(packing, Packing::Plain);
+        let name = Path::new(&lower);
+        let name = name.file_stem().filter(|_| is_packed).map_or(name, Path::new);
+        match name.extension().unwrap_or_default().to_str() {
+            Some("parquet") if is_packed => {
+                Err(io::Error::other("Parquet is compressed within; name a .parquet"))
+            }
             #[cfg(feature = "parquet")]
             Some("parquet") => Ok(Self::Parquet),
             #[cfg(not(feature = "parquet"))]
             Some("parquet") => {
                 Err(io::Error::other("Parquet needs a build with mithra's feature `parquet`"))
             }
-            Some(other @ ("arrow" | "feather" | "xlsx" | "bz2" | "xz")) => Err(io::Error::other(
-                format!("mithra writes no .{other}; name a .csv, .csv.gz, .csv.zst or .parquet"),
-            )),
-            _ => Packing::of(path).map(Self::Csv),
+            Some(other @ ("arrow" | "feather" | "xlsx" | "bz2" | "xz")) => {
+                Err(io::Error::other(format!(
+                    "mithra writes no .{other}; name a .csv, .tsv, .csv.gz, .csv.zst or .parquet"
+                )))
+            }
+            Some("tsv") => Ok(Self::Csv(b'\t', packing)),
+            _ => Ok(Self::Csv(b',', packing)),
         }
     }
 
@@ -46,7 +57,9 @@ impl Format {
         rows: Rows<'_>,
     ) -> io::Result<()> {
         match self {
-            Self::Csv(packing) => packing.write(out, |out| write_csv(out, header, rows)),
+            Self::Csv(delimiter, packing) => {
+                packing.write(out, |out| write_csv(out, delimiter, header, rows))
+            }
             #[cfg(feature = "parquet")]
             Self::Parquet => super::parquet::write(out, header, rows),
         }
@@ -54,7 +67,12 @@ impl Format {
 }
 
 /// Turning numbers into text takes longer than making them, so each core does some of a batch.
-fn write_csv(out: &mut dyn Write, header: &[&str], rows: Rows<'_>) -> io::Result<()> {
+fn write_csv(
+    out: &mut dyn Write,
+    delimiter: u8,
+    header: &[&str],
+    rows: Rows<'_>,
+) -> io::Result<()> {
     let (width, mut row) = (header.len().max(1), Vec::new());
     let (share, mut cells) = (
         SHARE_CELLS.next_multiple_of(width),
@@ -66,7 +84,9 @@ fn write_csv(out: &mut dyn Write, header: &[&str], rows: Rows<'_>) -> io::Result
             has_more = rows(&mut row)?;
             cells.append(&mut row);
         }
-        for text in in_parallel(cells.chunks(share), cores(), |cells| csv_of(cells, width)) {
+        for text in
+            in_parallel(cells.chunks(share), cores(), |cells| csv_of(cells, width, delimiter))
+        {
             out.write_all(&text?)?;
         }
         cells.clear();
@@ -74,9 +94,9 @@ fn write_csv(out: &mut dyn Write, header: &[&str], rows: Rows<'_>) -> io::Result
     Ok(())
 }
 
-fn csv_of(cells: &[Cell], width: usize) -> io::Result<Vec<u8>> {
-    let (mut writer, mut record, mut text) =
-        (csv::Writer::from_writer(Vec::new()), csv::ByteRecord::new(), String::new());
+fn csv_of(cells: &[Cell], width: usize, delimiter: u8) -> io::Result<Vec<u8>> {
+    let mut writer = csv::WriterBuilder::new().delimiter(delimiter).from_writer(Vec::new());
+    let (mut record, mut text) = (csv::ByteRecord::new(), String::new());
     for row in cells.chunks(width) {
         record.clear();
         for cell in row {

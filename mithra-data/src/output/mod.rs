@@ -76,7 +76,7 @@ impl Output {
 
     /// Standard output, for a table that no flag has named a file for.
     pub fn standard() -> Self {
-        let (format, target) = (Format::Csv(Packing::Plain), Some(Target::StandardOutput));
+        let (format, target) = (Format::Csv(b',', Packing::Plain), Some(Target::StandardOutput));
         Self { path: "standard output".into(), format, target }
     }
 
@@ -90,7 +90,7 @@ impl Output {
     }
 
     /// Writes a header and rows, in bounded memory. It is Parquet if the path ends in `.parquet`, and
-    /// otherwise CSV, which `.gz` or `.zst` compresses.
+    /// otherwise CSV, with tabs for `.tsv`, which `.gz` or `.zst` compresses.
     ///
     /// # Errors
     ///
