@@ -161,9 +161,12 @@ class OnStore:
     def test_errors_name_the_cause_and_no_secret(self):
         wrong = self.settings(secret="a-wrong-secret")
         root = f"{self.store.scheme}://"
+        self.store.put("delta/1.csv", self.text)
+        self.store.put("delta/_delta_log/0.json", b"{}")
         for flags, settings, message in [
             ([self.at("t.csv")], wrong, "403 Forbidden.*check the credentials"),
             ([self.at("t.*")], wrong, "403 Forbidden.*check the credentials"),
+            ([self.at("delta")], self.settings(), "some of its files may be outdated"),
             ([self.at("none.csv")], self.settings(), "no such object"),
             ([self.at("t.csv"), "--output", f"{root}absent/o.csv"], self.settings(), "404"),
             ([self.at("t.*"), "--output", self.at("t.csv")], self.settings(), "it is an input"),

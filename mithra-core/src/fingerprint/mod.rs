@@ -155,7 +155,7 @@ impl Fingerprint {
     /// The first part that differs, in words. A difference in one may cause those after it.
     pub fn difference(&self, other: &Self) -> Option<&'static str> {
         [
-            (self.name != other.name, "name"),
+            (self.name != other.name, "name or flags"),
             (self.stream_version != other.stream_version, "version of the random stream"),
             (self.numerics_version != other.numerics_version, "version of the maths functions"),
             (self.program != other.program, "kernel or sampling method"),

@@ -75,6 +75,9 @@ impl Selection {
     }
 
     fn count(&self, files: &[Named]) -> Result<Vec<Arc<dyn Form>>> {
+        if files.iter().all(|(_, stored)| stored.size() == Some(0)) {
+            return Err(Error::form("the file is empty").in_file(&files[0].0));
+        }
         let is_large = |(_, stored): &Named| {
             let is_plain = || matches!(store::kind_of(&**stored), Ok(None));
             stored.size() >= Some(LARGE_FILE) && is_plain()
@@ -85,9 +88,6 @@ impl Selection {
         let open = |(file, small): (&Named, Option<_>)| {
             small.unwrap_or_else(|| self.open(file, Count::On(cores())))
         };
-        if files.iter().all(|(_, stored)| stored.size() == Some(0)) {
-            return Err(Error::form("the file is empty").in_file(&files[0].0));
-        }
         files.iter().zip(small).map(open).collect()
     }
 

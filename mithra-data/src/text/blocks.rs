@@ -66,7 +66,7 @@ impl Blocks {
         let block = String::from_utf8(std::mem::replace(&mut self.pending, rest));
         let mut text = block.unwrap_or_else(|other| decoded(other.as_bytes()).into_owned());
         if text.contains('\r') {
-            text = text.replace("\r\n", "\n").replace('\r', "\n");
+            text = super::with_line_feeds(&text);
         }
         text.extend((!text.ends_with('\n')).then_some('\n'));
         Ok((len > 0).then_some(text))

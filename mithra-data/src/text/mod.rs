@@ -8,6 +8,11 @@ mod records;
 pub use blocks::{Blocks, decoded, from_utf16};
 pub use records::{Numbered, Records, delimiters};
 
+/// The same text with `\n` at the end of each line that has an end.
+pub fn with_line_feeds(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
 /// Drops padding, seen and unseen.
 #[inline]
 pub fn trim(cell: &str) -> &str {

@@ -19,22 +19,35 @@ use crate::{Error, Result};
 pub struct Converter {
     /// The last dictionary and its [`entries`], which the next batch most likely has too.
     dictionary: Option<(ArrayRef, Cells)>,
+    /// Those of numbers that the file stores as text. What is turned into text here has a point.
+    decimals: Decimals,
 }
 
 impl Converter {
+    pub fn new(decimals: Decimals) -> Self {
+        Self { dictionary: None, decimals }
+    }
+
     /// Those of the column with this name.
     pub fn cells(&mut self, array: &dyn Array, name: &str) -> Result<Cells> {
         let Some(coded) = array.as_any_dictionary_opt().filter(|coded| !coded.values().is_empty())
         else {
-            return plain(array).map_err(|why| {
+            let mut cells = plain(array).map_err(|why| {
                 Error::form(format!("column {name:?} {why}")).in_column(Some(format!("{name:?}")))
-            });
+            })?;
+            if let (Cells::Text { decimals, .. }, true) = (&mut cells, is_text(array.data_type())) {
+                *decimals = self.decimals;
+            }
+            return Ok(cells);
         };
         let is_known =
             |(known, _): &(ArrayRef, _)| known.to_data().ptr_eq(&coded.values().to_data());
         let entry = match self.dictionary.take().filter(is_known) {
             Some(known) => known,
-            None => (coded.values().clone(), entries(Self::default().cells(coded.values(), name)?)),
+            None => (
+                coded.values().clone(),
+                entries(Self::new(self.decimals).cells(coded.values(), name)?),
+            ),
         };
         // Parquet's are of this type. The key of a null may be any number.
         let mut keys: Vec<u32> = match coded.keys().as_primitive_opt::<Int32Type>() {
@@ -58,13 +71,9 @@ impl Converter {
     }
 }
 
-/// Whether a column's text is the file's own, and so may have a decimal comma.
-pub fn is_text(kind: &DataType) -> bool {
+fn is_text(kind: &DataType) -> bool {
     use DataType::*;
-    match kind {
-        Dictionary(_, values) => is_text(values),
-        _ => matches!(kind, Utf8 | LargeUtf8 | Utf8View | Binary | LargeBinary | BinaryView),
-    }
+    matches!(kind, Utf8 | LargeUtf8 | Utf8View | Binary | LargeBinary | BinaryView)
 }
 
 /// A dictionary's values, and a null after them.
@@ -79,19 +88,15 @@ fn entries(values: Cells) -> Cells {
         nulls.push(true);
         cells(values, nulls)
     }
-    let texts = |len: usize| {
+    let texts = |len: usize, decimals| {
         let text = |row| {
             if let Value::Text(text, _) = values.get(row) { text.into() } else { Text::default() }
         };
-        Cells::Coded(
-            (0..len).map(text).chain([Text::default()]).collect(),
-            Vec::new(),
-            Decimals::LikelyPoint,
-        )
+        Cells::Coded((0..len).map(text).chain([Text::default()]).collect(), Vec::new(), decimals)
     };
     match values {
-        Cells::Text { ref spans, .. } => texts(spans.len()),
-        Cells::Coded(_, ref keys, _) => texts(keys.len()),
+        Cells::Text { ref spans, decimals, .. } => texts(spans.len(), decimals),
+        Cells::Coded(_, ref keys, decimals) => texts(keys.len(), decimals),
         Cells::Floats(values, nulls) => with_null(values, nulls, Cells::Floats),
         Cells::Integers(values, nulls) => with_null(values, nulls, Cells::Integers),
     }

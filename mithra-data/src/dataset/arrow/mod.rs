@@ -19,7 +19,7 @@ use super::form::{Form, Reader, ended_early};
 use super::names;
 use crate::table::Decimals;
 use crate::{Decimal, Error, Result};
-use convert::{Converter, is_text};
+use convert::Converter;
 pub use text::as_csv;
 
 /// The rows that are converted at a time.
@@ -162,17 +162,12 @@ impl Reader for BatchReader {
 
     fn advance(&mut self) -> Result<()> {
         let batch = self.batches.next()?;
-        self.converters.resize_with(batch.num_columns(), Converter::default);
+        let decimals = self.batches.file.decimals;
+        self.converters.resize_with(batch.num_columns(), || Converter::new(decimals));
         self.columns.clear();
         for (i, converter) in self.converters.iter_mut().enumerate() {
             let name = batch.schema_ref().field(i).name();
-            let mut cells = converter.cells(batch.column(i), name)?;
-            if let Cells::Text { decimals, .. } | Cells::Coded(.., decimals) = &mut cells
-                && is_text(batch.column(i).data_type())
-            {
-                *decimals = self.batches.file.decimals;
-            }
-            self.columns.push(cells);
+            self.columns.push(converter.cells(batch.column(i), name)?);
         }
         self.rows = self.rows.end..self.batches.row;
         Ok(())

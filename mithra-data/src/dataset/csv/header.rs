@@ -8,7 +8,7 @@ use super::scan::{line_end_offsets, line_ends};
 use super::{MOST_ROW_BYTES, Mark, whole_rows};
 use crate::dataset::names::{self, Names};
 use crate::table::Decimals;
-use crate::text::{Records, decoded, delimiters, trim};
+use crate::text::{Records, decoded, delimiters, trim, with_line_feeds};
 use crate::{Decimal, Error, Result};
 
 const BOM: &[u8] = "\u{FEFF}".as_bytes();
@@ -46,7 +46,7 @@ impl Header {
     ) -> Result<(Self, Mark)> {
         let stored = head(text).map_err(Error::unreadable)?;
         let start = if stored.starts_with(BOM) { BOM.len() } else { 0 };
-        let mut head = decoded(&stored[start..]).replace("\r\n", "\n").replace('\r', "\n");
+        let mut head = with_line_feeds(&decoded(&stored[start..]));
         head.push('\n');
         let Some(Candidate { merit: (_, width), delimiter, line, cells }) = best(&head, wanted)
         else {

@@ -4,9 +4,10 @@ use csv::StringRecord;
 
 use super::{Csv, Mark, whole_rows};
 use crate::table::Decimals;
-use crate::text::{Records, decoded, tidy, trim};
+use crate::text::{Records, decoded, tidy, trim, with_line_feeds};
 use crate::{Error, Result};
 
+/// Those of sums alone. A `Table` has every row, and so can check for means and the like too.
 const LABELS: [&str; 8] =
     ["total", "totals", "grand_total", "sum", "gesamt", "summe", "totale", "totaal"];
 
@@ -26,7 +27,7 @@ impl Csv {
             &mut bytes,
         )?;
         let rows_of = |bytes: &[u8]| {
-            let text = decoded(bytes).replace("\r\n", "\n").replace('\r', "\n");
+            let text = with_line_feeds(&decoded(bytes));
             Vec::from_iter(Records::new(&text, None, delimiter).flatten())
         };
         let is_labelled = |row: &StringRecord| {
