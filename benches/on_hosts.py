@@ -43,9 +43,8 @@ def rows(examples: Path, hosts: Any, flags: list[str]) -> Iterator[str]:  # noqa
         host.limit(MEGABITS)
         hosts.start_spark_worker(host)
         hosts.wait_for_spark_workers(count)
-        if count == 1:
-            yield f"| Spark, on one row | {timed('spark', 's3://bucket/small.csv', *flags):.1f} s |"
-        yield f"| Spark, on {count} hosts | {timed('spark', *objects, *flags):.1f} s |"
+        for work, inputs in ("one row", ["s3://bucket/small.csv"]), ("all rows", objects):
+            yield f"| Spark on {count}, {work} | {timed('spark', *inputs, *flags):.1f} s |"
 
     hosts.environment["OMPI_MCA_mpi_yield_when_idle"] = "1"
     hosts.start_slurm()
@@ -56,7 +55,7 @@ def rows(examples: Path, hosts: Any, flags: list[str]) -> Iterator[str]:  # noqa
             result = json.loads(hosts.slurm("srun", "--mpi=pmix", f"-N{count}", *fit).stdout)
             return float(result["seconds"] / result["iterations"])
 
-        yield f"| A round of k-means, on {count} hosts | {median(a_round) * 1e3:.2f} ms |"
+        yield f"| A round of k-means on {count} | {median(a_round) * 1e3:.2f} ms |"
 
 
 def main() -> None:
