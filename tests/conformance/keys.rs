@@ -48,7 +48,8 @@ fn each_key_sees_its_values_in_order_under_any_law() {
 #[test]
 fn text_keys_keep_their_values_as_a_table_outgrows_the_cache() {
     // Keys are added all along, and some are too long to be held in place.
-    let name = |n: u64| format!("{0:1$}", key(n, 2 + n / 100), 1 + 30 * usize::from(n % 7 == 0));
+    let name =
+        |n: u64| format!("{0:1$}", key(n, 2 + n / 100), 1 + 30 * usize::from(n.is_multiple_of(7)));
     let mut lists = BTreeMap::<String, Vec<u64>>::new();
     (0..200_000).for_each(|n| lists.entry(name(n)).or_default().push(n));
     let lists = Vec::from_iter(lists.into_iter().map(|(name, list)| (Text::from(name), list)));
