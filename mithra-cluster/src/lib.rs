@@ -15,7 +15,7 @@ mod version1;
 
 pub use checkpoint::Checkpoint;
 pub use ranks::{Part, Ranks};
-pub use rounds::{Iterated, Round, Rounds};
+pub use rounds::{Iterated, Round, Rounds, Watched};
 pub use shard::{Gathered, MAX_LINE_BYTES, Partitions, Program, Reduced, Shardable};
 pub use spark::Spark;
 

@@ -1,6 +1,7 @@
 //! Iteration: the same data and a new model, until a rule says stop.
 
 mod floats;
+mod watched;
 
 use std::fmt;
 use std::time::{Duration, Instant};
@@ -15,6 +16,7 @@ use crate::checkpoint::{Keep, Saver};
 use crate::encoding::{Refusal, unstorable};
 use crate::{Checkpoint, Ranks};
 use floats::Floats;
+pub use watched::Watched;
 
 /// How far an iteration has got.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,7 +85,7 @@ impl<'a> Rounds<'a> {
         }
     }
 
-    /// Calls `listener` after each round. To watch the model itself, use the stopping rule.
+    /// Calls `listener` after each round. To see the model too, use [`watched`](Self::watched).
     pub fn on_progress(self, listener: impl FnMut(Round) + 'a) -> Self {
         Self { listener: Some(Box::new(listener)), ..self }
     }
@@ -146,8 +148,19 @@ impl<'a> Rounds<'a> {
         self,
         initial: M,
         earlier: impl FnOnce() -> Result<Option<M>>,
+        step: impl FnMut(&M) -> Result<M>,
+        converged: impl FnMut(&M, &M) -> bool,
+    ) -> Result<Iterated<M>> {
+        Watched::from(self).run_or_resume(initial, earlier, step, converged)
+    }
+
+    fn iterate<M: Serialize + DeserializeOwned>(
+        self,
+        initial: M,
+        earlier: impl FnOnce() -> Result<Option<M>>,
         mut step: impl FnMut(&M) -> Result<M>,
         mut converged: impl FnMut(&M, &M) -> bool,
+        mut watcher: impl FnMut(Round, &M),
     ) -> Result<Iterated<M>> {
         let Self { most, ranks, cancel, identity, mut checkpoint, mut listener } = self;
         if most == 0 {
@@ -175,10 +188,10 @@ impl<'a> Rounds<'a> {
             stored = load(&initial, &first);
         }
         let stored = stored?;
-        let mut tell = |done| {
-            listener
-                .iter_mut()
-                .for_each(|tell| tell(Round { done, cap: most, elapsed: started.elapsed() }))
+        let mut tell = |done, model: &M| {
+            let round = Round { done, cap: most, elapsed: started.elapsed() };
+            listener.iter_mut().for_each(|tell| tell(round));
+            watcher(round, model);
         };
         let (floats, stored) = (Floats::of(&initial), ranks.reduce(stored, Option::or)?);
         let (mut state, previous) = match stored {
@@ -196,7 +209,7 @@ impl<'a> Rounds<'a> {
             }
             Some(unwitnessed) => unwitnessed,
             None => {
-                tell(1);
+                tell(1, &first);
                 let converged = converged(&initial, &first);
                 (Iterated { converged, model: first, rounds: 1 }, Some(initial))
             }
@@ -216,7 +229,7 @@ impl<'a> Rounds<'a> {
                 let next = Iterated { converged: converged(&saved.0.model, &model), model, rounds };
                 saved.1 = saver.and(Some(std::mem::replace(&mut saved.0, next).model));
                 saver.inspect(|saver| saver.offer(|| &*saved));
-                tell(rounds);
+                tell(rounds, &saved.0.model);
             }
             Ok(())
         };
