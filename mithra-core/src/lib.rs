@@ -101,6 +101,7 @@ pub mod plumbing {
     pub use crate::random::draws::{Steering, steered};
     pub use crate::random::net::{digits, directions, fraction, scramble_keys};
     pub use crate::random::philox::{RoundKeys, philox};
+    pub use crate::random::sample::even_sample;
     pub use crate::random::site::{Distribution, Scalar, Sharing, Site};
     pub use crate::random::transform::{Polar, fine_uniform, uniform};
     pub use crate::source::excerpt::*;

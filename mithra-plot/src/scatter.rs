@@ -1,21 +1,15 @@
 //! Points in two or three dimensions.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 
-use mithra_core::random::Draws;
-use mithra_core::{BoxError, Error, Result};
+use mithra_core::{BoxError, Result};
 use plotters::coord::CoordTranslate;
 use plotters::prelude::*;
 
+use crate::dots::{Dots, Drawn};
 use crate::page::{self, COLOURS, Page, printable};
 
-/// plotters' search for ticks needs the span of an axis to be finite, with room to spare.
-const LARGEST: f64 = 1e300;
 const MOST_IN_LEGEND: usize = 20;
-
-/// A point, and the name of its group.
-type Dot = (Vec<f64>, String);
 
 /// Points, coloured by group. Those of three coordinates are drawn in perspective, and others by
 /// their first two.
@@ -34,7 +28,7 @@ type Dot = (Vec<f64>, String);
 #[must_use]
 pub struct Scatter {
     title: String,
-    dots: Vec<Dot>,
+    dots: Dots,
 }
 
 impl Scatter {
@@ -43,7 +37,7 @@ impl Scatter {
 
     /// An empty picture.
     pub fn new(title: &str) -> Self {
-        Self { title: printable(title), dots: Vec::new() }
+        Self { title: printable(title), dots: Dots::default() }
     }
 
     /// Adds points, each with the name of its group. That may be empty.
@@ -51,7 +45,7 @@ impl Scatter {
         mut self,
         points: impl IntoIterator<Item = (impl Into<Vec<f64>>, impl Into<String>)>,
     ) -> Self {
-        self.dots.extend(points.into_iter().map(|(point, group)| (point.into(), group.into())));
+        points.into_iter().for_each(|(point, group)| self.dots.push(&point.into(), &group.into()));
         self
     }
 
@@ -59,44 +53,20 @@ impl Scatter {
     ///
     /// # Errors
     ///
-    /// [`Error::Invalid`] if it has no points, if they differ in length, or if one is empty or not
+    /// [`Error::Invalid`](mithra_core::Error::Invalid) if it has no points, if they differ in length, or if one is empty or not
     /// finite.
     pub fn svg(&self) -> Result<String> {
-        let Some((first, _)) = self.dots.first() else {
-            return Err(Error::invalid("the number of points", 0, "it must be at least 1"));
-        };
-        if first.is_empty() {
-            return Err(Error::invalid("point 0", "[]", "it must have a coordinate"));
-        }
-        for (i, (point, _)) in self.dots.iter().enumerate() {
-            if point.len() != first.len() || !point.iter().all(|x| x.abs() <= LARGEST) {
-                let rule = format!("it must be {} numbers from -1e300 to 1e300", first.len());
-                return Err(Error::invalid(format!("point {i}"), format_args!("{point:?}"), rule));
-            }
-        }
-        let mut dots = sample(&self.dots);
-        group(&mut dots);
+        let dots = self.dots.drawn(Self::MOST_POINTS)?;
         page::svg((820, 600), |page| draw_chart(page, &self.title, &dots))
     }
 }
 
-/// One dot from each of equal stretches. A fixed step would miss groups that take turns.
-fn sample(dots: &[Dot]) -> Vec<Dot> {
-    let (count, mut draws) = (dots.len().min(Scatter::MOST_POINTS), Draws::new(0, 0));
-    let pick = |i| {
-        let stretch = &dots[i * dots.len() / count..(i + 1) * dots.len() / count];
-        stretch[(draws.uniform() * stretch.len() as f64) as usize].clone()
-    };
-    (0..count).map(pick).collect()
-}
-
-fn draw_chart(page: &Page<'_>, title: &str, dots: &[Dot]) -> Result<(), BoxError> {
-    let along = |point: &[f64], axis: usize| point.get(axis).copied().unwrap_or(0.0);
-    let range = |axis| padded(dots.iter().map(|(point, _)| along(point, axis)));
+fn draw_chart(page: &Page<'_>, title: &str, dots: &Drawn<'_>) -> Result<(), BoxError> {
+    let range = |axis: usize| padded(dots.places.iter().map(|place| place[axis]));
     let [x_tick, y_tick, z_tick] = [0, 1, 2].map(|axis| tick(range(axis)));
     let mut builder = ChartBuilder::on(page);
     builder.caption(title, ("sans-serif", 20)).margin(16).margin_right(170);
-    if dots.first().is_some_and(|(point, _)| point.len() == 3) {
+    if dots.dimensions == 3 {
         let mut chart = builder.build_cartesian_3d(range(0), range(1), range(2))?;
         chart
             .configure_axes()
@@ -118,32 +88,28 @@ fn draw_chart(page: &Page<'_>, title: &str, dots: &[Dot]) -> Result<(), BoxError
             .x_label_formatter(&x_tick)
             .y_label_formatter(&y_tick)
             .draw()?;
-        draw(page, chart.plotting_area(), dots, |point| (along(point, 0), along(point, 1)))
+        draw(page, chart.plotting_area(), dots, |point| (point[0], point[1]))
     }
 }
 
 fn draw<C: CoordTranslate>(
     page: &Page<'_>,
     chart: &DrawingArea<SVGBackend<'_>, C>,
-    dots: &[Dot],
+    Drawn { places, groups, names, .. }: &Drawn<'_>,
     place: impl Fn(&[f64]) -> C::From,
 ) -> Result<(), BoxError> {
-    let groups = groups(dots);
-    let colour = |name: &str| {
-        let number = groups.binary_search(&(name.len(), name)).unwrap_or(0);
+    let colour = |number: usize| {
         COLOURS.get(number).map_or_else(|| Palette99::pick(number).to_rgba(), Color::to_rgba)
     };
-    for (point, name) in dots {
+    for (point, &group) in places.iter().zip(groups) {
         chart.draw(&Circle::new(
             place(point),
-            if dots.len() > 2000 { 2 } else { 3 },
-            colour(name).mix(0.75).filled(),
+            if places.len() > 2000 { 2 } else { 3 },
+            colour(group as usize).mix(0.75).filled(),
         ))?;
     }
-    for (row, &(_, name)) in
-        (0..).zip(&groups).filter(|_| (2..=MOST_IN_LEGEND).contains(&groups.len()))
-    {
-        page.draw(&Circle::new((665, 66 + 22 * row), 5, colour(name).filled()))?;
+    for (row, name) in (0..).zip(names).filter(|_| (2..=MOST_IN_LEGEND).contains(&names.len())) {
+        page.draw(&Circle::new((665, 66 + 22 * row), 5, colour(row as usize).filled()))?;
         page.draw(&Text::new(
             printable(&String::from_iter(name.chars().take(20))),
             (677, 60 + 22 * row),
@@ -151,25 +117,6 @@ fn draw<C: CoordTranslate>(
         ))?;
     }
     Ok(())
-}
-
-/// Shorter names come first, so that numbers are in order.
-fn groups(dots: &[Dot]) -> Vec<(usize, &str)> {
-    BTreeSet::from_iter(dots.iter().map(|(_, name)| (name.len(), name.as_str())))
-        .into_iter()
-        .collect()
-}
-
-/// Names that are mostly all different, like `oak_1` and `oak_2`, are grouped by their stems.
-fn group(dots: &mut [Dot]) {
-    let unique = |dots: &[Dot]| groups(dots).len() > (dots.len() / 2).max(COLOURS.len());
-    if unique(dots) {
-        let suffix = |c: char| c.is_ascii_digit() || "_-. ".contains(c);
-        dots.iter_mut().for_each(|(_, name)| name.truncate(name.trim_end_matches(suffix).len()));
-    }
-    if unique(dots) {
-        dots.iter_mut().for_each(|(_, name)| name.clear());
-    }
 }
 
 fn padded(values: impl Iterator<Item = f64>) -> Range<f64> {

@@ -12,3 +12,4 @@ mod seeded;
 mod spill;
 mod tables;
 mod text;
+mod watch;

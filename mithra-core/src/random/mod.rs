@@ -5,6 +5,7 @@ pub(crate) mod draws;
 pub(crate) mod methods;
 pub(crate) mod net;
 pub(crate) mod philox;
+pub(crate) mod sample;
 pub(crate) mod site;
 pub(crate) mod transform;
 
