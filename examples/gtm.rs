@@ -7,7 +7,7 @@ use clap::Parser;
 use mithra::Precision;
 use mithra::cli::{self, Fit, FitFlags};
 use mithra::data::InputFile;
-use mithra::mining::Gtm;
+use mithra::mining::{Gtm, GtmMap};
 
 /// Fits a smooth sheet through the points, and gives each its place on it.
 #[derive(Parser)]
@@ -42,7 +42,19 @@ fn main() -> ExitCode {
         let sample = Fit::sample(&points, flags.sample.as_deref())?;
         let fitted = sample.as_ref().unwrap_or(&points);
         let gtm = Gtm::new().with_latent_side(flags.latent_side).with_basis_side(flags.basis_side);
-        let map = fit.run(flags.max_rounds, |rounds| gtm.fit_with(fitted, &backend, rounds))?;
+
+        let rows =
+            sample.as_ref().map(|sample| points.sample_rows(sample.count(), 0)).transpose()?;
+        let onlooker = fit.onlooker(("GTM", "log-likelihood"), points.part(), rows.as_deref())?;
+        let shown = onlooker.points(fitted)?;
+        let dots = |so_far: &GtmMap| {
+            let places = so_far.project(shown.as_ref()?, &backend).ok()?;
+            Some(places.into_iter().map(|place| (place.into(), None)))
+        };
+        let map = fit.run(flags.max_rounds, |rounds| {
+            let rounds = onlooker.follow(rounds, |so_far: &GtmMap| so_far.log_likelihood, dots);
+            gtm.fit_with(fitted, &backend, rounds)
+        })?;
 
         let places = if fit.wants_rows() { map.project(&points, &backend)? } else { Vec::new() };
         fit.map("GTM", points.part(), 2, &places)?;

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use mithra::cli::{self, Fit, FitFlags};
 use mithra::data::{InputFile, Shape};
-use mithra::mining::{Dissimilarities, Mds};
+use mithra::mining::{Dissimilarities, Embedding, Mds};
 use mithra::{BoxError, Error, Precision};
 
 /// Multidimensional scaling by SMACOF.
@@ -26,12 +26,15 @@ struct Flags {
     /// Start at these positions, which set the dimensions [default: classical scaling]
     #[arg(long, value_name = "X.csv", conflicts_with_all = ["dimensions", "sample"])]
     initial: Option<PathBuf>,
+    /// Go on by deterministic annealing, which is slower and may find a lower stress
+    #[arg(long, conflicts_with = "steps")]
+    anneal: bool,
     /// Take exactly this many steps
     #[arg(long, value_name = "N", conflicts_with = "max_rounds", allow_hyphen_values = true)]
     steps: Option<u64>,
-    /// Stop after this many steps, converged or not
-    #[arg(long, default_value_t = Mds::DEFAULT_ROUNDS, allow_hyphen_values = true)]
-    max_rounds: u64,
+    /// Stop after this many steps, converged or not [default: 300, or 20000 with --anneal]
+    #[arg(long, allow_hyphen_values = true)]
+    max_rounds: Option<u64>,
     /// Fit only this many of the points, and place all by interpolation. 2000 suits most
     #[arg(long, value_name = "POINTS", allow_hyphen_values = true)]
     sample: Option<String>,
@@ -65,10 +68,24 @@ fn main() -> ExitCode {
             None => Mds::new(flags.dimensions),
         };
         let mds = if flags.steps.is_some() { mds.with_tolerance(0.0) } else { mds };
-        let most = flags.steps.unwrap_or(flags.max_rounds);
-        let found = fit.run(most, |rounds| mds.fit_with(&matrix, &backend, rounds))?;
+        let usual = if flags.anneal { Mds::ANNEALED_ROUNDS } else { Mds::DEFAULT_ROUNDS };
 
         let part = points.as_ref().map_or(matrix.part(), |(points, _)| points.part());
+        let rows =
+            points.as_ref().map(|(points, _)| points.sample_rows(matrix.count(), 0)).transpose()?;
+        let onlooker = fit.onlooker(("MDS", "raw stress"), part, rows.as_deref())?;
+        let dots = |so_far: &Embedding| {
+            let dot = |&row: &u64| (so_far.positions[row as usize].clone(), None);
+            Some(Vec::from_iter(onlooker.rows().iter().map(dot)))
+        };
+        let found = fit.run(flags.steps.or(flags.max_rounds).unwrap_or(usual), |rounds| {
+            let rounds = onlooker.follow(rounds, |so_far: &Embedding| so_far.raw_stress, dots);
+            match flags.anneal {
+                true => mds.anneal_with(&matrix, &backend, rounds),
+                false => mds.fit_with(&matrix, &backend, rounds),
+            }
+        })?;
+
         let positions = match &points {
             _ if !fit.wants_rows() => Vec::new(),
             Some((points, Some(sample))) => found.interpolate(sample, points, &backend)?,

@@ -54,7 +54,7 @@ pub mod plot;
 pub use auto::{Auto, auto};
 #[cfg(feature = "cuda")]
 pub use hybrid::Hybrid;
-pub use mithra_cluster::{Iterated, Round, Rounds};
+pub use mithra_cluster::{Iterated, Round, Rounds, Watched};
 #[cfg(feature = "proptest")]
 pub use mithra_core::laws;
 pub use mithra_core::{
@@ -134,6 +134,14 @@ struct Cluster;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/iteration.md")]
 struct Iteration;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/views.md")]
+struct Views;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/topics.md")]
+struct Topics;
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/datasets.md")]

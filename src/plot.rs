@@ -1,4 +1,4 @@
-//! Pictures of results, as SVG that any browser shows. It needs the feature `plot`.
+//! Pictures of results, as SVG, or as a page of HTML that can follow a fit. It needs the feature `plot`.
 
 pub use mithra_plot::*;
 

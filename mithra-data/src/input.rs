@@ -50,8 +50,12 @@ impl InputFile {
         text.map_err(|error| error.in_file(self.name()))
     }
 
-    /// Each file that it stands for. There is at least one.
-    pub(crate) fn files(&self) -> Result<Vec<Self>> {
+    /// Each file that it stands for, with folders and globs expanded. There is at least one.
+    ///
+    /// # Errors
+    ///
+    /// If a folder cannot be listed, or a glob matches nothing.
+    pub fn files(&self) -> Result<Vec<Self>> {
         if self.bytes.is_some() {
             return Ok(vec![self.clone()]);
         }

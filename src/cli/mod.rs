@@ -69,7 +69,7 @@ pub use book::BookPrinter;
 pub use checkpoint::CheckpointFlags;
 pub use files::Files;
 #[cfg(all(feature = "data", feature = "plot"))]
-pub use fit::{Fit, FitFlags};
+pub use fit::{Fit, FitFlags, Onlooker, TextFitFlags};
 pub use interrupt::Interrupt;
 pub use memory::Memory;
 #[cfg(feature = "data")]

@@ -7,7 +7,7 @@ use crate::data::{Cure, Decimal, Error, TableOptions};
 /// The flags `--label`, `--coordinates`, `--header` and `--decimal`, to flatten into a command.
 ///
 /// Under [`run`](super::run), an error's [`Cure`] names these, and not the methods.
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, Debug, Default, clap::Args)]
 #[group(skip)]
 #[command(about = None, long_about = None)]
 pub struct TableFlags {

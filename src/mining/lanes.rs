@@ -1,6 +1,6 @@
 //! Loops that the compiler vectorises, in an order that does not depend on the vectors' width.
 
-const LANES: usize = 8;
+pub(super) const LANES: usize = 8;
 
 /// The sum of `term` over the pairs of two slices. Every eighth term goes to the same partial sum.
 #[inline(always)]
@@ -25,6 +25,23 @@ pub(super) fn sum_pairs(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) ->
 #[inline(always)]
 pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
     sum_pairs(a, b, |a, b| a * b)
+}
+
+#[inline(always)]
+pub(super) fn square_between(a: &[f64], b: &[f64]) -> f64 {
+    sum_pairs(a, b, |a, b| (a - b) * (a - b))
+}
+
+/// Adds a multiple of `vector` to `sum`.
+#[inline(always)]
+pub(super) fn add(sum: &mut [f64], weight: f64, vector: &[f64]) {
+    sum.iter_mut().zip(vector).for_each(|(sum, x)| *sum += weight * x);
+}
+
+/// It is scaled, so that no square overflows or vanishes.
+pub(super) fn length(vector: &[f64]) -> f64 {
+    let size = vector.iter().fold(f64::MIN_POSITIVE, |size, x| size.max(x.abs()));
+    size * vector.iter().map(|x| (x / size) * (x / size)).sum::<f64>().sqrt()
 }
 
 /// Writes the squared distance from `point` to each of some others, from number `first` of those

@@ -1,4 +1,4 @@
-//! Twister's applications: clustering, maps of data in two or three dimensions, and alignment.
+//! Twister's applications: clustering, maps of data in two or three dimensions, topics and alignment.
 //!
 //! Each gives the same bits on any number of threads or MPI ranks, and at any SIMD level. Each is
 //! written on the public API: jobs, [`Rounds`](crate::Rounds) and [`Ranks`](crate::cluster::Ranks).
@@ -8,6 +8,7 @@
 //! | [`KMeans`] | Clusters of [`Points`] | Any backend |
 //! | [`Mds`] | Positions whose distances match [`Dissimilarities`] | The CPU |
 //! | [`Gtm`] | A smooth sheet through [`Points`], and each one's place on it | The CPU |
+//! | [`Lda`] | The topics of a [`Corpus`], and each document's mixture of them | The CPU |
 //! | [`Sequences`] | The best local alignment score of each pair | The CPU |
 //!
 //! ```
@@ -24,13 +25,16 @@ mod eigen;
 mod gtm;
 mod kmeans;
 mod lanes;
+mod lda;
 mod mds;
 mod memory;
 mod points;
+mod ward;
 
 pub use align::{Scores, Scoring, Sequences};
 pub use gtm::{Gtm, GtmMap};
 pub use kmeans::{Clustering, KMeans};
+pub use lda::{Corpus, Lda, Topics};
 pub use mds::{Dissimilarities, Embedding, Mds};
 pub use points::{Coordinate, Points, PointsBuilder, PrincipalAxes};
 

@@ -20,6 +20,7 @@ mod streaming;
 #[cfg(unix)]
 mod tables;
 mod text;
+mod topics;
 
 /// A dev-dependency or a feature that any default member asks for may be built with every example.
 #[test]

@@ -1,9 +1,11 @@
 //! Rounds, ranks, and the applications built on them.
 
 mod align;
+mod anneal;
 mod axes;
 mod gtm;
 mod kmeans;
+mod lda;
 mod mds;
 #[path = "../reference/mod.rs"]
 mod reference;

@@ -6,7 +6,7 @@
 mod jacobi;
 mod krylov;
 
-use super::lanes::dot;
+use super::lanes::{add, dot, length};
 use crate::Result;
 use crate::random::Draws;
 
@@ -74,16 +74,6 @@ pub(super) fn guess(
 fn random(len: usize, number: usize) -> Vec<f64> {
     let mut draws = Draws::new(0, number as u64);
     (0..len).map(|_| draws.normal()).collect()
-}
-
-fn add(sum: &mut [f64], weight: f64, vector: &[f64]) {
-    sum.iter_mut().zip(vector).for_each(|(sum, x)| *sum += weight * x);
-}
-
-/// It is scaled, so that no square overflows or vanishes.
-fn length(vector: &[f64]) -> f64 {
-    let size = vector.iter().fold(f64::MIN_POSITIVE, |size, x| size.max(x.abs()));
-    size * vector.iter().map(|x| (x / size) * (x / size)).sum::<f64>().sqrt()
 }
 
 fn orthonormal(mut vectors: Vec<Vec<f64>>) -> Vec<Vec<f64>> {

@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::expectation::{Expectation, Mixture};
-use super::grid;
+use super::{GtmMap, grid};
 use crate::least_squares::{cholesky, substitute};
-use crate::mining::lanes::dot;
+use crate::mining::lanes::{add, dot};
 use crate::mining::{Points, PrincipalAxes, transposed};
 use crate::source::Columns;
 use crate::{Job, NativeBackend, Result, math};
@@ -56,6 +56,13 @@ impl Fit<'_> {
             self.basis.iter().map(|values| dot(values, weights) - offset).collect()
         };
         weights.iter().zip(&self.offset).map(column).collect()
+    }
+
+    pub(super) fn map(&self, model: &Model, rounds: u64, converged: bool) -> GtmMap {
+        let Model { parameters: Parameters { ref weights, beta }, log_likelihood, .. } = *model;
+        let mut nodes = transposed(&self.nodes(weights));
+        nodes.iter_mut().for_each(|node| add(node, 1.0, &self.axes.mean));
+        GtmMap { nodes, beta, log_likelihood, rounds, converged }
     }
 
     /// The sheet that is nearest to the plane of the first two principal axes.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Points, check_rows, check_tolerance, transposed};
 use crate::aggregate::Collect;
-use crate::{Error, Job, NativeBackend, Result, Rounds, math};
+use crate::{Error, Job, NativeBackend, Result, Rounds, Watched, math};
 use expectation::Mixture;
 use fit::{Fit, Model, Parameters};
 
@@ -123,17 +123,17 @@ impl Gtm {
         self.fit_with(points, backend, Rounds::at_most(Self::DEFAULT_ROUNDS))
     }
 
-    /// [`fit`](Self::fit), with your own cap, progress and checkpoint.
+    /// [`fit`](Self::fit), with your own cap, progress, checkpoint and [watcher](Rounds::watched).
     ///
     /// # Errors
     ///
     /// [`Error::Invalid`] for a setting that breaks its rule; those of [`Points::principal_axes`];
     /// and those of [`Rounds::run`].
-    pub fn fit_with(
+    pub fn fit_with<'a>(
         &self,
         points: &Points,
         backend: &dyn NativeBackend,
-        rounds: Rounds<'_>,
+        rounds: impl Into<Watched<'a, GtmMap>>,
     ) -> Result<GtmMap> {
         self.check(points)?;
         let [axes, guess] = points.axes_and_guess(3, backend)?;
@@ -160,7 +160,10 @@ impl Gtm {
         let settled = |old: &Model, new: &Model| {
             least > 0.0 && (new.log_likelihood - old.log_likelihood).abs() <= least
         };
-        let rounds = rounds.among(points.part().ranks()).depending_on(self.tolerance);
+        let rounds = rounds
+            .into()
+            .with(|rounds| rounds.among(points.part().ranks()).depending_on(self.tolerance))
+            .of(|round, model: &Model| fit.map(model, round.done, false));
         let earlier = || {
             let start = self.initial.is_none().then(|| fit.initial(self.latent_side, &guess));
             start.map(|start| fit.evaluate(start)).transpose()
@@ -172,7 +175,7 @@ impl Gtm {
             settled,
         )?;
 
-        let Model { parameters, log_likelihood, .. } = found.model;
+        let log_likelihood = found.model.log_likelihood;
         if !log_likelihood.is_finite() {
             return Err(Error::invalid(
                 "the log-likelihood",
@@ -180,17 +183,7 @@ impl Gtm {
                 "the starting weights and β must suit the points' scale",
             ));
         }
-        let mut nodes = transposed(&fit.nodes(&parameters.weights));
-        nodes
-            .iter_mut()
-            .for_each(|node| node.iter_mut().zip(&fit.axes.mean).for_each(|(x, mean)| *x += mean));
-        Ok(GtmMap {
-            nodes,
-            beta: parameters.beta,
-            log_likelihood,
-            rounds: found.rounds,
-            converged: found.converged,
-        })
+        Ok(fit.map(&found.model, found.rounds, found.converged))
     }
 
     fn check(&self, points: &Points) -> Result<()> {

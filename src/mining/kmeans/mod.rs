@@ -1,21 +1,27 @@
-//! Lloyd's k-means, as one traced kernel and an exact sum.
+//! k-means: its settings, its fits and their result.
 
+mod anneal;
+mod lloyd;
 mod seeding;
 mod singles;
+mod so_far;
+mod soft;
 
 use serde::{Deserialize, Serialize};
 
+use super::Points;
 use super::memory::check_room;
-use super::points::Survey;
-use super::{Points, transposed};
-use crate::aggregate::{Collect, ExactSums, TopK};
-use crate::source::Columns;
-use crate::{Backend, Error, Job, Kernel, NativeBackend, Precision, Result, Rounds, Tracer, Var};
+use crate::aggregate::Collect;
+use crate::{Backend, Error, Job, Kernel, NativeBackend, Precision, Result, Rounds, Watched};
+use lloyd::Data;
+use so_far::SoFar;
 
 type Centres = Vec<Vec<f64>>;
 
 /// Up to here a cluster's number is exact in `f32`, and a kernel's loop may run.
 const MOST_CLUSTERS: u64 = 1 << 24;
+/// Annealing holds a number for each pair of up to twice as many.
+const MOST_ANNEALED: u64 = 1 << 11;
 
 /// k-means by Lloyd's algorithm, in the precision of the points. On a GPU they stay on the device.
 ///
@@ -49,6 +55,8 @@ pub struct Clustering {
 impl KMeans {
     /// The cap on the rounds of [`fit`](Self::fit).
     pub const DEFAULT_ROUNDS: u64 = 300;
+    /// That of [`anneal`](Self::anneal).
+    pub const ANNEALED_ROUNDS: u64 = 20_000;
 
     /// `k` clusters, started by greedy k-means++.
     pub fn new(k: usize) -> Self {
@@ -60,7 +68,7 @@ impl KMeans {
         Self { k: centres.len(), seed: 0, initial: Some(centres) }
     }
 
-    /// Sets the seed of k-means++, which is otherwise 0.
+    /// Sets the seed, which is otherwise 0, of k-means++ or of annealing's first guesses at axes.
     pub fn with_seed(self, seed: u64) -> Self {
         Self { seed, ..self }
     }
@@ -74,43 +82,88 @@ impl KMeans {
         self.fit_with(points, backend, Rounds::at_most(Self::DEFAULT_ROUNDS))
     }
 
-    /// [`fit`](Self::fit), with your own cap, progress and checkpoint.
+    /// [`fit`](Self::fit), with your own cap, progress, checkpoint and [watcher](Rounds::watched).
+    /// The sizes and the inertia that a watcher sees are those of the round that moved the centres.
     ///
     /// # Errors
     ///
     /// [`Error::Invalid`] for more clusters than points, centres that do not suit them, or clusters
     /// too fine for points that were rounded to `f32`; the backend's; and those of [`Rounds::run`].
-    pub fn fit_with(
+    pub fn fit_with<'a>(
         &self,
         points: &Points,
         backend: &dyn Backend,
-        rounds: Rounds<'_>,
+        rounds: impl Into<Watched<'a, Clustering>>,
     ) -> Result<Clustering> {
-        if !(1..=points.count().min(MOST_CLUSTERS)).contains(&(self.k as u64)) {
-            let rule = format!(
-                "it must be from 1 to {}, the number of points, and at most 2^24",
-                points.count()
-            );
-            return Err(Error::invalid("k", self.k, rule));
-        }
-        let data = Data::new(points, backend)?;
+        self.check_k(points, MOST_CLUSTERS)?;
+        let (data, rounds) = (Data::new(points, backend)?, rounds.into());
         let initial = match &self.initial {
             Some(centres) => data.checked(centres)?,
             None => seeding::choose(&data, self.k, self.seed)?,
         };
-        let rounds = rounds.among(points.part().ranks()).depending_on(points.precision());
-        let found = rounds.run(initial, |centres| data.round(centres), |old, new| old == new)?;
-        let (sizes, inertia) = data.measure(&found.model)?;
-        if found.converged {
-            data.check_resolved(&found.model, &sizes)?;
+        let so_far = SoFar::new(&data, &initial[0], rounds.has_watcher())?;
+        let found = rounds
+            .with(|rounds| rounds.among(points.part().ranks()).depending_on(points.precision()))
+            .of(|round, centres: &Centres| so_far.clustering(round, centres.clone()))
+            .run(initial, |centres| so_far.round(centres), |old, new| old == new)?;
+        data.clustering(found.model, found.rounds, found.converged)
+    }
+
+    /// Finds the clusters by deterministic annealing, which takes longer than [`fit`](Self::fit)
+    /// and seldom ends in a poor local optimum.
+    ///
+    /// ```
+    /// use mithra::mining::{KMeans, Points};
+    ///
+    /// let points = Points::from_rows([[0.0], [1.0], [10.0], [11.0], [50.0]])?;
+    /// assert_eq!(KMeans::new(3).anneal(&points, &mithra::auto())?.inertia, 1.0);
+    /// # Ok::<(), mithra::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`anneal_with`](Self::anneal_with).
+    pub fn anneal(&self, points: &Points, backend: &dyn NativeBackend) -> Result<Clustering> {
+        self.anneal_with(points, backend, Rounds::at_most(Self::ANNEALED_ROUNDS))
+    }
+
+    /// [`anneal`](Self::anneal), with your own rounds. If they end early, some clusters may be empty.
+    ///
+    /// # Errors
+    ///
+    /// As for [`fit_with`](Self::fit_with), and for starting centres or over 2,048 clusters.
+    pub fn anneal_with<'a>(
+        &self,
+        points: &Points,
+        backend: &dyn NativeBackend,
+        rounds: impl Into<Watched<'a, Clustering>>,
+    ) -> Result<Clustering> {
+        self.check_k(points, MOST_ANNEALED)?;
+        if self.initial.is_some() {
+            let rule = "annealing takes none, as it starts from the mean of the points";
+            return Err(Error::invalid("the number of starting centres", self.k, rule));
         }
-        Ok(Clustering {
-            centres: found.model,
-            sizes,
-            inertia,
-            rounds: found.rounds,
-            converged: found.converged,
-        })
+        anneal::run(self, points, backend, rounds.into())
+    }
+
+    fn check_k(&self, points: &Points, most: u64) -> Result<()> {
+        if (1..=points.count().min(most)).contains(&(self.k as u64)) {
+            return Ok(());
+        }
+        let count = points.count();
+        let rule =
+            format!("it must be from 1 to {count}, the number of points, and at most {most}");
+        Err(Error::invalid("k", self.k, rule))
+    }
+}
+
+impl Data<'_> {
+    fn clustering(&self, centres: Centres, rounds: u64, converged: bool) -> Result<Clustering> {
+        let (sizes, inertia) = self.measure(&centres)?;
+        if converged {
+            self.check_resolved(&centres, &sizes)?;
+        }
+        Ok(Clustering { centres, sizes, inertia, rounds, converged })
     }
 }
 
@@ -153,94 +206,5 @@ impl Clustering {
         points
             .part()
             .run_here(&Job::over(&columns).flat_map(to_centres).aggregate(Collect), backend)
-    }
-}
-
-/// The points, as every round finds them.
-struct Data<'a> {
-    points: &'a Points,
-    columns: Columns<'a>,
-    backend: &'a dyn Backend,
-    /// That of the kernels.
-    precision: Precision,
-}
-
-impl<'a> Data<'a> {
-    fn new(points: &'a Points, backend: &'a dyn Backend) -> Result<Self> {
-        Ok(Self { points, columns: points.columns()?, backend, precision: points.precision() })
-    }
-
-    /// The map: the number of the centre nearest to the item, and the squared distance to it.
-    fn nearest(&self, k: &Tracer, centres: &[Vec<f64>]) -> (Var, Var) {
-        let table =
-            |(i, column): (usize, Vec<f64>)| (k.column(i), k.table(&i.to_string(), &column));
-        let columns = transposed(&self.stored(centres));
-        let coordinates = Vec::from_iter(columns.into_iter().enumerate().map(table));
-        let none = (Var::from(0.0), Var::from(f64::INFINITY));
-        k.repeat(centres.len() as u32, none, |(label, least), centre| {
-            let square = coordinates.iter().fold(Var::from(0.0), |sum, (own, table)| {
-                let gap = *own - table.get(centre);
-                gap.mul_add(gap, sum)
-            });
-            (square.lt(least).select(centre, label), least.min(square))
-        })
-    }
-
-    fn round(&self, centres: &[Vec<f64>]) -> Result<Centres> {
-        let (dimensions, Survey { largest, resolution, .. }) =
-            (self.points.dimensions(), self.points.survey);
-        let labelled = Kernel::trace(|k| {
-            let label = self.nearest(k, centres).0;
-            Vec::from_iter([label].into_iter().chain((0..dimensions).map(|i| k.column(i))))
-        })?;
-        let sums =
-            ExactSums::new(centres.len(), dimensions, largest)?.with_resolution(resolution)?;
-        let job = Job::over(&self.columns).apply(labelled.with_precision(self.precision));
-        let sums = self.points.part().run(&job.aggregate(sums), self.backend)?;
-
-        let mean = |cluster| {
-            (0..dimensions).map(|i| Some(self.restored(i, sums.mean(cluster, i)?))).collect()
-        };
-        let means = Vec::<Option<Vec<f64>>>::from_iter((0..centres.len()).map(mean));
-        let mut spare = match means.iter().filter(|mean| mean.is_none()).count() {
-            0 => Vec::new().into_iter(),
-            empty => self.farthest(centres, empty)?.into_iter(),
-        };
-        Ok(means
-            .into_iter()
-            .zip(centres)
-            .map(|(mean, old)| mean.or_else(|| spare.next()).unwrap_or_else(|| old.clone()))
-            .collect())
-    }
-
-    /// Up to `count` points that are farthest from their centres, and not at them.
-    fn farthest(&self, centres: &[Vec<f64>], count: usize) -> Result<Centres> {
-        let square = Kernel::trace(|k| self.nearest(k, centres).1)?.with_precision(self.precision);
-        let job = Job::over(&self.columns).apply(square).aggregate(TopK(count));
-        let farthest = self.points.part().run(&job, self.backend)?;
-        self.points
-            .select(farthest.iter().filter(|point| point.value > 0.0).map(|point| point.position))
-    }
-
-    /// The clusters' sizes, and the inertia.
-    fn measure(&self, centres: &[Vec<f64>]) -> Result<(Vec<u64>, f64)> {
-        let Survey { largest, resolution, .. } = self.points.survey;
-        let largest =
-            self.stored(centres).iter().flatten().fold(largest, |most, x| most.max(x.abs()));
-        let (most, least) =
-            (8.0 * largest * largest * self.points.dimensions() as f64, resolution.min(largest));
-        let sums = ExactSums::new(centres.len(), 1, most)?
-            .with_resolution(least * least * f64::EPSILON * f64::EPSILON)?;
-        let both = Kernel::trace(|k| <[Var; 2]>::from(self.nearest(k, centres)))?
-            .with_precision(self.precision);
-        let sums = self
-            .points
-            .part()
-            .run(&Job::over(&self.columns).apply(both).aggregate(sums), self.backend)?;
-        let clusters = || 0..centres.len();
-        Ok((
-            clusters().filter_map(|i| sums.count(i)).collect(),
-            clusters().filter_map(|i| sums.sum(i, 0)).sum(),
-        ))
     }
 }

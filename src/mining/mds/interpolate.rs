@@ -44,7 +44,7 @@ impl<'a> Anchors<'a> {
 
     /// A step of majorisation from `at`, and the stress there.
     fn step(&self, at: &[f64], wanted: &[f64]) -> (Vec<f64>, f64) {
-        let (mut next, stress) = push(at, wanted, &self.columns);
+        let (mut next, stress) = push(at, wanted, 0.0, &self.columns);
         next.iter_mut().zip(&self.mean).for_each(|(x, mean)| *x += mean);
         (next, stress)
     }

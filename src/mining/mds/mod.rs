@@ -1,5 +1,6 @@
 //! Multidimensional scaling by SMACOF.
 
+mod anneal;
 mod guttman;
 mod interpolate;
 mod matrix;
@@ -10,7 +11,7 @@ use super::eigen::{self, Problem};
 use super::lanes::sum_pairs;
 use super::{check_rows, check_tolerance, transposed};
 use crate::aggregate::Collect;
-use crate::{Error, Job, NativeBackend, Result, Rounds, SimdLevel};
+use crate::{Error, Job, NativeBackend, Result, Rounds, SimdLevel, Watched};
 pub use matrix::Dissimilarities;
 
 /// The passes over the matrix that guess the first positions.
@@ -65,6 +66,8 @@ struct Model {
 impl Mds {
     /// The cap on the rounds of [`fit`](Self::fit).
     pub const DEFAULT_ROUNDS: u64 = 300;
+    /// That of [`anneal`](Self::anneal).
+    pub const ANNEALED_ROUNDS: u64 = 20_000;
 
     /// Positions of this many coordinates, started by classical scaling.
     pub fn new(dimensions: usize) -> Self {
@@ -92,18 +95,67 @@ impl Mds {
         self.fit_with(matrix, backend, Rounds::at_most(Self::DEFAULT_ROUNDS))
     }
 
-    /// [`fit`](Self::fit), with your own cap, progress and checkpoint.
+    /// [`fit`](Self::fit), with your own cap, progress, checkpoint and [watcher](Rounds::watched).
     ///
     /// # Errors
     ///
     /// [`Error::Invalid`] unless there are 1 to 1,024 dimensions, and any starting positions suit
     /// the matrix; the backend's; and those of [`Rounds::run`].
-    pub fn fit_with(
+    pub fn fit_with<'a>(
         &self,
         matrix: &Dissimilarities,
         backend: &dyn NativeBackend,
-        rounds: Rounds<'_>,
+        rounds: impl Into<Watched<'a, Embedding>>,
     ) -> Result<Embedding> {
+        let (initial, guess) = self.start(matrix, backend)?;
+        let earlier = || guess.map(|guess| evaluate(matrix, guess, 0.0, backend)).transpose();
+        let found = rounds
+            .into()
+            .with(|rounds| rounds.among(matrix.part().ranks()).depending_on(self.tolerance))
+            .of(|round, model: &Model| model.embedding(round.done, false))
+            .run_or_resume(
+                initial,
+                earlier,
+                |old| old.improved(matrix, backend),
+                |old, new| old.is_settled(new, self.tolerance),
+            )?;
+        Ok(found.model.embedding(found.rounds, found.converged))
+    }
+
+    /// Finds the positions by deterministic annealing. It starts with the plain [`fit`](Self::fit),
+    /// and keeps that if it finds nothing better.
+    ///
+    /// # Errors
+    ///
+    /// As for [`fit_with`](Self::fit_with).
+    pub fn anneal(
+        &self,
+        matrix: &Dissimilarities,
+        backend: &dyn NativeBackend,
+    ) -> Result<Embedding> {
+        self.anneal_with(matrix, backend, Rounds::at_most(Self::ANNEALED_ROUNDS))
+    }
+
+    /// [`anneal`](Self::anneal), with your own rounds.
+    ///
+    /// # Errors
+    ///
+    /// As for [`fit_with`](Self::fit_with).
+    pub fn anneal_with<'a>(
+        &self,
+        matrix: &Dissimilarities,
+        backend: &dyn NativeBackend,
+        rounds: impl Into<Watched<'a, Embedding>>,
+    ) -> Result<Embedding> {
+        anneal::run(self.start(matrix, backend)?.0, self.tolerance, matrix, backend, rounds.into())
+    }
+
+    /// The first model, and any guess that [`classical`] gives with it.
+    fn start(
+        &self,
+        matrix: &Dissimilarities,
+        backend: &dyn NativeBackend,
+    ) -> Result<(Model, Option<Vec<Vec<f64>>>)> {
         check_tolerance(self.tolerance)?;
         if !(1..=1024).contains(&self.dimensions) {
             return Err(Error::invalid("dimensions", self.dimensions, "it must be from 1 to 1024"));
@@ -116,24 +168,27 @@ impl Mds {
             None => classical(matrix, self.dimensions, backend)
                 .map(|[start, guess]| (start, Some(guess)))?,
         };
-        let step = |old: &Model| {
-            evaluate(matrix, old.next.clone(), backend)
-                .map(|new| if new.stress <= old.stress { new } else { old.clone() })
-        };
-        let settled = |old: &Model, new: &Model| {
-            self.tolerance > 0.0 && old.stress - new.stress <= self.tolerance * old.stress
-        };
-        let rounds = rounds.among(matrix.part().ranks()).depending_on(self.tolerance);
-        let earlier = || guess.map(|guess| evaluate(matrix, guess, backend)).transpose();
-        let found =
-            rounds.run_or_resume(evaluate(matrix, initial, backend)?, earlier, step, settled)?;
-        let Model { positions, stress, .. } = found.model;
-        Ok(Embedding {
-            positions: transposed(&positions),
-            raw_stress: stress,
-            rounds: found.rounds,
-            converged: found.converged,
-        })
+        Ok((evaluate(matrix, initial, 0.0, backend)?, guess))
+    }
+}
+
+impl Model {
+    fn improved(&self, matrix: &Dissimilarities, backend: &dyn NativeBackend) -> Result<Self> {
+        let new = evaluate(matrix, self.next.clone(), 0.0, backend)?;
+        Ok(if new.stress <= self.stress { new } else { self.clone() })
+    }
+
+    fn is_settled(&self, new: &Self, tolerance: f64) -> bool {
+        tolerance > 0.0 && self.stress - new.stress <= tolerance * self.stress
+    }
+
+    fn embedding(&self, rounds: u64, converged: bool) -> Embedding {
+        Embedding {
+            positions: transposed(&self.positions),
+            raw_stress: self.stress,
+            rounds,
+            converged,
+        }
     }
 }
 
@@ -149,14 +204,16 @@ fn by_row(
     Ok((0..width).map(|column| all[column..].iter().step_by(width).copied().collect()).collect())
 }
 
+/// The next step is toward dissimilarities that are less by `shift`.
 fn evaluate(
     matrix: &Dissimilarities,
     positions: Vec<Vec<f64>>,
+    shift: f64,
     backend: &dyn NativeBackend,
 ) -> Result<Model> {
     let mut next = by_row(matrix, backend, |row, wanted| {
         let at = Vec::from_iter(positions.iter().map(|column| column[row]));
-        let (mut next, stress) = guttman::push(&at, wanted, &positions);
+        let (mut next, stress) = guttman::push(&at, wanted, shift, &positions);
         next.push(stress);
         next
     })?;

@@ -6,8 +6,9 @@ mod survey;
 
 use std::fmt;
 
+use mithra_core::plumbing::even_sample;
+
 use crate::cluster::{Part, Ranks};
-use crate::random::Draws;
 use crate::source::{Column, Columns, Row};
 use crate::{Error, Leaf, Precision, Result};
 pub use axes::PrincipalAxes;
@@ -217,19 +218,24 @@ impl Points {
     ///
     /// [`Error::Invalid`] for none, or more than there are; and those of [`Ranks::gather`].
     pub fn sample(&self, size: u64, seed: u64) -> Result<Self> {
+        let rows = self.select(self.sample_rows(size, seed)?)?;
+        let part = self.part.ranks().part(size, Self::LEAF);
+        let column = |i: usize| part.range().map(|row| rows[row as usize][i]).collect();
+        let columns = (0..self.dimensions()).map(column).collect();
+        Self::from_part::<f64>(part, columns)
+    }
+
+    /// The rows that [`sample`](Self::sample) takes, in order.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Invalid`] for none, or more than there are.
+    pub fn sample_rows(&self, size: u64, seed: u64) -> Result<Vec<u64>> {
         if !(1..=self.count()).contains(&size) {
             let rule = format!("it must be from 1 to {}, the number of points", self.count());
             return Err(Error::invalid("the sample's size", size, rule));
         }
-        let start = |i: u64| (u128::from(i) * u128::from(self.count()) / u128::from(size)) as u64;
-        let row = |i| {
-            start(i) + (Draws::new(seed, i).uniform() * (start(i + 1) - start(i)) as f64) as u64
-        };
-        let (rows, part) =
-            (self.select((0..size).map(row))?, self.part.ranks().part(size, Self::LEAF));
-        let column = |i: usize| part.range().map(|row| rows[row as usize][i]).collect();
-        let columns = (0..self.dimensions()).map(column).collect();
-        Self::from_part::<f64>(part, columns)
+        Ok(even_sample(self.count(), size, seed).collect())
     }
 
     fn each_column(&self) -> impl Iterator<Item = Column<'_>> {
@@ -241,8 +247,14 @@ impl Points {
 
     /// The point in a row of [`columns`](Self::columns).
     pub(super) fn coordinates(&self, row: Row<'_>) -> Vec<f64> {
-        let value = |(i, frame): (usize, &Frame)| frame.origin + row.get(i).unwrap_or(f64::NAN);
-        self.frames.iter().enumerate().map(value).collect()
+        self.each_coordinate(row).collect()
+    }
+
+    #[inline(always)]
+    pub(super) fn each_coordinate(&self, row: Row<'_>) -> impl Iterator<Item = f64> {
+        let value =
+            move |(i, frame): (usize, &Frame)| frame.origin + row.get(i).unwrap_or(f64::NAN);
+        self.frames.iter().enumerate().map(value)
     }
 
     /// The source of jobs over all the points, each coordinate less its origin.

@@ -1,42 +1,21 @@
 //! The flags, files and results of a command that fits a model to a table.
 
+mod flags;
+mod picture;
+
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Instant;
 
 use serde_json::Value;
 
-use super::{BackendFlags, CheckpointFlags, Interrupt, TableFlags, progress};
+use super::{CheckpointFlags, Interrupt, progress};
 use crate::cluster::{Checkpoint, Part, Ranks};
 use crate::data::{Cell, Description, InputFile, Labels, Output};
-use crate::mining::{Dissimilarities, Points};
-use crate::plot::Scatter;
+use crate::mining::{Corpus, Dissimilarities, Points};
 use crate::{BoxError, Precision, Rounds};
-
-/// The flags of a [`Fit`], to flatten into a command: `--output`, `--plot`, `--json`, and those of
-/// a table, a checkpoint and a backend.
-#[derive(Clone, Debug, clap::Args)]
-#[group(skip)]
-#[command(about = None, long_about = None)]
-pub struct FitFlags {
-    /// How the input is read.
-    #[command(flatten)]
-    pub table: TableFlags,
-    /// Write a row of results for each point here, as .csv, .csv.gz, .csv.zst or .parquet
-    #[arg(long, value_name = "FILE")]
-    output: Option<PathBuf>,
-    /// Draw the points here
-    #[arg(long, value_name = "FILE.svg")]
-    plot: Option<PathBuf>,
-    /// Print one JSON object
-    #[arg(long)]
-    json: bool,
-    #[command(flatten)]
-    saving: CheckpointFlags,
-    /// Where to run.
-    #[command(flatten)]
-    pub backend: BackendFlags,
-}
+pub use flags::{FitFlags, TextFitFlags};
+pub use picture::Onlooker;
 
 /// One run of a command such as `kmeans`, alone or under `mpirun`: it reads, fits, writes and prints.
 /// It needs the features `data` and `plot`. Every method that takes `&mut self` is collective.
@@ -69,6 +48,7 @@ pub struct Fit<'a> {
     ranks: &'a Ranks,
     output: Option<Output>,
     plot: Option<Output>,
+    onlooker: Onlooker,
     checkpoint: Option<Checkpoint>,
     /// How the input was understood.
     input: String,
@@ -95,8 +75,19 @@ impl<'a> Fit<'a> {
         let output = flags.output.as_deref().map(&mut open).transpose()?;
         let plot = flags.plot.as_deref().map(open).transpose()?;
         let checkpoint = if ranks.is_first() { flags.saving.open(name)? } else { None };
-        let (input, labels, failures) = (String::new(), None, Vec::new());
-        Ok(Self { flags, ranks, output, plot, checkpoint, input, labels, seconds: 0.0, failures })
+        let (input, labels, failures, onlooker) = Default::default();
+        Ok(Self {
+            flags,
+            ranks,
+            output,
+            plot,
+            onlooker,
+            checkpoint,
+            input,
+            labels,
+            seconds: 0.0,
+            failures,
+        })
     }
 
     /// Whether anything is wanted of each row.
@@ -104,9 +95,43 @@ impl<'a> Fit<'a> {
         self.output.is_some() || self.wants_plot()
     }
 
-    /// Whether a plot is wanted.
+    /// Whether a plot is wanted, in a file or live.
     pub fn wants_plot(&self) -> bool {
-        self.plot.is_some()
+        self.plot.is_some() || self.flags.watch
+    }
+
+    /// Whether the result is to be JSON.
+    pub fn wants_json(&self) -> bool {
+        self.flags.json
+    }
+
+    /// Opens one more file that is to be written, such as a model. It may be none of the `inputs`.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Output::open_among`].
+    pub fn open(&self, path: &Path, inputs: &[impl AsRef<Path>]) -> Result<Output, BoxError> {
+        let own =
+            [self.flags.output.as_deref(), self.flags.plot.as_deref(), self.flags.saving.path()];
+        let taken =
+            Vec::from_iter(inputs.iter().map(AsRef::as_ref).chain(own.into_iter().flatten()));
+        Ok(Output::open_among(path, &taken, self.ranks)?)
+    }
+
+    /// Keeps any failure to write such a file until the result is printed.
+    pub fn note(&mut self, written: Result<(), impl ToString>) {
+        self.failures.extend(written.err().map(|error| error.to_string()));
+    }
+
+    /// Takes this rank's part of a corpus that it has read.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`Corpus::among`].
+    pub fn take_corpus(&mut self, corpus: Corpus) -> crate::Result<Corpus> {
+        let (count, tokens, words) = (corpus.count(), corpus.tokens(), corpus.words().len());
+        self.input = format!("{count} documents of {tokens} words, of which {words} differ");
+        corpus.among(self.ranks)
     }
 
     /// Reads points, and keeps their labels for the results.
@@ -189,36 +214,7 @@ impl<'a> Fit<'a> {
             let label = self.labels.as_ref().and_then(|labels| labels.get(row)).map(Cell::from);
             label.into_iter().chain(cells(row).into_iter().map(Into::into))
         });
-        self.failures.extend(written.err().map(|error| error.to_string()));
-    }
-
-    /// Draws to `--plot` the `dot` of each of this rank's rows: its place, and its group or else
-    /// `None` for its label.
-    ///
-    /// # Errors
-    ///
-    /// If another rank has failed.
-    pub fn plot(
-        &mut self,
-        title: &str,
-        part: &Part,
-        dot: impl Fn(usize) -> (Vec<f64>, Option<String>),
-    ) -> Result<(), BoxError> {
-        let Some(plot) = self.plot.take() else { return Ok(()) };
-        let stride = part.total().div_ceil(Scatter::MOST_POINTS as u64);
-        let shown =
-            part.range().enumerate().filter(|(_, row)| row % stride == 0).map(|(row, _)| {
-                let ((place, group), label) =
-                    (dot(row), self.labels.as_ref().and_then(|all| all.get(row)));
-                (place, group.unwrap_or_else(|| label.unwrap_or_default().into()))
-            });
-        let dots = self.ranks.gather(Vec::from_iter(shown))?.concat();
-        if self.ranks.is_first() {
-            let svg = Scatter::new(title).with_points(dots).svg();
-            let written = svg.map_err(Into::into).and_then(|svg| plot.write(svg));
-            self.failures.extend(written.err().map(|error| error.to_string()));
-        }
-        Ok(())
+        self.note(written);
     }
 
     /// Writes and draws a position for each of this rank's rows, under the names `x0`, `x1` and so on.
@@ -239,6 +235,7 @@ impl<'a> Fit<'a> {
     }
 
     /// Prints the named `results`, and those that every fit has. A list of lists is only in JSON.
+    /// On a terminal, `--watch` then serves its page until Enter is pressed.
     ///
     /// # Errors
     ///
@@ -252,7 +249,9 @@ impl<'a> Fit<'a> {
     ) -> Result<(), BoxError> {
         let printed = self.print_fields(out, results, rounds, converged);
         let saved = self.checkpoint.as_ref().map_or(Ok(()), CheckpointFlags::check_saved);
-        self.failures.extend(saved.err().map(|error| error.to_string()));
+        self.note(saved);
+        let printed = printed.and_then(|()| out.flush());
+        self.onlooker.linger();
         if self.failures.is_empty() { Ok(printed?) } else { Err(self.failures.join("; ").into()) }
     }
 

@@ -8,9 +8,11 @@
 //! | Have more keys than fit in memory | [`Spill`] |
 //! | Read rows or columns of numbers | [`Table`], and [`TableOptions`] where a file has two readings |
 //! | Read records by their columns' names | [`Sheet`] |
-//! | Read for [`mining`](crate::mining) | [`Points::read`], [`Dissimilarities::read`], [`Sequences::read`] |
+//! | Read for [`mining`](crate::mining) | [`Points::read`], [`Dissimilarities::read`], [`Sequences::read`], [`Corpus::read`](crate::mining::Corpus::read) |
 //! | Read trades | [`Book`](crate::finance::Book) |
 //! | Write | [`Output`] |
+
+mod topics;
 
 pub use mithra_data::*;
 
