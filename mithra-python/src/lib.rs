@@ -12,7 +12,9 @@ mod gate;
 mod job;
 mod kernel;
 mod mining;
+mod topics;
 mod trace;
+mod view;
 
 use pyo3::prelude::*;
 
@@ -30,7 +32,9 @@ mod _native {
         job::{Aggregator, Job},
         kernel::Kernel,
         mining::{align, assign, distances, fit_gtm, fit_kmeans, fit_mds, place, project},
+        topics::{Corpus, fit_lda, mixtures, perplexity},
         trace::{Handle, call},
+        view::view,
     };
 
     #[pymodule_export]

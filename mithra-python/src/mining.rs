@@ -4,7 +4,7 @@ use mithra::cluster::Ranks;
 use mithra::mining::{
     Clustering, Dissimilarities, Embedding, Gtm, GtmMap, KMeans, Mds, Points, Scoring, Sequences,
 };
-use mithra::{Error, Job, Result};
+use mithra::{Error, Job, NativeBackend, Result, Watched};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use serde::de::DeserializeOwned;
@@ -14,7 +14,7 @@ use crate::arguments::Arguments;
 use crate::gate::{Ended, Gate};
 use crate::{Object, Outcome};
 
-type Rows = Vec<Vec<f64>>;
+pub type Rows = Vec<Vec<f64>>;
 type Array<'py, T> = Bound<'py, PyArray1<T>>;
 
 /// Points in rows, which the package has made contiguous. None is empty.
@@ -40,12 +40,12 @@ impl Given<'_> {
     }
 }
 
-fn rows(array: &PyReadonlyArray2<'_, f64>) -> Rows {
+pub fn rows(array: &PyReadonlyArray2<'_, f64>) -> Rows {
     array.as_array().rows().into_iter().map(|row| row.to_vec()).collect()
 }
 
 /// A fitted model from the fields that its use reads.
-fn model<M: DeserializeOwned>(mut fields: serde_json::Value) -> Result<M> {
+pub fn model<M: DeserializeOwned>(mut fields: serde_json::Value) -> Result<M> {
     (fields["rounds"], fields["converged"]) = (0.into(), true.into());
     let refused =
         |_| Error::invalid("the fitted model", "not all finite", "it must be as the fit left it");
@@ -56,8 +56,24 @@ fn clustering(centres: &PyReadonlyArray2<'_, f64>) -> Result<Clustering> {
     model(json!({ "centres": rows(centres), "sizes": [], "inertia": 0.0 }))
 }
 
-/// A fit's rows of numbers, what it has lowered or raised, its rounds, and whether it converged.
-type Fitted = (Rows, f64, u64, bool);
+/// What a fit has lowered or raised, after each round.
+pub type Curve = Vec<(u64, f64)>;
+
+/// A fit's rows of numbers, its objective, its rounds, whether it converged, and its curve.
+pub type Fitted = (Rows, f64, u64, bool, Curve);
+
+/// What `fit` finds in at `most` so many rounds, with the curve of its `objective`.
+pub fn followed<T>(
+    (gate, most): (&Gate, u64),
+    objective: fn(&T) -> f64,
+    fit: impl FnOnce(&dyn NativeBackend, Watched<'_, T>) -> Result<T>,
+) -> Outcome<(T, Curve)> {
+    let mut curve = Vec::new();
+    let found = gate.fit(most, |backend, rounds| {
+        fit(backend, rounds.watched(|round, so_far| curve.push((round.done, objective(so_far)))))
+    })?;
+    Ok((found, curve))
+}
 
 #[pyfunction]
 pub fn fit_kmeans(
@@ -66,14 +82,20 @@ pub fn fit_kmeans(
     method: &Object<'_>,
 ) -> Outcome<Ended<Fitted>> {
     let (gate, points, a) = (Gate::new(settings)?, points.reader()?, &mut Arguments::of(method)?);
-    let (most, k, seed) = (a.get()?, a.get()?, a.get()?);
+    let (most, anneals, k, seed) = (a.get()?, a.get()?, a.get()?, a.get()?);
     let kmeans = a
         .get::<Option<Rows>>()?
         .map_or_else(|| KMeans::new(k).with_seed(seed), KMeans::starting_at);
     gate.run_keeping(settings.py(), || {
-        let found =
-            gate.fit(most, |backend, rounds| kmeans.fit_with(&points()?, backend, rounds))?;
-        Ok((found.centres, found.inertia, found.rounds, found.converged))
+        let (found, curve) = followed(
+            (&gate, most),
+            |so_far: &Clustering| so_far.inertia,
+            |backend, rounds| match anneals {
+                true => kmeans.anneal_with(&points()?, backend, rounds),
+                false => kmeans.fit_with(&points()?, backend, rounds),
+            },
+        )?;
+        Ok((found.centres, found.inertia, found.rounds, found.converged, curve))
     })
 }
 
@@ -107,8 +129,8 @@ pub fn fit_mds(
     method: &Object<'_>,
 ) -> Outcome<Ended<(Fitted, Rows)>> {
     let (gate, a) = (Gate::new(settings)?, &mut Arguments::of(method)?);
-    let (most, dimensions, tolerance, sample, seed) =
-        (a.get()?, a.get()?, a.get()?, a.get::<Option<u64>>()?, a.get()?);
+    let (most, anneals, dimensions, tolerance, sample, seed) =
+        (a.get()?, a.get()?, a.get()?, a.get()?, a.get::<Option<u64>>()?, a.get()?);
     let mds = a
         .get::<Option<Rows>>()?
         .map_or_else(|| Mds::new(dimensions), Mds::starting_at)
@@ -131,8 +153,15 @@ pub fn fit_mds(
                 Dissimilarities::between(&points, &gate.backend())?
             }
         };
-        let found = gate.fit(most, |backend, rounds| mds.fit_with(&matrix, backend, rounds))?;
-        Ok(((found.positions, found.raw_stress, found.rounds, found.converged), sampled))
+        let (found, curve) = followed(
+            (&gate, most),
+            |so_far: &Embedding| so_far.raw_stress,
+            |backend, rounds| match anneals {
+                true => mds.anneal_with(&matrix, backend, rounds),
+                false => mds.fit_with(&matrix, backend, rounds),
+            },
+        )?;
+        Ok(((found.positions, found.raw_stress, found.rounds, found.converged, curve), sampled))
     })
 }
 
@@ -176,8 +205,12 @@ pub fn fit_gtm(
         .fold(gtm, Gtm::with_regularisation)
         .with_tolerance(a.get()?);
     gate.run_keeping(settings.py(), || {
-        let map = gate.fit(most, |backend, rounds| gtm.fit_with(&points()?, backend, rounds))?;
-        Ok(((map.nodes, map.log_likelihood, map.rounds, map.converged), map.beta))
+        let (map, curve) = followed(
+            (&gate, most),
+            |so_far: &GtmMap| so_far.log_likelihood,
+            |backend, rounds| gtm.fit_with(&points()?, backend, rounds),
+        )?;
+        Ok(((map.nodes, map.log_likelihood, map.rounds, map.converged, curve), map.beta))
     })
 }
 

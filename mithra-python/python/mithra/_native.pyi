@@ -19,6 +19,7 @@ _Triple: TypeAlias = tuple[float, float, float]
 __all__ = [
     "VERSION",
     "Aggregator",
+    "Corpus",
     "Handle",
     "Job",
     "Kernel",
@@ -35,16 +36,33 @@ __all__ = [
     "distances",
     "fit_gtm",
     "fit_kmeans",
+    "fit_lda",
     "fit_mds",
     "implied_volatility",
+    "mixtures",
     "multilevel",
+    "perplexity",
     "place",
     "price_book",
     "project",
     "tail_risk",
+    "view",
 ]
 
 VERSION: str
+
+@final
+class Corpus:
+    @staticmethod
+    def of_texts(texts: list[str]) -> Corpus: ...
+    @staticmethod
+    def of_counts(
+        words: list[str],
+        starts: list[int],
+        places: np.ndarray[Any, np.dtype[np.uint64]],
+        counts: _Floats,
+    ) -> Corpus: ...
+    def words(self) -> list[str]: ...
 
 @final
 class Handle:
@@ -156,6 +174,21 @@ def price_book(settings: _Settings, book: Sequence[object], method: Sequence[obj
 def fit_kmeans(settings: _Settings, points: _Points, method: Sequence[object]) -> _Ended: ...
 def fit_mds(settings: _Settings, given: _Points, method: Sequence[object]) -> _Ended: ...
 def fit_gtm(settings: _Settings, points: _Points, method: Sequence[object]) -> _Ended: ...
+def fit_lda(settings: _Settings, corpus: Corpus, method: Sequence[object]) -> _Ended: ...
+def mixtures(
+    settings: _Settings, corpus: Corpus, fitted: tuple[list[str], _Floats, float]
+) -> _Floats: ...
+def perplexity(
+    settings: _Settings, corpus: Corpus, fitted: tuple[list[str], _Floats, float]
+) -> float: ...
+def view(
+    settings: _Settings,
+    title: str,
+    points: _Floats,
+    groups: list[str],
+    labels: list[str] | None,
+    curve: tuple[str, list[tuple[int, float]]] | None,
+) -> str: ...
 def assign(
     settings: _Settings, points: _Points, centres: _Floats
 ) -> np.ndarray[Any, np.dtype[np.uint32]]: ...
