@@ -50,6 +50,9 @@ class Mpi(unittest.TestCase):
         for program, *flags in (
             ("kmeans", self.points, "--k", 5),
             ("kmeans", self.points, "--k", 5, "--precision", "f32"),
+            ("kmeans", self.points, "--k", 5, "--anneal"),
+            ("mds", "--dissimilarities", matrix, "--anneal"),
+            ("topics", fasta, "--topics", 3),
             ("mds", self.points, "--steps", 5, "--sample", 600),
             ("mds", "--dissimilarities", matrix),
             ("gtm", self.points, "--max-rounds", 5),
