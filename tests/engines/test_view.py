@@ -117,14 +117,14 @@ class InBrowser(unittest.TestCase):
         return job
 
     def test_watched_fit_moves_its_points_and_has_the_same_bits(self):
-        points = np.random.default_rng(0).normal(size=(1500, 8))
+        points = np.random.default_rng(0).normal(size=(1200, 5))
         rows = "".join(
             f"g{n % 2}," + ",".join(map(str, row)) + "\n" for n, row in enumerate(points)
         )
         fit = (EXAMPLES / "mds", self.save(rows), "--dimensions=3", "--threads=1", "--anneal")
         job = self.watching(*fit)
         # It is held up until the page has been seen, so that the test does not race it.
-        expect(self.page.locator("#count")).to_have_text("1,500 points.")
+        expect(self.page.locator("#count")).to_have_text("1,200 points.")
         job.send_signal(signal.SIGSTOP)
         try:
             expect(self.page.locator("#status")).to_have_text("The fit is running.")

@@ -10,7 +10,10 @@ use crate::mining::lanes::{dot, square_between};
 use crate::random::Draws;
 use crate::{NativeBackend, Result, Watched};
 
-/// The first shift is this share of the largest dissimilarity, and each later one of the last.
+/// After the plain fit, the best so far is heated to each of these shares of the largest dissimilarity.
+/// The first forgets the start, and the others mend what that has left poor.
+const HEATS: [f64; 3] = [1.0, 0.6, 0.35];
+/// Each shift is this share of the last.
 const COOLING: f64 = 0.92;
 /// It ends at this share of the mean dissimilarity.
 const FROZEN: f64 = 0.04;
@@ -20,14 +23,15 @@ const MOST_ROUNDS_EACH: u64 = 30;
 /// Heat flattens the positions onto a line, which no step of SMACOF leaves. So each cooling shakes
 /// them by this share of their size.
 const SHAKE: f64 = 1e-2;
-/// A plain fit whose stress is about this share of the squared dissimilarities leaves nothing to find.
+/// A fit whose stress is about this share of the squared dissimilarities leaves nothing to find.
 const EXACT: f64 = 1e-12;
 
 #[derive(Serialize, Deserialize)]
 struct Annealed {
     now: Model,
-    /// The plain fit, once that has ended.
-    plain: Option<Model>,
+    /// The best fit before this heat, and the heats that have begun.
+    best: Option<Model>,
+    heats: usize,
     shift: f64,
     /// The rounds at this shift, and whether they are to end.
     rounds: u64,
@@ -48,44 +52,47 @@ pub(super) fn run(
 
     let exact = EXACT * dot(&of_rows[1], &of_rows[1]) * matrix.count() as f64;
     let step = |old: &Annealed| {
-        let (plain, shift, rounds) = (old.plain.clone(), old.shift, old.rounds + 1);
+        let (best, heats, shift, rounds) = (old.best.clone(), old.heats, old.shift, old.rounds + 1);
         if old.is_settled && !old.is_last() {
-            if plain.is_none() && old.now.stress <= exact {
-                return Ok(Annealed { now: old.now.clone(), plain: Some(old.now.clone()), ..*old });
-            }
-            let shift = COOLING * if plain.is_none() { hottest } else { shift };
-            let shift = if shift > coldest { shift } else { 0.0 };
+            let (shift, heats, best) = match shift > 0.0 {
+                true => (shift, heats, best),
+                false if old.now.stress <= exact => {
+                    return Ok(Annealed { now: old.now.clone(), best, heats: HEATS.len(), ..*old });
+                }
+                false => (HEATS[heats] * hottest, heats + 1, Some(old.now.clone())),
+            };
+            let shift = if COOLING * shift > coldest { COOLING * shift } else { 0.0 };
             let now = evaluate(matrix, shaken(&old.now.next, shift.to_bits()), shift, backend)?;
-            let plain = plain.or_else(|| Some(old.now.clone()));
-            return Ok(Annealed { now, plain, shift, rounds: 1, is_settled: false });
+            return Ok(Annealed { now, best, heats, shift, rounds: 1, is_settled: false });
         } else if shift > 0.0 {
             let now = evaluate(matrix, old.now.next.clone(), shift, backend)?;
             let moved = now.positions.iter().zip(&now.next).map(|(a, b)| square_between(a, b));
             let is_settled =
                 moved.sum::<f64>() <= SETTLED * squares(&now.next) || rounds >= MOST_ROUNDS_EACH;
-            return Ok(Annealed { now, plain, shift, rounds, is_settled });
+            return Ok(Annealed { now, best, heats, shift, rounds, is_settled });
         }
         let now = old.now.improved(matrix, backend)?;
-        // Only a fit that has beaten the plain one gets more rounds than that did.
-        let is_ahead = plain.as_ref().is_some_and(|plain| now.stress < plain.stress);
+        // Only a fit that has beaten the best gets more rounds than a plain one.
+        let is_ahead = best.as_ref().is_some_and(|best| now.stress < best.stress);
         let is_settled =
             old.now.is_settled(&now, tolerance) || !is_ahead && rounds >= Mds::DEFAULT_ROUNDS;
-        let now = plain.clone().filter(|_| is_settled && !is_ahead).unwrap_or(now);
-        Ok(Annealed { now, plain, shift, rounds, is_settled })
+        let now = best.clone().filter(|_| is_settled && !is_ahead).unwrap_or(now);
+        Ok(Annealed { now, best, heats, shift, rounds, is_settled })
     };
-    let initial = Annealed { now: initial, plain: None, shift: 0.0, rounds: 0, is_settled: false };
+    let initial =
+        Annealed { now: initial, best: None, heats: 0, shift: 0.0, rounds: 0, is_settled: false };
     let found = rounds
         .with(|rounds| rounds.among(matrix.part().ranks()).depending_on(tolerance))
         .of(|round, model: &Annealed| model.now.embedding(round.done, false))
         .run(initial, step, |_, new| new.is_settled && new.is_last())?;
-    let Annealed { now, plain, .. } = found.model;
-    let best = plain.filter(|plain| plain.stress <= now.stress).unwrap_or(now);
+    let Annealed { now, best, .. } = found.model;
+    let best = best.filter(|best| best.stress <= now.stress).unwrap_or(now);
     Ok(best.embedding(found.rounds, found.converged))
 }
 
 impl Annealed {
     fn is_last(&self) -> bool {
-        self.plain.is_some() && self.shift == 0.0
+        self.heats == HEATS.len() && self.shift == 0.0
     }
 }
 
