@@ -57,7 +57,8 @@ fn main() -> ExitCode {
         let flattened =
             (fit.wants_plot() && points.dimensions() > 3).then(|| fit.plot_dimensions());
         let axes = flattened.map(|count| points.principal_axes(count, &mithra::auto())).transpose();
-        let axes = axes.map_err(|error| format!("a plot needs the principal axes, but {error}"))?;
+        let axes = axes
+            .map_err(|error| format!("--watch or --plot needs the principal axes, but {error}"))?;
         let title = flattened
             .map_or("k-means".into(), |count| format!("k-means, on {count} principal axes"));
         let dot = |points: &Points, row: u64, cluster: u32| {
