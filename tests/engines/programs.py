@@ -30,6 +30,12 @@ def start(*command, **options):
     return subprocess.Popen(words, stdout=pipe, stderr=pipe, text=True, **options)
 
 
+def mpirun(ranks, program, *flags):
+    # The tests are root in a network of their own, and may have more ranks than cores.
+    launch = ("mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none")
+    return (*launch, "--mca", "mpi_yield_when_idle", 1, "-n", ranks, EXAMPLES / program, *flags)
+
+
 def bits(output, fields=("price", "stderr", "stddev", "paths", "warnings")):
     result = json.loads(output)
     return [result[field] for field in fields]

@@ -9,7 +9,7 @@ import time
 import unittest
 from pathlib import Path
 
-from programs import EMULATOR, EXAMPLES, attempt, descendants, run, start
+from programs import EMULATOR, EXAMPLES, attempt, descendants, mpirun, run, start
 
 VARYING = ("seconds", "ranks", "resumed_iterations")
 # Through MPI's profiling interface, this makes a library grant less than it is asked for.
@@ -19,12 +19,6 @@ int MPI_Init_thread(int *count, char ***words, int asked, int *granted) {
     return PMPI_Init_thread(count, words, LEVEL, granted);
 }
 """
-
-
-def mpirun(ranks, program, *flags):
-    # The tests are root in a network of their own, and may have more ranks than cores.
-    launch = ("mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none")
-    return (*launch, "--mca", "mpi_yield_when_idle", 1, "-n", ranks, EXAMPLES / program, *flags)
 
 
 def stable(output):

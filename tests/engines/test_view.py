@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
-from programs import EXAMPLES, assert_private_network, run, start, wait_for
+from programs import EXAMPLES, assert_private_network, mpirun, run, start, wait_for
 
 HOSTILE = "</script><img src=x onerror=alert(1)><!--"
 BLUE, ORANGE = (0, 114, 178), (230, 159, 0)
@@ -113,7 +113,13 @@ class InBrowser(unittest.TestCase):
     def watching(self, *command):
         job = self.enterContext(start(*command, "--watch", "--json"))
         self.addCleanup(job.terminate)
-        self.page.goto(re.search(r"watch it at (\S+)", job.stderr.readline())[1])
+        # MPI may have its own say first.
+        said = ""
+        while not (found := re.search(r"watch it at (\S+)", said)):
+            line = job.stderr.readline()
+            self.assertTrue(line, said)
+            said += line
+        self.page.goto(found[1])
         return job
 
     def test_watched_fit_moves_its_points_and_has_the_same_bits(self):
@@ -139,10 +145,7 @@ class InBrowser(unittest.TestCase):
 
     def test_first_rank_serves_the_points_of_all_and_a_tab_keeps_them_when_it_stops(self):
         rows = "".join(f"g{n // 200},{n % 7},{n % 11},{n % 13}\n" for n in range(600))
-        launch = ("mpirun", "--allow-run-as-root", "--oversubscribe", "-n", 2)
-        job = self.watching(
-            *launch, EXAMPLES / "mds", self.save(rows), "--threads=1", "--steps=100000000"
-        )
+        job = self.watching(*mpirun(2, "mds", self.save(rows), "--threads=1", "--steps=100000000"))
         expect(self.page.locator("#legend label")).to_have_text(["g0200", "g1200", "g2200"])
         job.terminate()
         expect(self.page.locator("#status")).to_contain_text("The program has stopped")
