@@ -44,6 +44,8 @@ class Slurm(unittest.TestCase):
         assert len(links) == 1, "Slurm listens on every interface, so use scripts/check-engines"
         # It resolves no address on a machine whose only one is 127.0.0.1.
         run("ip", "address", "replace", "127.0.0.2/8", "dev", "lo")
+        # With two on loopback, Open MPI would use neither.
+        cls.addClassCleanup(run, "ip", "address", "delete", "127.0.0.2/8", "dev", "lo")
         cls.state = state = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
         host = socket.gethostname().split(".")[0]
         conf, key = state / "slurm.conf", state / "munge.key"

@@ -113,7 +113,6 @@ class InBrowser(unittest.TestCase):
     def watching(self, *command):
         job = self.enterContext(start(*command, "--watch", "--json"))
         self.addCleanup(job.terminate)
-        # MPI may have its own say first.
         said = ""
         while not (found := re.search(r"watch it at (\S+)", said)):
             line = job.stderr.readline()
