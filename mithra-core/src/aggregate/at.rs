@@ -73,6 +73,10 @@ impl<V: Vector, A: Aggregate<V::Entry>> Aggregate<V> for At<A> {
         self
     }
 
+    fn fault(&self) -> Option<Error> {
+        self.1.fault()
+    }
+
     fn identify(&self, digest: &mut Digest) {
         self.1.identify(digest.bytes("At").word(self.0 as u64));
     }
@@ -153,10 +157,6 @@ impl<V: Vector, A: Aggregate<V::Entry>> Keys<V, (A::State, Lengths)> for &At<A> 
     fn add_sorted(&self, (state, lengths): &mut (A::State, Lengths), values: impl Sorted<V>) {
         values.in_order(|value, _| lengths.merge(Lengths::of(value.entries().len())));
         self.1.keys().add_sorted(state, SortedEntries::new(values, self.0));
-    }
-
-    fn fault(&self) -> Option<Error> {
-        self.1.keys().fault()
     }
 
     fn partition(

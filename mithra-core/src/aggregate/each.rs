@@ -136,6 +136,10 @@ impl<V: Vector, A: Aggregate<V::Entry>> Aggregate<V> for Each<A> {
         self
     }
 
+    fn fault(&self) -> Option<Error> {
+        self.0.fault()
+    }
+
     fn identify(&self, digest: &mut Digest) {
         self.0.identify(digest.bytes("Each"));
     }
@@ -259,10 +263,6 @@ impl<V: Vector, A: Aggregate<V::Entry>> Keys<V, Entries<V::States<A::State>>> fo
         if let Some(first) = all.states.as_mut().first_mut() {
             self.0.keys().add_sorted(first, SortedEntries::new(values, 0));
         }
-    }
-
-    fn fault(&self) -> Option<Error> {
-        self.0.keys().fault()
     }
 
     fn partition(

@@ -2,7 +2,7 @@
 
 use super::Aggregate;
 use super::roles::Digest;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::tree::Leaf;
 
 /// Aggregates the values that are `Some`, and passes over the rest, as SQL does with nulls.
@@ -36,6 +36,10 @@ impl<V, A: Aggregate<V>> Aggregate<Option<V>> for IfSome<A> {
         fn output(&self, state: A::State) -> Result<A::Output> { self.0.output(state) }
         fn leaf(&self) -> Leaf { self.0.leaf() }
         fn digest_state(&self, state: A::State) -> Option<u64> { self.0.digest_state(state) }
+    }
+
+    fn fault(&self) -> Option<Error> {
+        self.0.fault()
     }
 
     fn identify(&self, digest: &mut Digest) {

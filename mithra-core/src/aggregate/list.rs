@@ -46,6 +46,10 @@ impl<V, A: Aggregate<V>> Aggregate<V> for Vec<A> {
         self
     }
 
+    fn fault(&self) -> Option<Error> {
+        self.iter().find_map(A::fault)
+    }
+
     fn identify(&self, digest: &mut Digest) {
         digest.bytes("Vec").word(self.len() as u64);
         self.iter().for_each(|part| part.identify(digest));
@@ -109,10 +113,6 @@ impl<V, A: Aggregate<V>> Keys<V, Vec<A::State>> for &Vec<A> {
         if let Some((first, state)) = self.first().zip(states.first_mut()) {
             first.keys().add_sorted(state, values);
         }
-    }
-
-    fn fault(&self) -> Option<Error> {
-        self.iter().find_map(|part| part.keys().fault())
     }
 
     fn partition(&self, states: Vec<A::State>, partitions: u32) -> BTreeMap<u32, Vec<A::State>> {

@@ -59,7 +59,7 @@ mod tuple;
 mod vector;
 mod weighted;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::law::Law;
 use crate::tree::Leaf;
 pub use at::At;
@@ -227,6 +227,12 @@ pub trait Aggregate<V>: Sync {
     /// How its state splits by key.
     fn keys(&self) -> impl Keys<V, Self::State> {
         Unkeyed
+    }
+
+    /// Why it cannot go on, as when it keeps its states on a disk that is full. A run asks after each
+    /// step, and ends with that error. Its states must still be whole.
+    fn fault(&self) -> Option<Error> {
+        None
     }
 
     /// Writes its name and the settings that shape its state to the job's fingerprint, so that no

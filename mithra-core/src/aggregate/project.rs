@@ -45,6 +45,10 @@ impl<V, W, F: Fn(&V) -> W + Sync, A: Aggregate<W>> Aggregate<V> for Project<F, A
         fn digest_state(&self, state: A::State) -> Option<u64> { self.1.digest_state(state) }
     }
 
+    fn fault(&self) -> Option<Error> {
+        self.1.fault()
+    }
+
     fn identify(&self, digest: &mut Digest) {
         self.1.identify(digest.bytes("Project"));
     }
@@ -88,10 +92,6 @@ impl<V, W, F: Fn(&V) -> W + Sync, A: Aggregate<W>> Keys<V, A::State> for &Projec
 
     fn add_sorted(&self, state: &mut A::State, values: impl Sorted<V>) {
         self.1.keys().add_sorted(state, Projected(&self.0, values, PhantomData));
-    }
-
-    fn fault(&self) -> Option<Error> {
-        self.1.keys().fault()
     }
 
     fn partition(&self, state: A::State, partitions: u32) -> BTreeMap<u32, A::State> {

@@ -57,6 +57,10 @@ macro_rules! tuple {
                 None$(.or(self.$i.tallies(&mut state.$i)))+
             }
 
+            fn fault(&self) -> Option<Error> {
+                None$(.or_else(|| self.$i.fault()))+
+            }
+
             fn identify(&self, digest: &mut Digest) {
                 $(self.$i.identify(digest.bytes("part"));)+
                 digest.bytes("tuple");
@@ -117,10 +121,6 @@ macro_rules! tuple {
                     })+
                 });
                 $(if is_keyed::<V, $part>() { return self.$i.keys().add_sorted(&mut state.$i, values) })+
-            }
-
-            fn fault(&self) -> Option<Error> {
-                None$(.or_else(|| self.$i.keys().fault()))+
             }
 
             fn partition(&self, state: ($($part::State,)+), partitions: u32) -> BTreeMap<u32, ($($part::State,)+)> {

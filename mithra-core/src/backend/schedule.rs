@@ -40,9 +40,11 @@ pub fn schedule(task: &Task<'_>, pool: &dyn WorkerPool, positions: Range<u64>) -
     let light = task.launch.is_some_and(|launch| {
         launch.reducers.is_some() && launch.kernel.program.cost().saturating_mul(len) < WAKING_COST
     });
+    // With no map and no keys, rounds would leave all the work to the one thread that folds.
+    let only_folds = task.unmapped && !task.keyed && len > leaf;
     if threads == 1 || light {
         pool.worker(task, 0).run(positions)
-    } else if leaf == 1 || len / leaf >= threads {
+    } else if leaf == 1 || len / leaf >= threads || only_folds {
         schedule.share(positions, leaf, Mode::Fold).map(drop)
     } else {
         schedule.in_rounds(positions, threads)

@@ -47,6 +47,8 @@ pub struct Task<'a> {
     /// All that the run covers, of which each call of the backend gets a part.
     pub(crate) positions: Range<u64>,
     pub(crate) keyed: bool,
+    /// Whether the items go straight to the aggregator.
+    pub(crate) unmapped: bool,
     /// The positions that its source would have one thread read in order.
     pub(crate) stretch: u64,
     pub(crate) launch: Option<&'a Launch<'a>>,

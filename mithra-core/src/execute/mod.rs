@@ -10,11 +10,11 @@ use std::sync::Arc;
 
 use crate::aggregate::Aggregate;
 use crate::aggregate::roles::keys::is_keyed;
-use crate::aggregate::roles::{Folder, Keys, Outputs, Reduction};
+use crate::aggregate::roles::{Folder, Outputs, Reduction};
 use crate::backend::{Backend, Fork, Mode, Monitor, Step, Task, Work};
 use crate::error::{Error, Result};
 use crate::law::Law;
-use crate::map::{FirstKernel, Map};
+use crate::map::{Code, FirstKernel, Map};
 use crate::program::launch::{Engine, Feed, Launch};
 use crate::program::tally::TallyLayout;
 use crate::source::Source;
@@ -94,6 +94,7 @@ impl<'a, S: Source, M: Map<S::Item>, A: Aggregate<M::Value>> Execution<'a, S, M,
             plan,
             positions: positions.clone(),
             keyed,
+            unmapped: M::Code::UNMAPPED,
             stretch: if launch.is_some() { 0 } else { self.source.stretch() },
             launch,
             is_cancelled: &|| false,
@@ -205,7 +206,7 @@ where
 {
     fn step(&mut self, positions: Range<u64>, mode: Mode) -> Result<u64> {
         let (position, error) = match self.try_step(positions, mode) {
-            Ok(held) => return self.execution.aggregate.keys().fault().map_or(Ok(held), Err),
+            Ok(held) => return self.execution.aggregate.fault().map_or(Ok(held), Err),
             Err(Fault::Engine(error)) => return Err(*error),
             Err(Fault::Source(position, error)) => (position, *error),
             Err(Fault::Map(position, cause)) => (

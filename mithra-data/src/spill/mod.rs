@@ -136,6 +136,10 @@ where
         self
     }
 
+    fn fault(&self) -> Option<Error> {
+        self.0.budget.take_fault().or_else(|| self.inner().fault())
+    }
+
     fn identify(&self, digest: &mut Digest) {
         Aggregate::<P>::identify(&self.0.by_key, digest);
     }
@@ -178,10 +182,6 @@ where
         partitions: u32,
     ) -> BTreeMap<u32, Spilled<P::Key, P::Value, A>> {
         state.get_mut().partition(self, partitions)
-    }
-
-    fn fault(&self) -> Option<Error> {
-        self.0.budget.take_fault()
     }
 }
 

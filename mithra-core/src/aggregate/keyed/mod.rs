@@ -11,7 +11,7 @@ use std::hash::{Hash, Hasher};
 
 use super::Aggregate;
 use super::roles::{Digest, Folder, Keys, Sorted};
-use crate::error::{Result, key_failed};
+use crate::error::{Error, Result, key_failed};
 use crate::prefetch::prefetch;
 use crate::sealed::Sealed;
 use crate::table_hash::hash_of;
@@ -122,6 +122,10 @@ where
 
     fn keys(&self) -> impl Keys<P, Self::State> {
         self
+    }
+
+    fn fault(&self) -> Option<Error> {
+        self.0.fault()
     }
 
     fn identify(&self, digest: &mut Digest) {

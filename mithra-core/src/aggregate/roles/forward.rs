@@ -89,6 +89,10 @@ macro_rules! forward_aggregate {
             $crate::Aggregate::<$value>::tallies(&$inner, state)
         }
 
+        fn fault(&$this) -> ::core::option::Option<$crate::Error> {
+            $crate::Aggregate::<$value>::fault(&$inner)
+        }
+
         fn identify(&$this, digest: &mut $crate::aggregate::roles::Digest) {
             $crate::Aggregate::<$value>::identify(&$inner, digest)
         }

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use crate::aggregate::Aggregate;
-use crate::error::Error;
 
 /// The tables into which a keyed state splits, for threads to fill apart.
 pub const TABLES: usize = 256;
@@ -24,12 +23,6 @@ pub trait Keys<V, S>: Sync {
     /// Deals the keys out to `partitions` reducers, alike on every machine, and gives the state of
     /// each that gets anything. What has no key goes to partition 0.
     fn partition(&self, state: S, partitions: u32) -> BTreeMap<u32, S>;
-
-    /// Why it cannot go on, as when keys could not be spilled to a full disk. A run asks after each
-    /// step, and ends with that error. Its states are still whole.
-    fn fault(&self) -> Option<Error> {
-        None
-    }
 }
 
 /// Consecutive values that wait for an aggregator, sorted by the table that takes them.

@@ -9,6 +9,7 @@
 //! | [`Reduction`]: a kernel's outputs, in SIMD or on a GPU | [`reduction`] | Every output goes through the folder |
 //! | [`Keys`]: a state that splits by key | [`keys`] | One thread folds all keys, and there is one partition |
 //! | [`TallySums`]: what a kernel adds to its tallies | [`tallies`] | Those are not kept |
+//! | A fault that ends a run early | [`fault`] | Only `output` can fail |
 //! | Identity: a [`Digest`] for stored work | [`identify`], [`digest_state`] | Only witnesses tell it from another |
 //!
 //! Tuples, `Vec`s, [`Each`](super::Each), [`At`](super::At), [`Project`](super::Project) and
@@ -21,6 +22,7 @@
 //! [`reduction`]: super::Aggregate::reduction
 //! [`keys`]: super::Aggregate::keys
 //! [`tallies`]: super::Aggregate::tallies
+//! [`fault`]: super::Aggregate::fault
 //! [`identify`]: super::Aggregate::identify
 //! [`digest_state`]: super::Aggregate::digest_state
 
