@@ -35,16 +35,22 @@ pub fn expand(path: &Path) -> io::Result<Vec<PathBuf>> {
     files.sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
     let reason = match pattern {
         _ if !files.is_empty() => return Ok(files),
-        _ if path.is_dir() => "it is a folder with no files, but for any that start with . or _",
+        _ if path.is_dir() => {
+            "it is a folder with no files, but for any with names like .crc or _SUCCESS"
+        }
         Some(_) => "no file matches it",
         None => "there is no such object, nor any below it",
     };
     Err(io::Error::new(ErrorKind::NotFound, reason))
 }
 
-/// Spark and Hadoop leave such files, as `_SUCCESS` and `.part-0.crc`, among their results.
+/// Spark and Hadoop leave such files, as `_SUCCESS` and `.part-0.crc`, among their results. One such as
+/// `__init__.py` is a user's own.
 pub fn is_hidden(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| matches!(name.as_encoded_bytes(), [b'.' | b'_', ..]))
+    match path.file_name().unwrap_or_default().as_encoded_bytes() {
+        [b'_', rest @ ..] => !rest.contains(&b'.'),
+        name => name.starts_with(b"."),
+    }
 }
 
 /// The log of a Delta or Hudi table says which of the files in its folder still count.
@@ -76,6 +82,9 @@ fn add(path: PathBuf, files: &mut Vec<PathBuf>) -> io::Result<()> {
                 entry.display()
             )));
         } else if !is_hidden(&entry) {
+            if entry.is_symlink() && !entry.exists() {
+                return Err(io::Error::other(format!("{} is a link to nothing", entry.display())));
+            }
             add(entry, files)?;
         }
     }
