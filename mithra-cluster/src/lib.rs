@@ -24,6 +24,6 @@ pub use spark::Spark;
 pub mod plumbing {
     pub use crate::checkpoint::{Keep, Saver};
     pub use crate::memory::free_memory;
-    pub use crate::replace::replace_file;
-    pub use crate::shard::{Reducer, Work};
+    pub use crate::replace::{replace_file, replace_through};
+    pub use crate::shard::{Reducer, Work, peek_parameters};
 }

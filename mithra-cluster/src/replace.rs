@@ -16,7 +16,7 @@ pub fn replace_file(path: &Path, mut bytes: &[u8]) -> io::Result<()> {
 }
 
 /// Writes `staged`, which no one else may be using, and renames it over `path`.
-pub(crate) fn replace_through(staged: &Path, path: &Path, bytes: &mut dyn Read) -> io::Result<()> {
+pub fn replace_through(staged: &Path, path: &Path, bytes: &mut dyn Read) -> io::Result<()> {
     let mut write = || {
         // A run that was killed may have left one.
         _ = fs::remove_file(staged);

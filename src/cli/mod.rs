@@ -28,8 +28,8 @@
 //! pi spark --shards 8 --throws 1000000000
 //! ```
 //!
-//! [`main_resumable`] adds a progress bar and `--checkpoint`. For a command of another shape,
-//! [`run`] and [`run_on_ranks`] give its errors and its status,
+//! [`main_resumable`] adds a progress bar and `--checkpoint`, and an [`Invocation`] lets the flags
+//! choose among several jobs. For a command of another shape, [`run`] and [`run_on_ranks`] give its errors and its status,
 //! [`watch`] and [`progress()`] a bar, and the types named `…Flags` the usual flags.
 
 mod backend;
@@ -40,6 +40,7 @@ mod files;
 #[cfg(all(feature = "data", feature = "plot"))]
 mod fit;
 mod interrupt;
+mod invocation;
 mod memory;
 #[cfg(feature = "data")]
 mod output;
@@ -56,7 +57,7 @@ mod table;
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::{ArgMatches, Args, Command, FromArgMatches, Subcommand};
+use clap::Args;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -71,6 +72,7 @@ pub use files::Files;
 #[cfg(all(feature = "data", feature = "plot"))]
 pub use fit::{Fit, FitFlags, Onlooker, TextFitFlags};
 pub use interrupt::Interrupt;
+pub use invocation::Invocation;
 pub use memory::Memory;
 #[cfg(feature = "data")]
 pub use output::{OutputFlag, output};
@@ -79,7 +81,6 @@ pub use resumable::main_resumable;
 pub use shell::{count, print_json, run, run_on_ranks, tell};
 #[cfg(feature = "data")]
 pub use simulate::{Simulated, SimulationFlags, checked};
-use subcommands::ShardCommand;
 #[cfg(feature = "data")]
 pub use table::TableFlags;
 
@@ -97,10 +98,7 @@ where
     S: Args,
     W: Shardable<Code: RunsOn<dyn NativeBackend>>,
 {
-    main_with(program, &print, |parameters, show, flags: BackendFlags, out| {
-        print(program.run(parameters, &*flags.suiting::<W::Code>()?)?, show, out)?;
-        Ok(ExitCode::SUCCESS)
-    })
+    Invocation::parse().run(program, print)
 }
 
 /// [`main`], with your own run for when there is no verb. That has more flags, `L`, which will
@@ -116,34 +114,5 @@ where
     L: Args,
     W: Shardable<Code: RunsOn<dyn NativeBackend>>,
 {
-    // The command is described by its parameters' doc comment, and not by that of any other flags.
-    let about = P::augment_args(Command::new("")).get_about().cloned().unwrap_or_default();
-    let command = L::augment_args(S::augment_args(P::augment_args(Command::new("program"))));
-    let matches = ShardCommand::<P, S>::augment_subcommands(command)
-        .about(about)
-        .long_about(None)
-        .subcommand_value_name("VERB")
-        .subcommand_help_heading("Verbs, to run it in shards")
-        .disable_help_subcommand(true)
-        .args_conflicts_with_subcommands(true)
-        .subcommand_negates_reqs(true)
-        .args_override_self(true)
-        .get_matches();
-    run(|out| {
-        #[cfg(feature = "data")]
-        output::try_output(matches.subcommand().map_or(&matches, |(_, flags)| flags))?;
-        let Some((_, flags)) = matches.subcommand() else {
-            return local(parsed(&matches), parsed(&matches), parsed(&matches), out);
-        };
-        if let Some((reduced, show)) =
-            parsed::<ShardCommand<P, S>>(&matches).run(program, flags, out)?
-        {
-            print(reduced, show, out)?;
-        }
-        Ok(ExitCode::SUCCESS)
-    })
-}
-
-fn parsed<T: FromArgMatches>(matches: &ArgMatches) -> T {
-    T::from_arg_matches(matches).unwrap_or_else(|error| error.exit())
+    Invocation::parse().run_with(program, print, local)
 }

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, IsTerminal, Read, StdinLock, Write};
+use std::io::{self, BufRead, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 
 use clap::parser::ValueSource;
@@ -93,13 +93,24 @@ impl<P: Args + Serialize + DeserializeOwned> Planning<P> {
 }
 
 impl<P: Args + Serialize + DeserializeOwned, S: Args> ShardCommand<P, S> {
-    /// Does the verb, whose flags are `matches`, and returns any result that is to be printed.
+    /// Those of a verb that does not take them from its input.
+    pub(super) fn into_parameters(self) -> Option<P> {
+        match self {
+            Self::Plan(planning) | Self::Spark { planning, .. } => Some(planning.parameters),
+            Self::Map(_) | Self::Combine | Self::Reduce { .. } => None,
+        }
+    }
+
+    /// Does the verb, whose flags are `matches`, and returns any result that is to be printed. Its
+    /// input starts with what has been `taken` from it.
     pub(super) fn run<W: Shardable<Code: RunsOn<dyn NativeBackend>>>(
         self,
         program: &Program<'_, P, W>,
         matches: &ArgMatches,
+        taken: &[u8],
         out: &mut dyn Write,
     ) -> Result<Printable<P, W::Output, S>> {
+        let input = |earlier_verb| input(earlier_verb).map(|rest| taken.chain(rest));
         match self {
             Self::Plan(planning) => planning.write(program, out)?,
             Self::Map(flags) => {
@@ -175,7 +186,7 @@ fn property(text: &str) -> Result<(String, String), &'static str> {
 }
 
 /// Standard input, unless nothing is piped to it.
-fn input(earlier_verb: &str) -> Result<StdinLock<'static>> {
+fn input(earlier_verb: &str) -> Result<impl BufRead + use<>> {
     match io::stdin().is_terminal() {
         true => {
             let rule =

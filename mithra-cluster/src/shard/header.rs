@@ -62,6 +62,10 @@ impl Header {
     }
 }
 
+pub(super) fn parameters<P: DeserializeOwned>(header: &str) -> Option<P> {
+    serde_json::from_str(Header::parse(header).ok()?.parameters.get()).ok()
+}
+
 /// A job and how it is cut.
 pub(super) struct Planned<P, W> {
     pub(super) parameters: P,

@@ -204,34 +204,43 @@ pub(super) fn each_line(
 ) -> Result<()> {
     let mut bytes = Vec::new();
     for number in 1.. {
-        bytes.clear();
-        // Room for an offset, a tab and a CRLF.
-        let limit = MAX_LINE_BYTES + 32;
-        let read = input.by_ref().take(limit as u64).read_until(b'\n', &mut bytes);
-        if read.map_err(|cause| Error::io("read the input", cause))? == 0 {
-            break;
-        }
-        let line = match (bytes.len() == limit, str::from_utf8(&bytes)) {
-            (true, _) => {
-                let reason = format!("it is longer than the limit of {MAX_LINE_BYTES} bytes");
-                Err(Refusal::new(Defect::TooLong, reason))
-            }
-            _ if bytes.starts_with(&[0xFF, 0xFE]) || bytes.starts_with(&[0xFE, 0xFF]) => {
-                Err(Refusal::new(Defect::Foreign, "the input is UTF-16; save it as UTF-8"))
-            }
-            _ if bytes.starts_with(&[0x1F, 0x8B]) => Err(Refusal::new(
-                Defect::Foreign,
-                "the input is compressed with gzip; decompress it first",
-            )),
-            (_, Err(_)) => Err(Refusal::new(Defect::Corrupt, "it is corrupt: it is not UTF-8")),
-            (_, Ok(line)) => Ok(line.trim_start_matches('\u{feff}').trim()),
-        };
+        let Some(line) = next_line(&mut input, &mut bytes)? else { break };
         let line = line.map_err(|refusal| refusal.at_line(number))?;
         if !line.is_empty() {
             take(line, number)?;
         }
     }
     Ok(())
+}
+
+/// Reads any next line into `bytes`, and trims it.
+pub(super) fn next_line<'a>(
+    input: &mut impl BufRead,
+    bytes: &'a mut Vec<u8>,
+) -> Result<Option<Result<&'a str, Refusal>>> {
+    bytes.clear();
+    // Room for an offset, a tab and a CRLF.
+    let limit = MAX_LINE_BYTES + 32;
+    let read = input.take(limit as u64).read_until(b'\n', bytes);
+    if read.map_err(|cause| Error::io("read the input", cause))? == 0 {
+        return Ok(None);
+    }
+    let line = match (bytes.len() == limit, str::from_utf8(bytes)) {
+        (true, _) => {
+            let reason = format!("it is longer than the limit of {MAX_LINE_BYTES} bytes");
+            Err(Refusal::new(Defect::TooLong, reason))
+        }
+        _ if bytes.starts_with(&[0xFF, 0xFE]) || bytes.starts_with(&[0xFE, 0xFF]) => {
+            Err(Refusal::new(Defect::Foreign, "the input is UTF-16; save it as UTF-8"))
+        }
+        _ if bytes.starts_with(&[0x1F, 0x8B]) => Err(Refusal::new(
+            Defect::Foreign,
+            "the input is compressed with gzip; decompress it first",
+        )),
+        (_, Err(_)) => Err(Refusal::new(Defect::Corrupt, "it is corrupt: it is not UTF-8")),
+        (_, Ok(line)) => Ok(line.trim_start_matches('\u{feff}').trim()),
+    };
+    Ok(Some(line))
 }
 
 impl Refusal {

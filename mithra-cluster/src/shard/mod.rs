@@ -8,6 +8,7 @@ mod header;
 mod line;
 mod map;
 mod partitions;
+mod peek;
 mod pieces;
 mod work;
 
@@ -28,6 +29,7 @@ use header::Planned;
 pub use line::MAX_LINE_BYTES;
 use line::{PlanLine, ShardLine, each_line};
 pub use partitions::Partitions;
+pub use peek::peek_parameters;
 pub use work::{Shardable, Work};
 
 /// A job that any machine can build from its parameters, and so run a shard of.
