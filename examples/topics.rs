@@ -107,22 +107,7 @@ fn read(flags: &Flags, backend: &dyn NativeBackend) -> Result<Corpus, BoxError> 
         let texts = Dataset::open(&flags.files)?.select::<String>([column])?;
         return Ok(Corpus::from_texts(Job::over(texts).aggregate(Collect).run(backend)?)?);
     }
-    let input = InputFile::all(&flags.files);
-    for file in input.files()? {
-        let name = file.name().to_string_lossy().to_lowercase();
-        let ending = name.trim_end_matches(".gz").trim_end_matches(".zst").rsplit_once('.');
-        if let Some((_, "csv" | "tsv" | "parquet" | "arrow" | "feather" | "json" | "jsonl")) =
-            ending
-        {
-            let cure = "name a table's column of documents with --column, or give a .txt with one on each line";
-            return Err(format!(
-                "{}: by its name it is not plain text; {cure}",
-                file.name().display()
-            )
-            .into());
-        }
-    }
-    Ok(Corpus::read(input)?)
+    Ok(Corpus::read(InputFile::all(&flags.files))?)
 }
 
 /// Keeps the words of any saved model, or else those that the flags leave.

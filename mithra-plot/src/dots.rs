@@ -38,6 +38,10 @@ impl Dots {
         self.places.len()
     }
 
+    fn dimensions(&self) -> usize {
+        if self.width == 3 { 3 } else { 2 }
+    }
+
     pub fn push(&mut self, point: &[f64], group: &str) {
         if self.places.is_empty() {
             self.width = point.len();
@@ -45,7 +49,7 @@ impl Dots {
         if point.len() != self.width.max(1) || !point.iter().all(|x| x.abs() <= LARGEST) {
             self.fault.get_or_insert_with(|| (self.places.len(), point.into()));
         }
-        let drawn = if self.width == 3 { 3 } else { 2 };
+        let drawn = self.dimensions();
         let along = |axis: usize| point.get(axis).filter(|_| axis < drawn).copied().unwrap_or(0.0);
         self.places.push([0, 1, 2].map(along));
         let next = self.numbers.len() as u32;
@@ -78,7 +82,7 @@ impl Dots {
             renumbered[number] = names.partition_point(|&other| other < (name.len(), name)) as u32;
         }
         Ok(Drawn {
-            dimensions: if self.width == 3 { 3 } else { 2 },
+            dimensions: self.dimensions(),
             places: rows.iter().map(|&row| self.places[row]).collect(),
             groups: rows.iter().map(|&row| renumbered[self.groups[row] as usize]).collect(),
             names: names.into_iter().map(|(_, name)| name).collect(),

@@ -21,12 +21,25 @@ impl Corpus {
     ///
     /// # Errors
     ///
-    /// If a file cannot be read as text, or if all are empty.
+    /// If a file cannot be read as text or has a table's name, or if all are empty.
     pub fn read(input: impl Into<InputFile>) -> Result<Self> {
         let input = input.into();
-        let texts = input.files()?.iter().map(InputFile::text).collect::<Result<Vec<_>>>()?;
+        let texts = input.files()?.iter().map(prose).collect::<Result<Vec<_>>>()?;
         let lines = texts.iter().flat_map(|text| text.lines());
         Self::from_texts(lines).map_err(|error| Error::from(error).in_file(input.name()))
+    }
+}
+
+/// A table's header and other columns would be taken for words.
+fn prose(file: &InputFile) -> Result<String> {
+    let name = file.name().to_string_lossy().to_lowercase();
+    match name.trim_end_matches(".gz").trim_end_matches(".zst").rsplit_once('.') {
+        Some((_, "csv" | "tsv" | "parquet" | "arrow" | "feather" | "json" | "jsonl")) => {
+            let problem = "by its name it is not plain text; name a table's column of documents \
+                with --column or `Dataset::select`, or give a .txt with one on each line";
+            Err(Error::form(problem).in_file(file.name()))
+        }
+        _ => file.text(),
     }
 }
 
@@ -64,6 +77,7 @@ impl Topics {
         }
         let Saved::<Self> { model, .. } =
             serde_json::from_str(&text).map_err(|cause| foreign(&cause))?;
-        model.check().map(|()| model).map_err(|cause| foreign(&cause))
+        model.check().map_err(|cause| foreign(&cause))?;
+        Ok(model)
     }
 }

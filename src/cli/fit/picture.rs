@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::io::{self, IsTerminal};
+use std::path::Path;
 use std::rc::Rc;
 
 use mithra_core::plumbing::even_sample;
@@ -184,6 +185,20 @@ impl Fit<'_> {
         let own = rows.iter().filter(|row| range.contains(row));
         let own = Vec::from_iter(own.filter_map(|row| value((row - range.start) as usize)));
         Ok(self.ranks.gather(own)?.into_iter().flatten().collect())
+    }
+}
+
+/// No viewer would open SVG under such a name.
+pub(super) fn check_ending(plot: &Path) -> crate::Result<()> {
+    let ending = plot.extension().unwrap_or_default();
+    match ["png", "jpg", "jpeg", "gif", "pdf"]
+        .iter()
+        .any(|other| ending.eq_ignore_ascii_case(other))
+    {
+        true => {
+            Err(crate::Error::invalid("--plot", plot.display(), "it must end in .svg or .html"))
+        }
+        false => Ok(()),
     }
 }
 

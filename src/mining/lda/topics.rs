@@ -1,5 +1,7 @@
 //! Fitted topics, and what they make of documents.
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::infer::{FOR_MIXTURES, FOR_SUMS, Inference, Inferred};
@@ -83,11 +85,9 @@ impl Topics {
         corpus: &Corpus,
         effort: (f64, usize),
     ) -> Result<impl Fn(u64) -> (Inferred, f64) + Sync> {
-        self.check()?;
-        let (inference, known) = (
-            Inference::new(transposed(&self.weights).concat(), self.weights.len(), self.alpha),
-            places(&self.words)?,
-        );
+        let known = self.check()?;
+        let inference =
+            Inference::new(transposed(&self.weights).concat(), self.weights.len(), self.alpha);
         let places =
             Vec::from_iter(corpus.words().iter().map(|word| known.get(word.as_str()).copied()));
         Ok(move |number| {
@@ -97,7 +97,8 @@ impl Topics {
         })
     }
 
-    pub(crate) fn check(&self) -> Result<()> {
+    /// Gives the place of each word, if the fields fit each other.
+    pub(crate) fn check(&self) -> Result<HashMap<&str, u32>> {
         check_topics(self.weights.len()).and(check_prior("alpha", self.alpha))?;
         for (topic, weights) in self.weights.iter().enumerate() {
             if weights.len() != self.words.len() {
@@ -114,6 +115,6 @@ impl Topics {
                 return Err(Error::invalid(format!("a weight of topic {topic}"), weight, rule));
             }
         }
-        places(&self.words).map(drop)
+        places(&self.words)
     }
 }
