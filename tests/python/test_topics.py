@@ -62,6 +62,8 @@ def test_mixtures_and_perplexity_are_those_of_scikit_learn_on_the_same_topics():
         (lambda: mining.LDA(2).transform(["a"]), "not been fitted"),
         (lambda: mining.LDA(1).fit([[1, 2]]).transform([[1, 2, 3]]), "the 2 columns"),
         (lambda: mining.LDA(1).fit(["0 1"]).transform([[1, 2]]), "texts, as in the fit"),
+        (lambda: mining.LDA(1).fit([["a", "b"], ["c"]]), "one text for each document"),
+        (lambda: mining.LDA(1).fit([[1, 2]]).top_words(words=["a"]), "number of words is 1"),
         (lambda: mining.View([[1.0, 2.0]], labels=["a", "b"]), "labels is 2"),
         (lambda: mining.KMeans(1, init=[[0.0]], anneal=True).fit([[1.0]]), "annealing takes none"),
     ],
@@ -99,3 +101,7 @@ def test_each_fit_has_a_view_that_a_notebook_shows_in_a_sandbox(tmp_path):
     )
     view.save(tmp_path / "view.html")
     assert html.unescape(framed[1]) == (tmp_path / "view.html").read_text() == view.html
+
+
+def test_columns_of_counts_can_be_named():
+    assert mining.LDA(1).fit([[1, 5, 2]]).top_words(2, np.array(["a", "b", "c"])) == [["b", "c"]]

@@ -30,6 +30,9 @@ def _corpus(given: Any) -> tuple[_native.Corpus, bool]:
             if not source or isinstance(source[0], str):
                 texts = [text(f"X[{i}]", each) for i, each in enumerate(source)]
                 return _native.Corpus.of_texts(texts), True
+        if isinstance(next(iter(np.asarray(source[:1], object).flat), None), str):
+            rule = "it must have one text for each document, as a frame's column does, or counts"
+            raise described("X", "rows of texts", rule)
         dense, names = points_of(source)
         rows, places = dense.nonzero()
         width, counts = dense.shape[1], dense[rows, places]
@@ -118,11 +121,13 @@ class LDA(Estimator):
         """That bound on the log-likelihood, for each word. Higher is better."""
         return -float(np.log(self.perplexity(X)))
 
-    def top_words(self, count: int = 10) -> list[list[str]]:
-        """The likeliest words of each topic."""
+    def top_words(self, count: int = 10, words: Iterable[str] | None = None) -> list[list[str]]:
+        """The likeliest words of each topic. `words` names the columns of a matrix of counts."""
         self._check_fitted()
+        names, columns = self.words_ if words is None else list(map(str, words)), len(self.words_)
+        whole("the number of words", len(names), columns, columns)
         order = np.argsort(-self.components_, kind="stable")[:, : whole("count", count)]
-        return [[self.words_[place] for place in topic] for topic in order]
+        return [[names[place] for place in topic] for topic in order]
 
     def view(self, X: Any, labels: Iterable[object] | None = None) -> View:
         """The documents by their mixtures, coloured by their main topics."""
