@@ -66,6 +66,9 @@ pub use mithra_core::{aggregate, backend, job, kernel, law, map, math, random, s
 pub use mithra_cpu::{Cpu, SimdLevel};
 #[cfg(feature = "cuda")]
 pub use mithra_cuda::Cuda;
+#[cfg(feature = "search")]
+#[doc(inline)]
+pub use mithra_search as search;
 
 /// Work that outlives a process and outgrows a machine: checkpoints, shards, Spark and MPI.
 pub mod cluster {
@@ -142,6 +145,10 @@ struct Views;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/topics.md")]
 struct Topics;
+
+#[cfg(all(doctest, feature = "search"))]
+#[doc = include_str!("../docs/search.md")]
+struct Search;
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/datasets.md")]

@@ -14,6 +14,8 @@ mod outputs;
 mod program;
 #[path = "../reference/mod.rs"]
 mod reference;
+#[cfg(unix)]
+mod search;
 mod simulations;
 #[cfg(unix)]
 mod streaming;

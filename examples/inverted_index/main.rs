@@ -1,8 +1,15 @@
 //! Builds posting lists and answers a query. `Collect` keeps input order, so no list is ever sorted.
+//! With `--save`, another job builds an index on disk for the example `search`.
+
+#[cfg(feature = "search")]
+mod stored;
 
 use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
 
 use mithra::BoxError;
+use mithra::cli::BackendFlags;
 use mithra::cluster::{Program, Reduced};
 use mithra::prelude::*;
 use mithra::source::{Place, Text};
@@ -15,6 +22,10 @@ type Index = Vec<(Text, Vec<Place>)>;
 struct Corpus {
     #[command(flatten)]
     files: mithra::cli::Files,
+    /// Add the files to the index in this folder, or make one there. The example `search` reads it
+    #[arg(long, value_name = "DIR", value_parser = index_folder)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    save: Option<PathBuf>,
 }
 
 #[derive(clap::Args)]
@@ -24,7 +35,38 @@ struct Question {
     query: Option<String>,
 }
 
-fn main() -> std::process::ExitCode {
+/// The flags that no verb has.
+#[derive(clap::Args)]
+struct Local {
+    /// Remove the files from the index of --save instead
+    #[arg(long, requires = "save")]
+    remove: bool,
+    #[command(flatten)]
+    backend: BackendFlags,
+}
+
+type Invocation = mithra::cli::Invocation<Corpus, Question, Local>;
+
+fn main() -> ExitCode {
+    let mut invocation = Invocation::parse();
+    match invocation.parameters() {
+        #[cfg(feature = "search")]
+        Some(Corpus { save: Some(folder), .. }) => stored::change(invocation, &folder),
+        _ => list(invocation),
+    }
+}
+
+/// Tries the folder before any work, and makes it one that a reducer finds from anywhere.
+fn index_folder(name: &str) -> Result<PathBuf, BoxError> {
+    #[cfg(feature = "search")]
+    mithra::search::IndexWriter::open(name)?;
+    match cfg!(feature = "search") {
+        true => Ok(std::path::absolute(name)?),
+        false => Err("a stored index needs `--features search`".into()),
+    }
+}
+
+fn list(invocation: Invocation) -> ExitCode {
     let program = Program::new("inverted_index", |corpus: &Corpus| {
         Ok(Job::over(corpus.files.lines()?)
             .flat_map(|line| {
@@ -37,7 +79,10 @@ fn main() -> std::process::ExitCode {
                 index
             }))
     });
-    mithra::cli::main(&program, print)
+    invocation.run_with(&program, print, |corpus, question, local, out| {
+        print(program.run(corpus, &local.backend.native()?)?, question, out)
+            .map(|()| ExitCode::SUCCESS)
+    })
 }
 
 /// The lines that hold every word of `query`.
