@@ -63,7 +63,7 @@ pub use mithra_core::{
     Report, Result, Serial, Tracer, Var,
 };
 pub use mithra_core::{aggregate, backend, job, kernel, law, map, math, random, source};
-pub use mithra_cpu::{Cpu, SimdLevel};
+pub use mithra_cpu::{Cpu, Jit, SimdLevel};
 #[cfg(feature = "cuda")]
 pub use mithra_cuda::Cuda;
 #[cfg(feature = "search")]

@@ -84,8 +84,8 @@ pub mod plumbing {
     pub use crate::kernel::derivatives::slopes;
     pub use crate::kernel::inspect::{lowered_text, open_ended_draws, trace_without_passes};
     pub use crate::math::cells::{MOST_IGNORED, differing_bits, ignored_bits};
-    pub use crate::math::exact::{WINDOW_BITS, join_halves, split_exactly};
-    pub use crate::math::exp::{exp_by_cases, exp_of_moderate, is_moderate};
+    pub use crate::math::exact::WINDOW_BITS;
+    pub use crate::math::exp::{exp_by_cases, exp_of_moderate, exp_unclamped, is_moderate};
     pub use crate::math::format::{Format, Table};
     pub use crate::math::grid::Grid;
     pub use crate::math::lanes::{Bits, Float, Mask, Words, scale_in_halves};

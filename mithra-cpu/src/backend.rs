@@ -6,6 +6,7 @@ use mithra_core::backend::{Task, Worker};
 use mithra_core::plumbing::{Internals, WorkerPool, schedule};
 use mithra_core::{Backend, NativeBackend, Result};
 
+use crate::policy::Jit;
 use crate::simd::SimdLevel;
 use crate::threads::Threads;
 use crate::tile;
@@ -25,18 +26,20 @@ use crate::tile;
 pub struct Cpu {
     threads: Threads,
     simd: SimdLevel,
+    jit: Jit,
 }
 
 impl Cpu {
     /// Uses rayon's current pool, and the best SIMD level that the processor has.
     ///
-    /// The environment variable `MITHRA_SIMD` caps the level.
+    /// The environment variable `MITHRA_SIMD` caps the level, and `MITHRA_JIT` names a [`Jit`].
     ///
     /// # Errors
     ///
-    /// [`Error::Invalid`](mithra_core::Error::Invalid) if that variable names no [`SimdLevel`].
+    /// [`Error::Invalid`](mithra_core::Error::Invalid) if either has another value.
     pub fn new() -> Result<Self> {
-        Ok(Self { threads: Threads::Shared, simd: SimdLevel::from_environment()? })
+        let (simd, jit) = (SimdLevel::from_environment()?, Jit::from_environment()?);
+        Ok(Self { threads: Threads::Shared, simd, jit })
     }
 
     /// Uses `threads` threads: the caller's, and the rest from a pool of its own.
@@ -53,6 +56,12 @@ impl Cpu {
     #[must_use]
     pub fn with_simd(self, cap: SimdLevel) -> Self {
         Self { simd: SimdLevel::best_up_to(cap.min(self.simd)), ..self }
+    }
+
+    /// Says when to compile kernels to machine code.
+    #[must_use]
+    pub fn with_jit(self, jit: Jit) -> Self {
+        Self { jit, ..self }
     }
 
     /// The number of threads.
@@ -98,6 +107,7 @@ impl WorkerPool for Cpu {
     }
 
     fn worker<'a>(&'a self, task: &'a Task<'a>, _: usize) -> Worker<'a> {
-        task.worker_with(|launch| tile::engine(self.simd, launch))
+        let share = tile::Share { jit: self.jit, items: task.size() / self.threads() as u64, task };
+        task.worker_with(|launch| tile::engine(self.simd, launch, share))
     }
 }

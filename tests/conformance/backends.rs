@@ -2,8 +2,8 @@
 
 use std::fmt::Debug;
 
-use mithra::SimdLevel;
 use mithra::prelude::*;
+use mithra::{Jit, SimdLevel};
 
 use crate::scrambler::Scrambler;
 
@@ -57,6 +57,10 @@ pub fn each_engine(mut test: impl FnMut(&dyn Backend)) {
         return test(&announced(hybrid()));
     }
     for level in SimdLevel::available() {
-        test(&announced(Cpu::new().unwrap().with_simd(level)));
+        let cpu = Cpu::new().unwrap().with_simd(level);
+        test(&announced(cpu.clone().with_jit(Jit::Never)));
+        if level >= SimdLevel::Avx2 {
+            test(&announced(cpu.with_jit(Jit::Always)));
+        }
     }
 }

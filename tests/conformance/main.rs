@@ -3,6 +3,7 @@
 //! With the feature `cuda` and `MITHRA_TEST_GPU` set, they run on `Cuda` and `Hybrid` instead.
 
 mod backends;
+mod compiled;
 mod control;
 mod failures;
 mod indices;

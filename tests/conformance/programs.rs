@@ -46,7 +46,7 @@ fn lines() -> impl Strategy<Value = Vec<Line>> {
         1 => number().prop_map(Line::Param),
         2 => Just(Line::Normal),
         1 => Just(Line::Uniform),
-        5 => (0..22_u8, any::<Index>()).prop_map(|(op, a)| Line::Unary(op, a)),
+        5 => (0..25_u8, any::<Index>()).prop_map(|(op, a)| Line::Unary(op, a)),
         8 => (0..12_u8, any::<Index>(), any::<Index>()).prop_map(|(op, a, b)| Line::Binary(op, a, b)),
         5 => (0..8_u8, any::<[Index; 3]>()).prop_map(|(op, from)| Line::Ternary(op, from)),
         1 => any::<(Index, Index)>().prop_map(|(index, value)| Line::Store(index, value)),
@@ -65,7 +65,7 @@ fn lines() -> impl Strategy<Value = Vec<Line>> {
             1 => sides().prop_map(Ending::While),
             1 => sides().prop_map(Ending::Branch),
         ];
-        let repeat = (ending, 0..7_u32, body, state)
+        let repeat = (ending, prop_oneof![4 => 0..7_u32, 1 => 8..11_u32], body, state)
             .prop_map(|(ending, steps, body, state)| Line::Repeat(ending, steps, body, state));
         prop_oneof![5 => simple.clone(), 1 => repeat].boxed()
     };
@@ -121,6 +121,13 @@ fn trace(k: &Tracer, lines: &[Line], values: &mut Vec<Var>, memory: (Table, Arra
                 (18, a) => a.erf(),
                 (19, a) => a.erfc(),
                 (20, a) => a.ln_gamma(),
+                (21, a) => a.ln(),
+                (22, a) => {
+                    k.curve("even", &[-1.0, -0.5, 0.0, 0.5, 1.0], &[2.0, -1.0, 0.3, 0.7, 9.0]).at(a)
+                }
+                (23, a) => {
+                    k.table("long", &Vec::from_iter((0..40).map(rough))).clamped().get(a * 20.0)
+                }
                 (_, a) => k.curve("curve", &[-1.0, -0.9, 0.5, 4.0], &[2.0, -1.0, 0.3, 0.7]).at(a),
             },
             Line::Binary(op, a, b) => match (op, get(a), get(b)) {

@@ -102,6 +102,9 @@ pub trait Internals<'a> {
     /// The kernel that items meet first.
     fn launch(&self) -> Option<&'a Launch<'a>>;
 
+    /// How many positions the run covers.
+    fn size(&self) -> u64;
+
     /// The parts of `positions` that a failed worker left undone. No worker may be running.
     fn missing(&self, positions: Range<u64>) -> Vec<Range<u64>>;
 }
@@ -128,6 +131,10 @@ impl<'a> Internals<'a> for Task<'a> {
 
     fn launch(&self) -> Option<&'a Launch<'a>> {
         self.launch
+    }
+
+    fn size(&self) -> u64 {
+        self.positions.end - self.positions.start
     }
 
     fn missing(&self, positions: Range<u64>) -> Vec<Range<u64>> {

@@ -34,8 +34,8 @@ impl ExactCells {
     /// Adds a finite `x` to one of `len` cells.
     #[inline(always)]
     pub(crate) fn add(&mut self, len: usize, cell: usize, x: f64) {
-        let (window, halves) = split_exactly(x);
-        self.add_integer(len, cell, window, join_halves(halves));
+        let (window, integer) = split(x);
+        self.add_integer(len, cell, window, integer);
     }
 
     /// The same for an integer in the units of a window.
@@ -74,22 +74,14 @@ impl ExactCells {
     }
 }
 
-/// The [window](WINDOW_BITS) of a finite number, and the low and high halves of the integer that it
-/// is there. A loop over this can be vectorised.
+/// The [window](WINDOW_BITS) of a finite number, and the integer that it is there.
 #[inline(always)]
-pub fn split_exactly(x: f64) -> (usize, [u64; 2]) {
+fn split(x: f64) -> (usize, i128) {
     let bits = x.to_bits();
     let (biased, sign) = (bits >> 52 & 0x7FF, bits as i64 >> 63);
     let size = (bits & ((1 << 52) - 1) | u64::from(biased > 0) << 52) as i64;
     let (mantissa, shift) = ((size ^ sign) - sign, biased.max(1) % u64::from(BINADES));
-    let halves = [mantissa << shift, mantissa >> 1 >> (63 - shift)];
-    ((biased >> WINDOW_BITS) as usize, [halves[0] as u64, halves[1] as u64])
-}
-
-/// The integer that has these low and high halves.
-#[inline(always)]
-pub fn join_halves([low, high]: [u64; 2]) -> i128 {
-    i128::from(high as i64) << 64 | i128::from(low)
+    ((biased >> WINDOW_BITS) as usize, i128::from(mantissa) << shift)
 }
 
 /// Each window that was used, lowest first, with its integers.

@@ -7,7 +7,12 @@ use super::lanes::{Bits, Float, Mask, polynomial, signed_by, two_sum};
 #[inline(always)]
 pub fn exp<F: Float>(x: F) -> F {
     let [low, high] = F::FORMAT.exp_range;
-    let x = x.raised_to(x.constant(low)).lowered_to(x.constant(high));
+    exp_unclamped(x.raised_to(x.constant(low)).lowered_to(x.constant(high)))
+}
+
+/// The bits of `exp` where x [`is_moderate`], on lanes that have an instruction to scale with.
+#[inline(always)]
+pub fn exp_unclamped<F: Float>(x: F) -> F {
     let (unscaled, k, eighths) = reduced(x, 2 * F::FORMAT.bias);
     unscaled.scale(k, eighths)
 }

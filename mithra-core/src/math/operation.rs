@@ -39,7 +39,7 @@ pub struct Definition {
 }
 
 /// Any operation on floats.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Function {
     /// Of one value.
     Unary(Unary),

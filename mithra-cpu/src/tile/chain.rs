@@ -6,12 +6,12 @@
 use std::num::NonZeroI32;
 
 use fearless_simd::Simd;
-use mithra_core::plumbing::{Binary, Ternary};
+use mithra_core::plumbing::{Binary, Float, Ternary};
 
 use crate::simd::{Level, Quad};
 
-/// What a link makes of the held value a, and of its operands x and y.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// What a link makes of the held value a, and of its operands x and y. Those that read more come later.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd)]
 pub(super) enum Opcode {
     Keep,
     Neg,
@@ -37,6 +37,8 @@ pub(super) enum Opcode {
     DivInto,
     Greater,
     AtLeast,
+    /// a a + x.
+    SquareAdd,
     // Of a, x and y.
     MulAdd,
     MulSub,
@@ -46,10 +48,54 @@ pub(super) enum Opcode {
     AddProduct,
     SubFromProduct,
     SubProduct,
-    /// a a + x.
-    SquareAdd,
     /// (x − y)² + a.
     AddSquaredGap,
+}
+
+impl Opcode {
+    /// How many of x and y it reads.
+    pub(super) fn operands(self) -> usize {
+        usize::from(self >= Self::Add) + usize::from(self >= Self::MulAdd)
+    }
+
+    /// What it means, on any lanes.
+    #[inline(always)]
+    pub(super) fn apply<F: Float>(self, a: F, x: F, y: F) -> F {
+        match self {
+            Self::Keep => a,
+            Self::Neg => -a,
+            Self::Abs => a.abs(),
+            Self::Sqrt => a.sqrt(),
+            Self::Floor => a.floor(),
+            Self::Not => a.constant(1.0) - a,
+            Self::Square => a * a,
+            Self::Add => a + x,
+            Self::Sub => a - x,
+            Self::Mul => a * x,
+            Self::Div => a / x,
+            Self::Max => Binary::Max.apply(a, x),
+            Self::Min => Binary::Min.apply(a, x),
+            Self::Or => Binary::Or.apply(a, x),
+            Self::MulOrZero => Binary::MulOrZero.apply(a, x),
+            Self::Less => Binary::Less.apply(a, x),
+            Self::AtMost => Binary::AtMost.apply(a, x),
+            Self::Equal => Binary::Equal.apply(a, x),
+            Self::SubFrom => x - a,
+            Self::DivInto => x / a,
+            Self::Greater => Binary::Less.apply(x, a),
+            Self::AtLeast => Binary::AtMost.apply(x, a),
+            Self::SquareAdd => a.mul_add(a, x),
+            Self::MulAdd => Ternary::MulAdd.apply(a, x, y),
+            Self::MulSub => Ternary::MulSub.apply(a, x, y),
+            Self::NegMulAdd => Ternary::NegMulAdd.apply(a, x, y),
+            Self::Select => Ternary::Select.apply(a, x, y),
+            Self::AddProduct => x.mul_add(y, a),
+            Self::SubFromProduct => Ternary::MulSub.apply(x, y, a),
+            Self::SubProduct => Ternary::NegMulAdd.apply(x, y, a),
+            // Either difference will do. Mostly y is shared, and x can then come straight from memory.
+            Self::AddSquaredGap => (y - x).mul_add(y - x, a),
+        }
+    }
 }
 
 /// One operation of a chain, on places of type `P`.
@@ -177,10 +223,10 @@ fn block<Q: Quad, const LEN: usize>(
 
     /// Adds up a run of like terms, such as those of a distance, with no dispatch between them.
     macro_rules! terms {
-        ($link:ident, |$a:ident, $x:ident, $y:ident| $result:expr) => {
+        ($link:ident, $op:ident) => {
             loop {
                 let [x, y] = $link.operands;
-                each!(|$a, $x = x, $y = y| $result);
+                each!(|a, x = x, y = y| Opcode::$op.apply(a, x, y));
                 match links.as_slice() {
                     [next, rest @ ..] if next.opcode == $link.opcode && next.load.is_none() && $link.store.is_none() => {
                         ($link, links) = (next, rest.iter());
@@ -198,37 +244,38 @@ fn block<Q: Quad, const LEN: usize>(
         }
         match opcode {
             Opcode::Keep => {}
-            Opcode::Neg => each!(|a| -a),
-            Opcode::Abs => each!(|a| a.abs()),
-            Opcode::Sqrt => each!(|a| a.sqrt()),
-            Opcode::Floor => each!(|a| a.floor()),
-            Opcode::Not => each!(|a| a.constant(1.0) - a),
-            Opcode::Square => each!(|a| a * a),
-            Opcode::Add => each!(|a, x = x| a + x),
-            Opcode::Sub => each!(|a, x = x| a - x),
-            Opcode::Mul => each!(|a, x = x| a * x),
-            Opcode::Div => each!(|a, x = x| a / x),
             Opcode::Max => extreme!(x, Max, raised_to),
             Opcode::Min => extreme!(x, Min, lowered_to),
-            Opcode::Or => each!(|a, x = x| Binary::Or.apply(a, x)),
-            Opcode::MulOrZero => each!(|a, x = x| Binary::MulOrZero.apply(a, x)),
-            Opcode::Less => each!(|a, x = x| Binary::Less.apply(a, x)),
-            Opcode::AtMost => each!(|a, x = x| Binary::AtMost.apply(a, x)),
-            Opcode::Equal => each!(|a, x = x| Binary::Equal.apply(a, x)),
-            Opcode::SubFrom => each!(|a, x = x| x - a),
-            Opcode::DivInto => each!(|a, x = x| x / a),
-            Opcode::Greater => each!(|a, x = x| Binary::Less.apply(x, a)),
-            Opcode::AtLeast => each!(|a, x = x| Binary::AtMost.apply(x, a)),
-            Opcode::MulAdd => each!(|a, x = x, y = y| Ternary::MulAdd.apply(a, x, y)),
-            Opcode::MulSub => each!(|a, x = x, y = y| Ternary::MulSub.apply(a, x, y)),
-            Opcode::NegMulAdd => each!(|a, x = x, y = y| Ternary::NegMulAdd.apply(a, x, y)),
-            Opcode::Select => each!(|a, x = x, y = y| Ternary::Select.apply(a, x, y)),
-            Opcode::AddProduct => terms!(link, |a, x, y| x.mul_add(y, a)),
-            Opcode::SubFromProduct => each!(|a, x = x, y = y| Ternary::MulSub.apply(x, y, a)),
-            Opcode::SubProduct => each!(|a, x = x, y = y| Ternary::NegMulAdd.apply(x, y, a)),
-            Opcode::SquareAdd => each!(|a, x = x| a.mul_add(a, x)),
-            // Either difference will do. Mostly y is shared, and x can then come straight from memory.
-            Opcode::AddSquaredGap => terms!(link, |a, x, y| (y - x).mul_add(y - x, a)),
+            Opcode::AddProduct => terms!(link, AddProduct),
+            Opcode::AddSquaredGap => terms!(link, AddSquaredGap),
+            Opcode::Neg => each!(|a| Opcode::Neg.apply(a, a, a)),
+            Opcode::Abs => each!(|a| Opcode::Abs.apply(a, a, a)),
+            Opcode::Sqrt => each!(|a| Opcode::Sqrt.apply(a, a, a)),
+            Opcode::Floor => each!(|a| Opcode::Floor.apply(a, a, a)),
+            Opcode::Not => each!(|a| Opcode::Not.apply(a, a, a)),
+            Opcode::Square => each!(|a| Opcode::Square.apply(a, a, a)),
+            Opcode::Add => each!(|a, x = x| Opcode::Add.apply(a, x, x)),
+            Opcode::Sub => each!(|a, x = x| Opcode::Sub.apply(a, x, x)),
+            Opcode::Mul => each!(|a, x = x| Opcode::Mul.apply(a, x, x)),
+            Opcode::Div => each!(|a, x = x| Opcode::Div.apply(a, x, x)),
+            Opcode::Or => each!(|a, x = x| Opcode::Or.apply(a, x, x)),
+            Opcode::MulOrZero => each!(|a, x = x| Opcode::MulOrZero.apply(a, x, x)),
+            Opcode::Less => each!(|a, x = x| Opcode::Less.apply(a, x, x)),
+            Opcode::AtMost => each!(|a, x = x| Opcode::AtMost.apply(a, x, x)),
+            Opcode::Equal => each!(|a, x = x| Opcode::Equal.apply(a, x, x)),
+            Opcode::SubFrom => each!(|a, x = x| Opcode::SubFrom.apply(a, x, x)),
+            Opcode::DivInto => each!(|a, x = x| Opcode::DivInto.apply(a, x, x)),
+            Opcode::Greater => each!(|a, x = x| Opcode::Greater.apply(a, x, x)),
+            Opcode::AtLeast => each!(|a, x = x| Opcode::AtLeast.apply(a, x, x)),
+            Opcode::SquareAdd => each!(|a, x = x| Opcode::SquareAdd.apply(a, x, x)),
+            Opcode::MulAdd => each!(|a, x = x, y = y| Opcode::MulAdd.apply(a, x, y)),
+            Opcode::MulSub => each!(|a, x = x, y = y| Opcode::MulSub.apply(a, x, y)),
+            Opcode::NegMulAdd => each!(|a, x = x, y = y| Opcode::NegMulAdd.apply(a, x, y)),
+            Opcode::Select => each!(|a, x = x, y = y| Opcode::Select.apply(a, x, y)),
+            Opcode::SubFromProduct => {
+                each!(|a, x = x, y = y| Opcode::SubFromProduct.apply(a, x, y))
+            }
+            Opcode::SubProduct => each!(|a, x = x, y = y| Opcode::SubProduct.apply(a, x, y)),
         }
         if let Some(Address(block)) = link.store {
             let register = &mut blocks[block.get() as usize];

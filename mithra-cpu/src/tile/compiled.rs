@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use mithra_core::plumbing::{Binary, Integral, NetId, Op, Site, TableId, TallyId, Unary};
+use mithra_core::plumbing::{
+    Binary, Distribution, Integral, NetId, Op, Site, TableId, TallyId, Unary,
+};
 
 use super::chain::Link;
 
@@ -48,6 +50,8 @@ pub(super) enum Instruction {
     },
     /// A loop: its number among the code's loops, and its body.
     Repeat(usize, Vec<Instruction>),
+    /// A stretch that is worth [compiling](super::fused): its number, and its instructions.
+    Fused(usize, Vec<Instruction>),
 }
 
 /// What is worth a loop of its own.
@@ -76,7 +80,7 @@ pub(super) enum Words {
 }
 
 /// Consecutive registers, one for each entry.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Array {
     pub(super) first: usize,
     pub(super) len: usize,
@@ -94,6 +98,24 @@ pub(super) struct Steps {
     pub(super) packing: Option<Packing>,
     /// The shared place of the condition of a branch that all items take, or none.
     pub(super) gate: Option<usize>,
+    /// If its body is compiled to take [`STEPS`] at once, the first of the shared places for those.
+    pub(super) unrolled: Option<usize>,
+}
+
+/// The steps that a loop whose whole body is compiled takes at once.
+pub(super) const STEPS: usize = 4;
+
+impl Steps {
+    /// Those of the step's number and of `ops`.
+    pub(super) fn places(&self) -> Range<usize> {
+        self.first..self.first + 1 + self.ops.len()
+    }
+
+    /// Where a shared value is for one of the steps that are taken at once.
+    pub(super) fn place_in(&self, step: usize, place: usize) -> usize {
+        let own = self.unrolled.filter(|_| self.places().contains(&place));
+        own.map_or(place, |first| first + step * self.places().len() + place - self.first)
+    }
 }
 
 /// How the items that are in a loop, or take a branch, get registers of their own.
@@ -124,6 +146,7 @@ pub(super) struct Compiled {
     /// Tables of one length that are read together, each with where its entry goes.
     pub(super) tables: Vec<Vec<(TableId, Place)>>,
     pub(super) knots: Vec<TableId>,
-    /// The first register of each drawn place.
+    /// The first register of each drawn place, and what it holds.
     pub(super) drawn: Vec<usize>,
+    pub(super) distributions: Vec<Distribution>,
 }

@@ -1,5 +1,7 @@
 //! What a tile's items get from their source.
 
+use std::ops::Range;
+
 use fearless_simd::Simd;
 use mithra_core::plumbing::{Float, Lane, prefetch};
 use mithra_core::source::Column;
@@ -39,6 +41,23 @@ fn counting<Q: Quad>(level: Q::Level, first: u64) -> Q {
     Q::load(level, &items)
 }
 
+/// Asks for some rows of a column to be brought into the cache. Many columns, read a little at a time,
+/// are more than the processor can foresee.
+pub(super) fn fetch(column: Column<'_>, rows: Range<usize>) {
+    fn lines<T>(values: &[T], rows: Range<usize>) {
+        let rest = values.get(rows.start..).unwrap_or_default();
+        rest[..rows.len().min(rest.len())]
+            .chunks(64 / size_of::<T>())
+            .for_each(|line| prefetch(&line[0]));
+    }
+    match column {
+        Column::F64(values) => lines(values, rows),
+        Column::F32(values) => lines(values, rows),
+        Column::I32(values) => lines(values, rows),
+        _ => {}
+    }
+}
+
 /// Gives each item its entry of a column, or 0 outside it. The first item's row is `start`.
 pub(super) fn read_column<Q: Quad>(
     level: Q::Level,
@@ -74,10 +93,6 @@ fn read<Q: Quad, T: Copy + Into<f64>>(level: Q::Level, quads: &mut [Q], values: 
     level.vectorize(
         #[inline(always)]
         || {
-            // Many columns, read a little at a time, are more than the processor can foresee.
-            let next =
-                values.iter().skip((start + (quads.len() * Q::ITEMS) as i64).max(0) as usize);
-            next.take(quads.len() * Q::ITEMS).step_by(64 / size_of::<T>()).for_each(prefetch);
             for (i, quad) in quads.iter_mut().enumerate() {
                 let row = start + (i * Q::ITEMS) as i64;
                 let rest = values.get(row.max(0) as usize..).unwrap_or_default();

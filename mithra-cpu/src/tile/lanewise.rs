@@ -14,11 +14,11 @@ use crate::simd::Quad;
 /// The weights that a lane's doubles can sum without rounding.
 const MOST_TERMS: usize = 1 << 10;
 /// The bits of a window's integer that the lower double takes.
-const LOW_BITS: usize = 42;
+pub(super) const LOW_BITS: usize = 42;
 /// The most batches of any layout.
 const BATCHES: usize = 32;
 /// The windows in which all the powers of two that are needed are normal doubles.
-const WINDOWS: Range<usize> = 4..62;
+pub(super) const WINDOWS: Range<usize> = 4..62;
 
 pub(super) struct LaneSums {
     layout: TallyLayout,

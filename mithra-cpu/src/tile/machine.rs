@@ -3,18 +3,20 @@
 use std::ops::Range;
 
 use mithra_core::plumbing::{
-    Additions, Binary, Lane, Launch, TallyId, Unary, compute, point, scramble_keys,
+    Additions, Binary, Lane, Launch, Site, TallyId, Unary, compute, point, scramble_keys,
 };
 
 use super::compile::compile;
-use super::compiled::{Array, Compiled, Instruction, Place, Steps, Value, Words};
+use super::compiled::{Array, Compiled, Instruction, Place, STEPS, Steps, Value, Words};
 use super::exp::exponentiate;
+use super::fused::Fuser;
 use super::memory::Memory;
 use super::packed::Lanes;
 use super::random::Generator;
+use super::reduce::Folds;
 use super::tables::{Group, Search};
 use super::tallies::{Adder, Paths};
-use super::{inputs, integers, points};
+use super::{Share, inputs, integers, points};
 use crate::simd::Quad;
 
 /// The shared values that are remembered for a loop. Later steps compute theirs for every tile.
@@ -39,8 +41,14 @@ pub(super) struct Tile<'a, Q: Quad> {
     /// For each loop, the shared values of its steps, as the first tile found them.
     known: Vec<Vec<Q::Lane>>,
     groups: Vec<Group<'a, Q>>,
-    searches: Vec<Search<'a, Q>>,
-    adder: Adder,
+    searches: Vec<Search<'a, Q::Lane>>,
+    adder: Adder<Q::Level>,
+    /// The columns whose rows for the next tile are yet to be asked for. If there are loops, their steps
+    /// ask, so that the wait is spread over the arithmetic.
+    unfetched: Vec<usize>,
+    has_loops: bool,
+    fuser: Option<Fuser<'a>>,
+    folds: Folds<Q::Level>,
 }
 
 /// The steps of all the loops around, as the random stream counts them and with no gaps.
@@ -51,8 +59,9 @@ pub(super) struct Turn {
 }
 
 impl<'a, Q: Quad> Machine<'a, Q> {
-    pub(super) fn new(level: Q::Level, launch: &'a Launch<'a>) -> Self {
-        let (code, tables) = (compile(launch.kernel), &launch.kernel.tables);
+    pub(super) fn new(level: Q::Level, launch: &'a Launch<'a>, share: Share<'a>) -> Self {
+        let (mut code, tables) = (compile(launch.kernel), &launch.kernel.tables);
+        let fuser = Fuser::new::<Q>(&mut code, launch, share);
         let memory = Memory::new(level, &code);
         let listed =
             launch.tallies.is_some() || code.loops.iter().any(|steps| steps.packing.is_some());
@@ -67,7 +76,11 @@ impl<'a, Q: Quad> Machine<'a, Q> {
             known: vec![Vec::new(); code.loops.len()],
             groups: code.tables.iter().map(|reads| Group::new(tables, reads)).collect(),
             searches: code.knots.iter().map(|&knots| Search::new(&tables[knots])).collect(),
-            adder: Adder::default(),
+            adder: Adder::new(level),
+            folds: Folds::new(level, fuser.as_ref().map(|_| launch)),
+            fuser,
+            unfetched: Vec::new(),
+            has_loops: !code.loops.is_empty(),
         };
         Self { code, tile }
     }
@@ -83,12 +96,15 @@ impl<'a, Q: Quad> Machine<'a, Q> {
     }
 
     /// Runs `quads` quads of items from position `start`, for the sake of those that are `wanted`.
-    /// Those past the source's end get zeros from its columns.
-    pub(super) fn run(&mut self, start: u64, quads: usize, wanted: Range<u64>) {
+    /// Those past the source's end get zeros from its columns. If it is only `for_reducers`, their outputs
+    /// may be [folded](Self::folds) and not kept.
+    pub(super) fn run(&mut self, start: u64, quads: usize, wanted: Range<u64>, for_reducers: bool) {
         let tile = &mut self.tile;
+        tile.folds.begin(for_reducers);
         (tile.start, tile.memory.len, tile.lanes.len) = (start, quads, quads * Q::ITEMS);
         tile.wanted = wanted.start - start..wanted.end - start;
         tile.execute(&self.code, &self.code.instructions, Turn::default());
+        tile.fetch_ahead(usize::MAX);
     }
 
     pub(super) fn outputs(&self) -> usize {
@@ -97,6 +113,10 @@ impl<'a, Q: Quad> Machine<'a, Q> {
 
     pub(super) fn output(&self, output: usize) -> &[Q] {
         self.tile.memory.get(self.code.outputs[output][0])
+    }
+
+    pub(super) fn folds(&self) -> &Folds<Q::Level> {
+        &self.tile.folds
     }
 
     /// The bits of an output for each of these items, if it is an integer.
@@ -136,9 +156,25 @@ impl<Q: Quad> Tile<'_, Q> {
         self.launch.feed.first_path.wrapping_add(self.start)
     }
 
+    /// Those that hold items. In a packed loop, the interpreter rounds them up to its blocks.
+    fn quads(&self) -> usize {
+        self.lanes.len.div_ceil(Q::ITEMS)
+    }
+
     /// The row of the columns that its first item has, which may be before theirs.
     fn first_row(&self) -> i64 {
         self.start as i64 - self.launch.feed.first_row as i64
+    }
+
+    /// Asks for the next tile's rows in up to `count` columns.
+    #[inline]
+    fn fetch_ahead(&mut self, count: usize) {
+        for _ in 0..count.min(self.unfetched.len()) {
+            let (column, len) =
+                (self.unfetched.pop().expect("they were counted"), self.memory.capacity * Q::ITEMS);
+            let next = (self.first_row() + len as i64).max(0) as usize;
+            inputs::fetch(self.launch.feed.columns[column], next..next + len);
+        }
     }
 
     /// Whether some of the slots in use have items that were not asked for.
@@ -149,29 +185,22 @@ impl<Q: Quad> Tile<'_, Q> {
     pub(super) fn execute(&mut self, code: &Compiled, instructions: &[Instruction], turn: Turn) {
         for instruction in instructions {
             match *instruction {
-                Instruction::Chain(ref links) => self.memory.run_chain(links.clone()),
+                Instruction::Chain(ref links) => self.memory.run_chain(code, links.clone()),
                 Instruction::Set(to, value) => self.set(to, value),
                 Instruction::SetWords(to, words) => self.set_words(to, words),
                 Instruction::Tables(group, index) => {
                     self.groups[group].read(&mut self.memory, &code.tables[group], index)
                 }
                 Instruction::DrawSteps(number, site) => {
-                    let (first, path) = (code.drawn[number], self.first_path());
                     if turn.step.is_multiple_of(4) {
-                        let (len, items) = (
-                            self.memory.len,
-                            self.lanes.are_packed().then_some(&self.lanes.items[..]),
-                        );
-                        let registers = self.memory.registers_mut(Array { first, len: 4 });
-                        self.generator.draw_steps(
-                            site,
-                            (path, turn.step / 4),
-                            items,
-                            registers,
-                            len,
-                        );
+                        self.draw_steps(site, turn.step / 4, code.drawn[number]);
                     }
-                    self.memory.turn(code, number, first + turn.step as usize % 4);
+                    self.memory.turn(number, code.drawn[number] + turn.step as usize % 4);
+                }
+                Instruction::Fused(number, ref body) => {
+                    if !self.run_fused(code, (number, body, None)) {
+                        self.execute(code, body, turn);
+                    }
                 }
                 Instruction::Clear(array) if self.lanes.are_packed() => self.clear_packed(array),
                 Instruction::Clear(Array { first, len }) => {
@@ -192,6 +221,20 @@ impl<Q: Quad> Tile<'_, Q> {
         }
     }
 
+    /// Draws one block for each item, into the four registers from `first`.
+    fn draw_steps(&mut self, site: Site, block: u64, first: usize) {
+        let (counter, len) = ((self.first_path(), block), self.memory.len);
+        let items = self.lanes.are_packed().then_some(&self.lanes.items[..]);
+        let (stream, quads) = ((site, self.launch.kernel.seed), self.quads());
+        let run = |fuser: &mut Fuser<'_>| {
+            fuser.draw_steps(stream, counter, items, &mut self.memory, (first, quads))
+        };
+        if !self.fuser.as_mut().is_some_and(run) {
+            let registers = self.memory.registers_mut(Array { first, len: 4 });
+            self.generator.draw_steps(site, counter, items, registers, len);
+        }
+    }
+
     fn repeat(&mut self, code: &Compiled, number: usize, body: &[Instruction], outer: Turn) {
         let steps = &code.loops[number];
         if let Some(packing) = &steps.packing {
@@ -200,10 +243,30 @@ impl<Q: Quad> Tile<'_, Q> {
         if steps.gate.is_some_and(|gate| self.memory.shared[gate].into() == 0.0) {
             return;
         }
-        for i in 0..steps.count {
+        let mut done = 0;
+        while let ([Instruction::Fused(stretch, instructions)], Some(_)) = (body, steps.unrolled)
+            && steps.count - done >= STEPS as u32
+        {
+            for step in 0..STEPS {
+                self.share_step(
+                    steps,
+                    number,
+                    done + step as u32,
+                    outer,
+                    steps.place_in(step, steps.first),
+                );
+            }
+            if !self.run_fused(code, (*stretch, instructions, Some(steps))) {
+                break;
+            }
+            done += STEPS as u32;
+            self.fetch_ahead(1);
+        }
+        for i in done..steps.count {
             let turn = self.begin_step(steps, number, i, outer);
+            self.fetch_ahead(1);
             match body {
-                [Instruction::Chain(links)] => self.memory.run_chain(links.clone()),
+                [Instruction::Chain(links)] => self.memory.run_chain(code, links.clone()),
                 _ => self.execute(code, body, turn),
             }
         }
@@ -212,41 +275,69 @@ impl<Q: Quad> Tile<'_, Q> {
     /// Sets the shared values of step `i` of a loop.
     #[inline]
     pub(super) fn begin_step(&mut self, steps: &Steps, number: usize, i: u32, outer: Turn) -> Turn {
+        let run = self.share_step(steps, number, i, outer, steps.first);
+        Turn { step: outer.step.wrapping_mul(steps.stride).wrapping_add(i.into()), run }
+    }
+
+    /// The same from the shared place `to`. It gives the step's [`Turn::run`].
+    #[inline]
+    fn share_step(
+        &mut self,
+        steps: &Steps,
+        number: usize,
+        i: u32,
+        outer: Turn,
+        to: usize,
+    ) -> usize {
         let (known, shared) = (&mut self.known[number], &mut self.memory.shared);
-        shared[steps.first] = Q::Lane::nearest_to(i.into());
         let run = outer
             .run
             .saturating_mul(steps.count as usize)
             .saturating_add(i as usize)
             .min(MOST_KNOWN + 1);
-        let (first, len) = (steps.first + 1, steps.ops.len());
+        let len = steps.places().len();
         match known.get(run * len..(run + 1) * len) {
-            Some([]) => {}
-            Some(values) => shared[first..first + len].copy_from_slice(values),
+            Some(&[step]) => shared[to] = step,
+            Some(values) => shared[to..to + len].copy_from_slice(values),
             None => {
-                compute(&steps.ops, shared, first, &self.launch.kernel.tables);
+                shared[steps.first] = Q::Lane::nearest_to(i.into());
+                compute(&steps.ops, shared, steps.first + 1, &self.launch.kernel.tables);
                 if known.len() == run * len && known.len() < MOST_KNOWN {
-                    known.extend_from_slice(&shared[first..first + len]);
+                    known.extend_from_slice(&shared[steps.places()]);
                 }
+                shared.copy_within(steps.places(), to);
             }
         }
-        Turn { step: outer.step.wrapping_mul(steps.stride).wrapping_add(i.into()), run }
+        run
+    }
+
+    /// Runs a stretch as machine code, unless it returns false.
+    #[inline]
+    fn run_fused(
+        &mut self,
+        code: &Compiled,
+        stretch: (usize, &[Instruction], Option<&Steps>),
+    ) -> bool {
+        let (tile, program) =
+            ((self.first_path(), self.quads()), (code, self.launch, &self.searches[..]));
+        let run = |fuser: &mut Fuser<'_>| {
+            fuser.run(stretch, program, &mut self.memory, &mut self.folds, tile)
+        };
+        self.fuser.as_mut().is_some_and(run)
     }
 
     fn add(&mut self, tally: TallyId, bin: Place, weight: Place) {
         let Some(layout) = self.launch.tallies else { return };
         let tally = &self.launch.kernel.program.tallies[tally];
         let (first, items) = (self.first_path(), &self.lanes.items[..self.lanes.len]);
-        let paths = Paths { first, items, wanted: self.wanted.clone() };
-        let (level, weights) = (self.memory.level, self.memory.get(weight));
+        let wanted = self.is_partial().then(|| self.wanted.clone());
+        let paths = Paths { first, items, wanted, packed: self.lanes.are_packed() };
+        let weights = self.memory.get(weight);
         match self.memory.shared_entry(bin, tally.bins()) {
-            Some(bin) => {
-                let in_order = !(self.lanes.are_packed() || self.is_partial());
-                self.adder.add_to_one(level, (layout, tally.first + bin), weights, paths, in_order);
-            }
+            Some(bin) => self.adder.add_to_one((layout, tally.first + bin), weights, paths),
             None => {
                 let tally = (layout, tally.first..tally.first + tally.bins());
-                self.adder.add(level, tally, [self.memory.get(bin), weights], paths);
+                self.adder.add(tally, [self.memory.get(bin), weights], paths);
             }
         }
     }
@@ -275,12 +366,18 @@ impl<Q: Quad> Tile<'_, Q> {
         let memory = &mut self.memory;
         match value {
             Value::Index => inputs::number(memory.level, memory.get_mut(to), path),
-            Value::Column(column) => inputs::read_column(
-                memory.level,
-                memory.get_mut(to),
-                self.launch.feed.columns[column],
-                start,
-            ),
+            Value::Column(column) => {
+                inputs::read_column(
+                    memory.level,
+                    memory.get_mut(to),
+                    self.launch.feed.columns[column],
+                    start,
+                );
+                self.unfetched.push(column);
+                if !self.has_loops {
+                    self.fetch_ahead(1);
+                }
+            }
             Value::Draw(site) => self.generator.draw_paths(site, path, memory.get_mut(to)),
             Value::Cell(search, x) => self.searches[search].find(memory, to, x),
             Value::Point(net, dimension) if self.lanes.are_packed() => {

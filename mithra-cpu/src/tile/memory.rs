@@ -7,7 +7,7 @@ use mithra_core::plumbing::{Lane, entry};
 
 use super::GROUP;
 use super::chain::{self, Address, Link};
-use super::compiled::{Array, Compiled, Place};
+use super::compiled::{Array, Compiled, Instruction, Place};
 use crate::simd::Quad;
 
 /// What the registers may take of the level-1 cache.
@@ -35,9 +35,11 @@ pub(super) struct Memory<Q: Quad> {
     pub(super) stride: usize,
     /// How many of them the current tile uses.
     pub(super) len: usize,
-    /// For each drawn place, the register that it now means, and the links that read it.
-    drawn: Vec<(usize, Vec<usize>)>,
-    /// The code's links, as their places now stand.
+    /// For each drawn place, the register that it now means.
+    drawn: Vec<usize>,
+    /// The links that read any of those, in order.
+    readers: Vec<usize>,
+    /// The code's links, as their places stood when each last ran.
     links: Vec<Link<Address>>,
 }
 
@@ -45,7 +47,9 @@ impl<Q: Quad> Memory<Q> {
     pub(super) fn new(level: Q::Level, code: &Compiled) -> Self {
         // A loop that draws has enough arithmetic to hide the wait for the level-2 cache.
         let budget = if code.drawn.is_empty() { CACHE_BYTES } else { 2 * CACHE_BYTES };
-        let near = (budget / (code.registers + 1)).min(REGISTER_BYTES);
+        // A program that is one compiled loop touches few of its registers.
+        let scale = if let [Instruction::Fused(..)] = code.instructions[..] { 4 } else { 1 };
+        let near = scale * (budget / (code.registers + 1)).min(REGISTER_BYTES);
         let straggles = code
             .loops
             .iter()
@@ -58,6 +62,9 @@ impl<Q: Quad> Memory<Q> {
         let bytes = near.max(wanted.min(room / (code.registers + 1)));
         let capacity = 1 << (bytes / size_of::<Q>()).max(GROUP).ilog2();
         let stride = capacity + if bytes > REGISTER_BYTES { GROUP } else { 0 };
+        let draws = |link: &Link<Place>| {
+            link.load.into_iter().chain(link.operands).any(|place| matches!(place, Place::Drawn(_)))
+        };
         let mut memory = Self {
             level,
             shared: code.shared.iter().map(|&bits| Q::Lane::from_word(bits)).collect(),
@@ -65,17 +72,10 @@ impl<Q: Quad> Memory<Q> {
             capacity,
             stride,
             len: 0,
-            drawn: code.drawn.iter().map(|&first| (first, Vec::new())).collect(),
+            drawn: code.drawn.clone(),
+            readers: (0..code.links.len()).filter(|&number| draws(&code.links[number])).collect(),
             links: Vec::new(),
         };
-        for (number, link) in code.links.iter().enumerate() {
-            for place in link.load.into_iter().chain(link.operands) {
-                if let Place::Drawn(drawn) = place {
-                    memory.drawn[drawn].1.push(number);
-                }
-            }
-        }
-        memory.drawn.iter_mut().for_each(|(_, readers)| readers.dedup());
         memory.links = code.links.iter().map(|link| memory.resolve(link)).collect();
         memory
     }
@@ -99,17 +99,14 @@ impl<Q: Quad> Memory<Q> {
     }
 
     /// Makes a drawn place mean another register.
-    pub(super) fn turn(&mut self, code: &Compiled, drawn: usize, register: usize) {
-        self.drawn[drawn].0 = register;
-        for i in 0..self.drawn[drawn].1.len() {
-            let number = self.drawn[drawn].1[i];
-            self.links[number] = self.resolve(&code.links[number]);
-        }
+    #[inline]
+    pub(super) fn turn(&mut self, drawn: usize, register: usize) {
+        self.drawn[drawn] = register;
     }
 
     /// The registers that hold the draws of a drawn place's later steps.
     pub(super) fn undrawn(&self, code: &Compiled, drawn: usize) -> Range<usize> {
-        self.drawn[drawn].0 + 1..code.drawn[drawn] + 4
+        self.drawn[drawn] + 1..code.drawn[drawn] + 4
     }
 
     /// One quad of any place.
@@ -136,20 +133,13 @@ impl<Q: Quad> Memory<Q> {
         Q::slots_mut(&mut self.quads)[start + slot] = value;
     }
 
-    /// Calls `visit` with each of the first `len` slots of a place in which it is 0, or in which it
-    /// is not.
-    #[inline(always)]
-    pub(super) fn each_slot(&self, place: Place, len: usize, zero: bool, visit: impl FnMut(usize)) {
-        match place {
-            Place::Shared(number) if (self.shared[number].into() == 0.0) == zero => {
-                (0..len).for_each(visit)
-            }
-            Place::Shared(_) => {}
-            _ => self.level.vectorize(
-                #[inline(always)]
-                || each_slot_of(self.get(place), len, zero, visit),
-            ),
-        }
+    /// Lists those of the first `len` slots of a place in which it is 0, or in which it is not.
+    pub(super) fn find_slots(&self, place: Place, len: usize, zero: bool, found: &mut Vec<u32>) {
+        let Place::Shared(number) = place else {
+            return find_slots(self.level, self.get(place), len, zero, found);
+        };
+        found.clear();
+        found.extend(0..if (self.shared[number].into() == 0.0) == zero { len as u32 } else { 0 });
     }
 
     /// The first quad of a place that is not shared.
@@ -159,7 +149,7 @@ impl<Q: Quad> Memory<Q> {
             + self.stride
                 * match place {
                     Place::Register(register) => register,
-                    Place::Drawn(number) => self.drawn[number].0,
+                    Place::Drawn(number) => self.drawn[number],
                     Place::Shared(_) => unreachable!("a shared value has no register"),
                 }
     }
@@ -180,7 +170,11 @@ impl<Q: Quad> Memory<Q> {
         &mut self.quads[GROUP + first * self.stride..][..len * self.stride]
     }
 
-    pub(super) fn run_chain(&mut self, links: Range<usize>) {
+    pub(super) fn run_chain(&mut self, code: &Compiled, links: Range<usize>) {
+        let first = self.readers.partition_point(|&number| number < links.start);
+        for &number in self.readers[first..].iter().take_while(|&&number| number < links.end) {
+            self.links[number] = self.resolve(&code.links[number]);
+        }
         chain::run(self.level, &self.links[links], &mut self.quads, &self.shared, self.len);
     }
 
@@ -213,7 +207,7 @@ impl<Q: Quad> Memory<Q> {
         );
     }
 
-    fn copy(&mut self, to: Place, from: Place) {
+    pub(super) fn copy(&mut self, to: Place, from: Place) {
         match from {
             Place::Shared(number) => self.fill(to, self.shared[number].into()),
             _ => self.compute(
@@ -288,24 +282,35 @@ impl<Q: Quad> Memory<Q> {
     }
 }
 
-/// [`Memory::each_slot`], for a register.
-#[inline(always)]
-pub(super) fn each_slot_of<Q: Quad>(
+/// [`Memory::find_slots`], for a register.
+pub(super) fn find_slots<Q: Quad>(
+    level: Q::Level,
     quads: &[Q],
     len: usize,
     zero: bool,
-    mut visit: impl FnMut(usize),
+    found: &mut Vec<u32>,
 ) {
-    // A word of bits at a time, since the end of each is a branch that cannot be foreseen.
-    for (first, quads) in (0..len).step_by(64).zip(quads.chunks(64 / Q::ITEMS)) {
-        let mut bits = 0;
-        for (i, quad) in quads.iter().enumerate() {
-            bits |= quad.nonzero() << (i * Q::ITEMS);
-        }
-        bits = if zero { !bits } else { bits } & u64::MAX >> (64 - (len - first).min(64));
-        while bits != 0 {
-            visit(first + bits.trailing_zeros() as usize);
-            bits &= bits - 1;
-        }
-    }
+    found.clear();
+    level.vectorize(
+        #[inline(always)]
+        || {
+            for (first, quads) in (0..len).step_by(64).zip(quads.chunks(64 / Q::ITEMS)) {
+                let mut bits = 0;
+                for (i, quad) in quads.iter().enumerate() {
+                    bits |= quad.nonzero() << (i * Q::ITEMS);
+                }
+                bits = if zero { !bits } else { bits } & u64::MAX >> (64 - (len - first).min(64));
+                // Eight at a time, wanted or not, since the last is a branch that cannot be foreseen.
+                let end = found.len() + bits.count_ones() as usize;
+                while found.len() < end {
+                    found.extend_from_slice(&std::array::from_fn::<_, 8, _>(|_| {
+                        let slot = first as u32 + bits.trailing_zeros();
+                        bits &= bits.wrapping_sub(1);
+                        slot
+                    }));
+                }
+                found.truncate(end);
+            }
+        },
+    );
 }

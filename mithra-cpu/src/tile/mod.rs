@@ -1,12 +1,15 @@
 //! The tile executor: it interprets a kernel over a few hundred items at a time.
 //!
 //! Each instruction is a precompiled SIMD loop over registers sized to the level-1 cache, so the
-//! cost of interpreting is shared by the whole tile. A run of light arithmetic is one instruction.
+//! cost of interpreting is shared by the whole tile. A run of light arithmetic is one instruction. In
+//! a long job, stretches of instructions are [compiled](fused).
 
 mod chain;
 mod compile;
 mod compiled;
 mod exp;
+#[cfg_attr(not(target_arch = "x86_64"), path = "fused/absent.rs")]
+mod fused;
 mod inputs;
 mod integers;
 mod lanewise;
@@ -18,15 +21,18 @@ mod packed;
 mod points;
 mod random;
 mod reduce;
+mod scatter;
 mod tables;
 mod tallies;
 
 use std::ops::Range;
 
 use fearless_simd::Simd;
+use mithra_core::backend::Task;
 use mithra_core::plumbing::{Additions, Engine, Launch, cut};
 use mithra_core::{Precision, Result};
 
+use crate::Jit;
 use crate::simd::{Doubles, Level, Quad, SimdLevel, Singles};
 use machine::Machine;
 use reduce::{TileReducer, tile_reducer};
@@ -34,25 +40,43 @@ use reduce::{TileReducer, tile_reducer};
 /// Quads are drawn and reduced in groups of this many, so a tile holds whole groups.
 const GROUP: usize = 4;
 
+/// What decides whether an engine compiles its kernel.
+#[derive(Clone, Copy)]
+pub(crate) struct Share<'a> {
+    pub(crate) jit: Jit,
+    /// About how many items it will run.
+    pub(crate) items: u64,
+    /// It is told if any is.
+    pub(crate) task: &'a Task<'a>,
+}
+
 /// The tile executor for a kernel at a level.
-pub(crate) fn engine<'a>(simd: SimdLevel, launch: &'a Launch<'a>) -> Box<dyn Engine + 'a> {
+pub(crate) fn engine<'a>(
+    simd: SimdLevel,
+    launch: &'a Launch<'a>,
+    share: Share<'a>,
+) -> Box<dyn Engine + 'a> {
     #[cfg(target_arch = "aarch64")]
     if let (SimdLevel::Neon, Some(level)) = (simd, fearless_simd::Level::new().as_neon()) {
-        return engine_on(level, launch);
+        return engine_on(level, launch, share);
     }
     #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
     match (simd, fearless_simd::Level::new().as_avx2(), fearless_simd::Level::new().as_avx512()) {
-        (SimdLevel::Avx2, Some(level), _) => return engine_on(level, launch),
-        (SimdLevel::Avx512, _, Some(level)) => return engine_on(level, launch),
+        (SimdLevel::Avx2, Some(level), _) => return engine_on(level, launch, share),
+        (SimdLevel::Avx512, _, Some(level)) => return engine_on(level, launch, share),
         _ => {}
     }
-    engine_on(fearless_simd::Fallback::new(), launch)
+    engine_on(fearless_simd::Fallback::new(), launch, share)
 }
 
-fn engine_on<'a, S: Level>(level: S, launch: &'a Launch<'a>) -> Box<dyn Engine + 'a> {
+fn engine_on<'a, S: Level>(
+    level: S,
+    launch: &'a Launch<'a>,
+    share: Share<'a>,
+) -> Box<dyn Engine + 'a> {
     match launch.kernel.precision {
-        Precision::F32 => Box::new(Tiles::<Singles<S>>::new(level, launch)),
-        _ => Box::new(Tiles::<Doubles<S>>::new(level, launch)),
+        Precision::F32 => Box::new(Tiles::<Singles<S>>::new(level, launch, share)),
+        _ => Box::new(Tiles::<Doubles<S>>::new(level, launch, share)),
     }
 }
 
@@ -68,12 +92,12 @@ struct Tiles<'a, Q: Quad> {
 }
 
 impl<'a, Q: Quad> Tiles<'a, Q> {
-    fn new(level: Q::Level, launch: &'a Launch<'a>) -> Self {
+    fn new(level: Q::Level, launch: &'a Launch<'a>, share: Share<'a>) -> Self {
         let reducer = |reducer| tile_reducer(level, reducer, launch.leaf);
         let reducers = launch.reducers.as_ref().map(|all| all.iter().map(reducer).collect());
         Self {
             level,
-            machine: Machine::new(level, launch),
+            machine: Machine::new(level, launch, share),
             reducers,
             held: 0..0,
             column: Vec::new(),
@@ -86,7 +110,7 @@ impl<'a, Q: Quad> Tiles<'a, Q> {
         if !(is_held && self.machine.is_impartial()) {
             let start = positions.start - positions.start % self.grain();
             let groups = (positions.end - start).div_ceil(self.grain());
-            self.machine.run(start, groups as usize * GROUP, positions.clone());
+            self.machine.run(start, groups as usize * GROUP, positions.clone(), false);
             self.held = start..start.saturating_add(groups * self.grain());
         }
     }
@@ -133,7 +157,12 @@ impl<Q: Quad> Engine for Tiles<'_, Q> {
         }
         self.held = 0..0;
         for tile in cut(node, self.machine.tile_items()) {
-            self.machine.run(tile.start, (tile.end - tile.start) as usize / Q::ITEMS, tile.clone());
+            self.machine.run(
+                tile.start,
+                (tile.end - tile.start) as usize / Q::ITEMS,
+                tile.clone(),
+                true,
+            );
             reducers.iter_mut().for_each(|reducer| reducer.add(&self.machine));
         }
         words.push(len);

@@ -39,14 +39,14 @@ impl Lanes {
 
     /// Fills the slots that have `left` from the end.
     fn close_up(&mut self) {
-        let (len, mut late) = (self.len - self.left.len(), self.left.iter().rev().peekable());
-        let staying =
-            (len as u32..self.len as u32).rev().filter(|slot| late.next_if_eq(&slot).is_none());
+        // From the last, so that whatever is at the end by then is staying.
         self.moves.clear();
-        self.moves.extend(self.left.iter().zip(staying).map(|(&to, from)| [to, from]));
+        self.moves.extend(
+            self.left.iter().rev().zip(1..).map(|(&to, back)| [to, self.len as u32 - back]),
+        );
         apply(&self.moves, &mut self.items);
         apply(&self.moves, &mut self.homes);
-        self.len = len;
+        self.len -= self.left.len();
     }
 }
 
@@ -76,20 +76,23 @@ impl<Q: Quad> Tile<'_, Q> {
         outer: Turn,
     ) {
         let mut lanes = std::mem::take(&mut self.spare_lanes[number]);
-        lanes.homes.clear();
-        self.memory
-            .each_slot(packing.enter, self.lanes.len, false, |slot| lanes.homes.push(slot as u32));
+        self.memory.find_slots(packing.enter, self.lanes.len, false, &mut lanes.homes);
         if self.is_partial() {
             lanes.homes.retain(|&slot| self.wanted.contains(&self.lanes.items[slot as usize]));
         }
         lanes.len = lanes.homes.len();
         lanes.items.resize(self.lanes.items.len(), 0);
-        for (item, &home) in lanes.items.iter_mut().zip(&lanes.homes) {
-            *item = self.lanes.items[home as usize];
-        }
-        for &registers in &packing.entries {
-            self.memory
-                .transfer(registers, (0..).zip(&lanes.homes).map(|(slot, &home)| [slot, home]));
+        if lanes.len == self.lanes.len {
+            lanes.items[..lanes.len].copy_from_slice(&self.lanes.items[..lanes.len]);
+            packing.entries.iter().for_each(|&[within, outside]| self.memory.copy(within, outside));
+        } else {
+            for (item, &home) in lanes.items.iter_mut().zip(&lanes.homes) {
+                *item = self.lanes.items[home as usize];
+            }
+            for &registers in &packing.entries {
+                self.memory
+                    .transfer(registers, (0..).zip(&lanes.homes).map(|(slot, &home)| [slot, home]));
+            }
         }
 
         let (outside, quads, steps) =
@@ -116,9 +119,7 @@ impl<Q: Quad> Tile<'_, Q> {
         let (lanes, memory) = (&mut self.lanes, &mut self.memory);
         lanes.left.clear();
         match again {
-            Some(again) => {
-                memory.each_slot(again, lanes.len, true, |slot| lanes.left.push(slot as u32))
-            }
+            Some(again) => memory.find_slots(again, lanes.len, true, &mut lanes.left),
             None => lanes.left.extend(0..lanes.len as u32),
         }
         if lanes.left.is_empty() {

@@ -17,7 +17,7 @@ impl<'a, Q: Quad> Group<'a, Q> {
     pub(super) fn new(tables: &'a [std::sync::Arc<[f64]>], reads: &[(TableId, Place)]) -> Self {
         let first = &tables[reads[0].0];
         let row = |entry: usize| {
-            std::array::from_fn(|i| rounded::<Q>(tables[reads[i % reads.len()].0][entry]))
+            std::array::from_fn(|i| rounded(tables[reads[i % reads.len()].0][entry]))
         };
         Self {
             first,
@@ -49,36 +49,45 @@ impl<'a, Q: Quad> Group<'a, Q> {
     }
 }
 
-fn rounded<Q: Quad>(value: f64) -> Q::Lane {
-    Q::Lane::default().constant(value)
+fn rounded<L: Lane>(value: f64) -> L {
+    L::default().constant(value)
 }
 
 /// Finds a number's cell among knots. It is put in one of some even buckets, which leaves few knots
 /// to compare it with.
-pub(super) struct Search<'a, Q: Quad> {
-    knots: &'a [f64],
+pub(super) struct Search<'a, L> {
+    pub(super) knots: &'a [f64],
     /// The first knot, and the buckets to the unit.
-    scale: [Q::Lane; 2],
+    scale: [L; 2],
     /// For each bucket, the inner knots before it, and then the next one or NaN.
-    buckets: Vec<[Q::Lane; 2]>,
+    pub(super) buckets: Vec<[L; 2]>,
     /// The most knots in a bucket.
     crowding: usize,
+    /// The distance between neighbours, if the knots can be computed from it and need no look-up.
+    spacing: Option<L>,
 }
 
-impl<'a, Q: Quad> Search<'a, Q> {
+impl<'a, L: Lane> Search<'a, L> {
     /// Past this many for each knot, more buckets cost more than they save.
     const MOST_BUCKETS: usize = 32;
 
     pub(super) fn new(knots: &'a [f64]) -> Self {
-        let (low, high) = (rounded::<Q>(knots[0]), rounded::<Q>(knots[knots.len() - 1]));
+        let (low, high) = (rounded::<L>(knots[0]), rounded::<L>(knots[knots.len() - 1]));
         let inner = knots.get(1..knots.len() - 1).unwrap_or_default();
+        let spacing = (high - low) / L::nearest_to(knots.len() as u64 - 1);
+        let is_even = |(i, &knot): (u64, &f64)| {
+            let (number, computed) =
+                Self::nearest_knot(rounded::<L>(knot), [low, spacing], inner.len());
+            number.equal(L::nearest_to(i)) && computed.equal(rounded(knot))
+        };
+        let spacing = (!inner.is_empty() && (1..).zip(inner).all(is_even)).then_some(spacing);
         let mut len = 2 * knots.len();
         loop {
-            let density = Q::Lane::nearest_to(len as u64) / (high - low);
+            let density = L::nearest_to(len as u64) / (high - low);
             let (mut counts, mut before) = (vec![0_usize; len], 0);
             // Rounding keeps order, so a knot in an earlier bucket than a number's is below it.
             inner.iter().for_each(|&knot| {
-                counts[entry(((rounded::<Q>(knot) - low) * density).into(), len)] += 1
+                counts[entry(((rounded::<L>(knot) - low) * density).into(), len)] += 1
             });
             let crowding = counts.iter().copied().max().unwrap_or(0);
             if crowding <= 1 || len >= (Self::MOST_BUCKETS * knots.len()).min(1 << 16) {
@@ -88,38 +97,62 @@ impl<'a, Q: Quad> Search<'a, Q> {
                         (before - count) as f64,
                         inner.get(before - count).copied().unwrap_or(f64::NAN),
                     ]
-                    .map(rounded::<Q>)
+                    .map(rounded::<L>)
                 };
-                return Self {
-                    knots,
-                    scale: [low, density],
-                    buckets: counts.iter().map(bucket).collect(),
-                    crowding,
-                };
+                let buckets = counts.iter().map(bucket).collect();
+                return Self { knots, scale: [low, density], buckets, crowding, spacing };
             }
             len *= 2;
         }
     }
 
-    pub(super) fn find(&self, memory: &mut Memory<Q>, to: Place, from: Place) {
-        let (level, last) = (memory.level, self.knots.len().saturating_sub(2) as f64);
+    /// The number of the one of `inner` even knots that is nearest to `x`, and that knot.
+    #[inline(always)]
+    fn nearest_knot<F: Float>(x: F, [low, spacing]: [L; 2], inner: usize) -> (F, F) {
+        let [low, spacing, density] = [low.into(), spacing.into(), 1.0 / spacing.into()];
+        let number = ((x - x.constant(low)) * x.constant(density)).nearest();
+        let number = x.constant(1.0).raised_to(number).lowered_to(x.constant(inner as f64));
+        (number, number.mul_add(x.constant(spacing), x.constant(low)))
+    }
+
+    /// The cell of `x` on any lanes, given how to read a bucket and a knot. Mark those `#[inline(always)]`.
+    #[inline(always)]
+    pub(super) fn cell<F: Float>(
+        &self,
+        x: F,
+        bucket: impl Fn(F) -> [F; 2],
+        knot: impl Fn(F) -> F,
+    ) -> F {
+        let (one, last) = (x.constant(1.0), self.knots.len().saturating_sub(2));
+        if let Some(spacing) = self.spacing {
+            // Each knot is its own nearest, so a number between two has one of them.
+            let (number, knot) = Self::nearest_knot(x, [self.scale[0], spacing], last);
+            return F::select(knot.at_most(x), number, number - one);
+        }
+        let (low, density) = (x.constant(self.scale[0].into()), x.constant(self.scale[1].into()));
+        let [before, next] = bucket((x - low) * density);
+        let mut cell = F::select(next.at_most(x), before + one, before);
+        for power in (0..usize::BITS - self.crowding.saturating_sub(1).leading_zeros()).rev() {
+            let probe =
+                (cell + x.constant(f64::from(1 << power))).lowered_to(x.constant(last as f64));
+            cell = F::select(knot(probe).at_most(x), probe, cell);
+        }
+        cell
+    }
+
+    pub(super) fn find<Q: Quad<Lane = L>>(&self, memory: &mut Memory<Q>, to: Place, from: Place) {
         memory.compute(
             to,
             from,
             #[inline(always)]
             |x| {
-                let (low, density) =
-                    (Q::splat_lane(level, self.scale[0]), Q::splat_lane(level, self.scale[1]));
-                let [before, next] = ((x - low) * density).look_up_rows(&self.buckets);
-                let mut cell = Q::select(next.at_most(x), before + x.constant(1.0), before);
-                for power in
-                    (0..usize::BITS - self.crowding.saturating_sub(1).leading_zeros()).rev()
-                {
-                    let probe =
-                        (cell + x.constant(f64::from(1 << power))).lowered_to(x.constant(last));
-                    cell = Q::select(probe.look_up(self.knots).at_most(x), probe, cell);
-                }
-                cell
+                self.cell(
+                    x,
+                    #[inline(always)]
+                    |index| index.look_up_rows(&self.buckets),
+                    #[inline(always)]
+                    |index| index.look_up(self.knots),
+                )
             },
         );
     }

@@ -33,7 +33,8 @@ impl<'a> Data<'a> {
                 let gap = *own - table.get(centre);
                 gap.mul_add(gap, sum)
             });
-            (square.lt(least).select(centre, label), least.min(square))
+            let is_nearer = square.lt(least);
+            (is_nearer.select(centre, label), is_nearer.select(square, least))
         })
     }
 

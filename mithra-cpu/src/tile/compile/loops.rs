@@ -114,6 +114,14 @@ impl Compiler<'_> {
             _ => unreachable!("what is the same for all items is made of such values"),
         };
         let ops = ids.iter().map(|&id| nodes[id].op.with_operands(&mut number)).collect();
-        Steps { count: inner.steps, stride: inner.stride(), first, ops, packing: None, gate: None }
+        Steps {
+            count: inner.steps,
+            stride: inner.stride(),
+            first,
+            ops,
+            packing: None,
+            gate: None,
+            unrolled: None,
+        }
     }
 }

@@ -314,6 +314,7 @@ impl Compiler<'_> {
                 let place = if site.sharing == Sharing::Steps {
                     let (number, first) = (self.code.drawn.len(), self.fresh(4));
                     self.code.drawn.push(first);
+                    self.code.distributions.push(site.distribution);
                     self.drawn.push(number);
                     instructions.push(Instruction::DrawSteps(number, site));
                     Place::Drawn(number)

@@ -76,6 +76,19 @@ impl<'a, S: Level> ExactSums<'a, S> {
     }
 }
 
+/// This is `Grid::split`, less the subtraction that `finish` makes once.
+#[inline(always)]
+fn add_rows<S: Level>((rows, groups): (&[S::f64s], &[u32]), shifts: &[f64], sums: &mut [S::u64s]) {
+    for (&(mut rest), &group) in rows.iter().zip(groups) {
+        let limbs = &mut sums[group as usize * shifts.len()..][..shifts.len()];
+        for (sum, &shift) in limbs.iter_mut().zip(shifts) {
+            let shifted = rest + shift;
+            rest -= shifted - shift;
+            *sum += shifted.bitcast::<S::u64s>();
+        }
+    }
+}
+
 impl<Q: Quad> TileReducer<Q> for ExactSums<'_, Q::Level> {
     fn add(&mut self, machine: &Machine<'_, Q>) {
         let (lanes, Grid { groups, width, shifts, .. }) = (Doubles::<Q::Level>::LANES, self.grid);
@@ -94,14 +107,12 @@ impl<Q: Quad> TileReducer<Q> for ExactSums<'_, Q::Level> {
                     };
                     self.transpose(std::array::from_fn(column));
                     let sums = &mut self.sums[vector * groups * shifts.len()..];
-                    for (&(mut rest), &group) in self.rows.iter().zip(&self.groups) {
-                        // This is `Grid::split`, less the subtraction that `finish` makes once.
-                        let limbs = &mut sums[group as usize * shifts.len()..][..shifts.len()];
-                        for (sum, &shift) in limbs.iter_mut().zip(shifts) {
-                            let shifted = rest + shift;
-                            rest -= shifted - shift;
-                            *sum += shifted.bitcast::<<Q::Level as Simd>::u64s>();
-                        }
+                    let rows = (&self.rows[..], &self.groups[..]);
+                    // The usual numbers of limbs have loops that are unrolled.
+                    match shifts[..] {
+                        [a, b] => add_rows::<Q::Level>(rows, &[a, b], sums),
+                        [a, b, c] => add_rows::<Q::Level>(rows, &[a, b, c], sums),
+                        _ => add_rows::<Q::Level>(rows, shifts, sums),
                     }
                 }
             },

@@ -13,6 +13,11 @@ pub(super) trait Rule<const N: usize> {
     fn of_pair<F: Float>(a: F, b: F) -> [F; N];
     /// Joins two sides of `count` items each.
     fn join<F: Float>(left: [F; N], right: [F; N], count: F) -> [F; N];
+
+    #[inline(always)]
+    fn of_four<F: Float>([a, b, c, d]: [F; 4]) -> [F; N] {
+        Self::join(Self::of_pair(a, b), Self::of_pair(c, d), a.constant(2.0))
+    }
 }
 
 pub(super) struct SumRule;
@@ -55,7 +60,7 @@ impl<S: Level, R, const N: usize> Unrolled<S, R, N> {
 impl<Q: Quad, R: Rule<N>, const N: usize> TileReducer<Q> for Unrolled<Q::Level, R, N> {
     fn add(&mut self, machine: &Machine<'_, Q>) {
         let (level, quads) = (self.level, machine.output(self.output));
-        let mut groups = self.groups;
+        let (folded, mut groups) = (machine.folds().get::<N>(self.output), self.groups);
         self.groups += (quads.len() * Q::WIDE / GROUP) as u64;
         let len = (self.groups.ilog2() as usize + 1) * N;
         if self.waiting.len() < len {
@@ -65,20 +70,27 @@ impl<Q: Quad, R: Rule<N>, const N: usize> TileReducer<Q> for Unrolled<Q::Level, 
         level.vectorize(
             #[inline(always)]
             move || {
-                for quads in quads.chunks_exact(GROUP / Q::WIDE) {
-                    let [a, b, c, d] = neighbours(quads);
-                    let mut states = R::join(R::of_pair(a, b), R::of_pair(c, d), a.constant(2.0));
-                    let (height, mut count) = (groups.trailing_ones() as usize, 4.0);
-                    for earlier in &waiting[..height] {
+                let lowest = folded.map_or(0, |(_, height)| height as usize);
+                for (group, quads) in quads.chunks_exact((GROUP << lowest) / Q::WIDE).enumerate() {
+                    let mut states = match folded {
+                        Some((words, _)) => std::array::from_fn(
+                            #[inline(always)]
+                            |n| words[n][group],
+                        ),
+                        None => R::of_four(neighbours(quads)),
+                    };
+                    let height = lowest + (groups >> lowest).trailing_ones() as usize;
+                    let mut count = f64::from(4 << lowest);
+                    for earlier in &waiting[lowest..height] {
                         let (mut even, mut odd) = (states, states);
                         for n in 0..N {
                             [even[n], odd[n]] = earlier[n].unzip(states[n]);
                         }
-                        states = R::join(even, odd, a.constant(count));
+                        states = R::join(even, odd, Doubles::splat(level, count));
                         count *= 2.0;
                     }
                     waiting[height] = states;
-                    groups += 1;
+                    groups += 1 << lowest;
                 }
             },
         );
