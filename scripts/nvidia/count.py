@@ -1,8 +1,8 @@
 """Counts, by pipe, the H100 instructions for one path in our loop and in the baseline's.
 
 DIR holds european_*.ptx and baseline_*.ptx. Each root in a loop stands for two paths. A stretch that a
-branch skips counts as never run if it is short or calls a routine: those are the slow cases of
-sqrt and exp, and carries of the counter. Our inner loop, which joins waiting subtrees, counts
+branch skips counts as never run if it is short, calls a routine or clamps: those are the slow cases
+of sqrt and exp, and carries of the counter. Our inner loop, which joins waiting subtrees, counts
 once, which is how often it runs on average.
 """
 
@@ -42,7 +42,8 @@ def hot_loop(lines: list[str]) -> list[str]:
     end, start = max(jumps, key=lambda jump: jump[0] - jump[1])
     cold: set[int] = set()
     for at, to in jumps:
-        if to - at <= SHORT + 1 or any("CALL" in line for line in lines[at:to]):
+        is_rare = to - at <= SHORT + 1 or any(re.search("CALL|FMNMX", line) for line in lines[at:to])
+        if is_rare and at not in cold:
             cold.update(range(at + 1, to) if start < at < end else ())
     return [lines[at] for at in range(start, end + 1) if at not in cold and lines[at][0] != "."]
 

@@ -54,7 +54,8 @@ impl Generator {
         Self(RoundKeys::new(seed).0.map(|[first, second]| code.slot(second << 32 | first)))
     }
 
-    fn block<'a>(
+    /// The two words of the block that has this `index`, and in a loop this step.
+    pub(super) fn block<'a>(
         &self,
         site: Site,
         index: Value<'a, U64>,
@@ -72,15 +73,14 @@ impl Generator {
         philox(counter, |round, word| index.code.read(self.0[round]).shr(32 * word as u32))
     }
 
-    /// The four draws of the block that has this `index`, and in a loop this step.
+    /// The four draws of that block.
     pub(super) fn four<'a, R: Real>(
         &self,
         site: Site,
         index: Value<'a, U64>,
         step: Option<Step<'a>>,
     ) -> [Value<'a, R>; 4] {
-        let [[a, b], [c, d]] = self.block(site, index, step).map(|word| pair(site, word));
-        [a, b, c, d]
+        four_of(site, self.block(site, index, step))
     }
 
     /// One path's draw, from the block that it shares with three others.
@@ -89,6 +89,12 @@ impl Generator {
         let [even, odd] = pair(site, path.low().any(2).pick(second, first));
         path.low().any(1).pick(odd, even)
     }
+}
+
+/// The four draws of a block's words.
+pub(super) fn four_of<R: Real>(site: Site, words: [Value<'_, U64>; 2]) -> [Value<'_, R>; 4] {
+    let [[a, b], [c, d]] = words.map(|word| pair(site, word));
+    [a, b, c, d]
 }
 
 fn pair<R: Real>(site: Site, word: Value<'_, U64>) -> [Value<'_, R>; 2] {

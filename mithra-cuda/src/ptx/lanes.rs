@@ -80,8 +80,10 @@ impl Real for F32 {
     fn normals(word: Value<'_, U64>) -> [Value<'_, Self>; 2] {
         // One conversion rounds the midpoint of the radius's cell, which a CPU builds in pieces.
         let (high, low) = (word.and(word.constant(!0xFF_FFFF)), word.low());
-        let radius = high.or(word.constant(1 << 23)).rounded::<Self>();
-        Polar::of_radius_and_angle(radius * radius.constant(0.5_f64.powi(64)), low).normals()
+        let radius = high.or(word.constant(1 << 23)).rounded::<Self>().to_bits();
+        // The logarithm's first step is to add to the bits too, and the two become one.
+        let radius = Float::from_bits(radius.minus(radius.constant(64 << Self::FORMAT.mantissa)));
+        Polar::of_radius_and_angle(radius, low).normals()
     }
 }
 

@@ -100,7 +100,7 @@ impl<'a> Block<'a, '_> {
 
     /// The state of one item or of some fours, from `offset` in the block.
     fn subtree(&self, offset: Value<'a, U32>, count: u64) -> State<'a> {
-        if count > 4 {
+        if count > self.items.most_at_once() {
             let [left, right] = [0, count / 2]
                 .map(|first| self.subtree(offset.plus(self.code.int(first)), count / 2));
             return self.rules.halves(&left, &right, self.code.float((count / 2) as f64));
@@ -114,8 +114,14 @@ impl<'a> Block<'a, '_> {
         if count == 1 {
             return self.rules.first(item(0));
         }
-        let pairs = [0, 2].map(|i| self.rules.pair(item(i), item(i + 1)));
-        self.rules.halves(&pairs[0], &pairs[1], self.code.float(2.0))
+        let pair = |i| self.rules.pair(item(2 * i), item(2 * i + 1));
+        let mut states = Vec::from_iter((0..outputs.len() / 2).map(pair));
+        while states.len() > 1 {
+            let each = self.code.float((outputs.len() / states.len()) as f64);
+            states =
+                states.chunks(2).map(|pair| self.rules.halves(&pair[0], &pair[1], each)).collect();
+        }
+        states.remove(0)
     }
 
     fn start_unit(&self, offset: Value<'a, U32>, unit: u64, leaf: u64) {

@@ -106,30 +106,42 @@ impl<'a> Rules<'a> {
         count: Double<'a>,
     ) -> State<'a> {
         let one = count.constant(1.0);
-        self.join(left, right, one / (count + one), count)
+        let share = one / (count + one);
+        self.each(left, right, |rule, left, right| rule.join(left, right, share, count))
     }
 
-    /// Joins two states of `count` items each.
+    /// Joins two states of `count` items each, which is a power of two.
     pub(super) fn halves(
         &self,
         left: &[Double<'a>],
         right: &[Double<'a>],
         count: Double<'a>,
     ) -> State<'a> {
-        self.join(left, right, count.constant(0.5), count)
+        self.each(left, right, |rule, left, right| match *rule.reducer {
+            Reducer::Spread(_) => {
+                let [left, right] =
+                    [left, right].map(|side| Spread::from_fields([side[0], side[1], side[2]]));
+                // A product with the count is exact, so it may be fused. The assembler drops the rest.
+                let (joined, half) = (left.join_halves(right, count), count.constant(0.5));
+                let gap = (right.origin - left.origin) + (right.offset - left.offset);
+                let squares = (gap * (gap * half)).mul_add(count, left.squares + right.squares);
+                Spread { squares, ..joined }.fields().into()
+            }
+            _ => rule.join(left, right, count.constant(0.5), count),
+        })
     }
 
-    fn join(
+    /// What `join` makes of each rule's part of two states.
+    fn each(
         &self,
         left: &[Double<'a>],
         right: &[Double<'a>],
-        share: Double<'a>,
-        count: Double<'a>,
+        join: impl Fn(&Rule<'a>, &[Double<'a>], &[Double<'a>]) -> State<'a>,
     ) -> State<'a> {
         let mut state = Vec::new();
         for rule in &self.0 {
             let own = state.len()..state.len() + rule.reducer.words();
-            state.extend(rule.join(&left[own.clone()], &right[own], share, count));
+            state.extend(join(rule, &left[own.clone()], &right[own]));
         }
         state
     }

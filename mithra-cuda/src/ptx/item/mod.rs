@@ -1,5 +1,6 @@
 //! The map: the kernel's program, for one thread's items.
 
+mod abreast;
 mod loops;
 
 use std::cell::RefCell;
@@ -44,12 +45,18 @@ impl<'a> Items<'a> {
         self.columns.take().into_iter().map(|(column, Slot(slot))| (column, slot)).collect()
     }
 
-    /// The outputs of `count` items from `row` of the launch: one, or the four that share draws.
+    /// The outputs of `count` items from `row` of the launch: one, the four that share draws, or
+    /// [at most](Self::most_at_once) eight.
     pub(super) fn run(&self, row: Value<'a, U32>, count: u64) -> Vec<Vec<Value<'a, F64>>> {
         match self.launch.kernel.precision {
+            Precision::F32 if count > 4 => self.run_abreast(row, count as usize / 4),
             Precision::F32 => self.run_in::<F32>(row, count),
             _ => self.run_in::<F64>(row, count),
         }
+    }
+
+    pub(super) fn most_at_once(&self) -> u64 {
+        if self.launch.kernel.precision == Precision::F32 { 8 } else { 4 }
     }
 
     fn run_in<R: Real>(&self, first: Value<'a, U32>, count: u64) -> Vec<Vec<Value<'a, F64>>> {
