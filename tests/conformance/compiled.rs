@@ -9,8 +9,8 @@ use crate::oracle::{assert_same, rough};
 const PRECISIONS: [Precision; 2] = [Precision::F64, Precision::F32];
 
 fn is_compiled(paths: u64, jit: Jit) -> bool {
-    let job =
-        Job::over(0..paths).apply(Kernel::trace(|k| k.normal().exp()).unwrap()).aggregate(Sum);
+    let walk = Kernel::trace(|k| k.repeat(64, k.index(), |x, step| (x * x + step).sqrt() + 1.0));
+    let job = Job::over(0..paths).apply(walk.unwrap()).aggregate(Sum);
     let (_, report) = job.run_reported(&cpu(1).with_jit(jit)).unwrap();
     report.notes.iter().any(|note| note == "compiled")
 }
@@ -18,8 +18,8 @@ fn is_compiled(paths: u64, jit: Jit) -> bool {
 #[test]
 fn only_a_long_job_is_compiled_unless_the_user_chooses() {
     let can = cfg!(target_arch = "x86_64") && cpu(1).simd() >= SimdLevel::Avx2;
-    assert_eq!([is_compiled(10_000, Jit::Auto), is_compiled(1 << 22, Jit::Auto)], [false, can]);
-    assert_eq!([is_compiled(1 << 22, Jit::Never), is_compiled(10_000, Jit::Always)], [false, can]);
+    assert_eq!([is_compiled(100, Jit::Auto), is_compiled(1 << 16, Jit::Auto)], [false, can]);
+    assert_eq!([is_compiled(1 << 16, Jit::Never), is_compiled(100, Jit::Always)], [false, can]);
 }
 
 #[test]

@@ -12,6 +12,9 @@ use super::graph::{Address, Graph, Home, Nodes, Op, Stream, Width, Word};
 use super::lanes::Floats;
 use super::x86::{Assembler, Operand};
 
+/// The most words of tables, of which each thread has a copy. Their offsets then fit an instruction.
+const MOST_WORDS: usize = 1 << 24;
+
 /// A line of the cache, so that no vector lies across two.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
@@ -43,7 +46,7 @@ pub(crate) struct Routine {
 impl Routine {
     /// Compiles a loop over numbers of type `L`. After each turn, `counter` has its step added.
     ///
-    /// It fails if the system will not let memory be executed.
+    /// It fails if the system will not let memory be executed, or its tables are too large.
     pub(crate) fn new<L: Lane>(
         graph: Graph,
         strides: [usize; 3],
@@ -52,6 +55,9 @@ impl Routine {
         let (width, mut nodes) = (graph.width, graph.nodes.into_inner());
         let level = fearless_simd::Level::new();
         assert!(level.as_avx512().is_some() || width == Width::Avx2 && level.as_avx2().is_some());
+        if nodes.data.words.len() > MOST_WORDS {
+            return Err(io::ErrorKind::OutOfMemory.into());
+        }
         let (reaches, shared) = reaches(&nodes);
         let mut code = Assembler::new(width, std::mem::take(&mut nodes.data));
         nodes.mended.iter().for_each(|&function| write_mender::<L>(function, &mut code));

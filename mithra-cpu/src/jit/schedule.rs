@@ -149,10 +149,10 @@ pub(super) fn schedule(graph: &Nodes, room: [i32; 2]) -> Vec<Id> {
     // By place in the list: its operands that are yet to be made, and when those so far are ready.
     let mut needs = vec![(0, 0); list.len()];
     list.iter().flat_map(|&id| users.get(id)).for_each(|&user| needs[user as usize].0 += 1);
-    let roots = (0..list.len() as u32).filter(|&place| needs[place as usize].0 == 0);
-    let mut waiting = BinaryHeap::from_iter(roots.map(|place| Reverse((0, place))));
+    let roots = (0..list.len() as u32).rev().filter(|&place| needs[place as usize].0 == 0);
     // Places with their units. The last is the earliest in the list, and `head` the first not done.
-    let mut ready = Vec::<(u32, Unit)>::new();
+    let mut ready = Vec::from_iter(roots.map(|place| (place, timing(node(place)).0)));
+    let mut waiting = BinaryHeap::<Reverse<(u32, u32)>>::new();
     let (mut order, mut done, mut head) = (Vec::new(), vec![false; list.len()], 0);
     let (mut now, mut free_at) = (0, [0; 6]);
     while order.len() < list.len() {

@@ -13,7 +13,7 @@ use super::fused::Fuser;
 use super::memory::Memory;
 use super::packed::Lanes;
 use super::random::Generator;
-use super::reduce::Folds;
+use super::reduce::folds::Folds;
 use super::tables::{Group, Search};
 use super::tallies::{Adder, Paths};
 use super::{Share, inputs, integers, points};

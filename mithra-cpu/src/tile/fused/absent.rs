@@ -10,6 +10,7 @@ use super::compiled::Compiled;
 pub(super) struct Fuser<'a>(&'a Infallible);
 
 impl Fuser<'_> {
+    #[allow(clippy::extra_unused_type_parameters, reason = "the compiler has a use for it")]
     pub(super) fn new<Q>(_: &mut Compiled, _: &Launch<'_>, _: Share<'_>) -> Option<Self> {
         None
     }

@@ -7,6 +7,9 @@ use mithra_core::plumbing::{
 use super::{Layout, Stagger};
 use crate::jit::{Address, Floats, Graph, Integers, Routine, Stream, Streams, Word};
 
+/// The quads in a turn of [`StepDraws`].
+const TURN: usize = 2;
+
 type Longs<'a> = Integers<'a, f64>;
 
 /// The vectors of blocks that give one vector of `L`.
@@ -67,10 +70,9 @@ pub(super) struct StepDraws {
 }
 
 impl StepDraws {
-    /// It takes `quads` in a turn. Items that are `packed` are given in a list.
+    /// Items that are `packed` are given in a list.
     pub(super) fn compile<L: Lane>(
         layout: Layout,
-        quads: usize,
         stream: (Distribution, u64),
         packed: bool,
     ) -> Option<Self> {
@@ -82,7 +84,7 @@ impl StepDraws {
             offset: (vectors * vector) as u32,
             moved: None,
         };
-        for (quad, row) in (0..4 * quads).map(|row| (row / 4, row % 4)) {
+        for (quad, row) in (0..4 * TURN).map(|row| (row / 4, row % 4)) {
             let listed = |part| {
                 graph
                     .load::<f64>(address(Stream::Items, (4 * quad + row) * parts::<L>() + part))
@@ -103,19 +105,19 @@ impl StepDraws {
                 draw.store(address(Stream::Tile, 4 * (step * layout.stride + quad) + row));
             }
         }
-        let items = 4 * lanes * quads;
+        let items = 4 * lanes * TURN;
         let strides = [items * size_of::<L>(), 8 * items, 0];
         let routine =
             Routine::new::<L>(graph, strides, (!packed).then_some((counter[0], items))).ok()?;
         Some(Self { routine, counter, span: 4 * lanes * layout.capacity })
     }
 
-    /// Draws a block for each path from `first`, unless it returns false.
+    /// Draws a block for some quads of paths from `first`, unless it returns false.
     pub(super) fn run<L: Lane>(
         &mut self,
         site: Site,
         (first, block): (u64, u64),
-        turns: usize,
+        quads: usize,
         tile: &mut [L],
         items: &[u64],
     ) -> bool {
@@ -127,7 +129,7 @@ impl StepDraws {
         }
         let suits = share_high_word(first, self.span);
         self.routine.run(
-            if suits { turns } else { 0 },
+            if suits { quads.div_ceil(TURN) } else { 0 },
             Streams { tile, items, folds: &mut [], shared: &[] },
         );
         suits

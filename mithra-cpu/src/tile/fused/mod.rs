@@ -17,7 +17,7 @@ use mithra_core::plumbing::{Launch, Site};
 use super::Share;
 use super::compiled::{Array, Compiled, Instruction, Steps};
 use super::memory::Memory;
-use super::reduce::Folds;
+use super::reduce::folds::Folds;
 use super::tables::Search;
 use crate::Jit;
 use crate::jit::{Routine, Streams, Width};
@@ -70,9 +70,9 @@ pub(super) struct Fuser<'a> {
     stretches: Vec<Stretch>,
     /// By stretch: its code, and that which also folds the outputs or takes several steps.
     routines: Vec<[Lazy<(Routine, Arguments)>; 2]>,
-    /// The quads in a turn of those that draw inside loops, if that repays compiling.
-    drawing: Option<usize>,
-    /// Those routines, by distribution and by whether the items are packed.
+    /// Whether to compile the draws inside loops.
+    drawing: bool,
+    /// Their routines, by distribution and by whether the items are packed.
     draws: [[Lazy<StepDraws>; 2]; 3],
 }
 
@@ -90,7 +90,7 @@ impl<'a> Fuser<'a> {
             Jit::Never => return None,
         };
         let (stretches, drawing) = stretches::mark(code, launch.kernel, width, quads)?;
-        if stretches.is_empty() && drawing.is_none() {
+        if stretches.is_empty() && !drawing {
             return None;
         }
         let routines = stretches.iter().map(|_| [None, None]).collect();
@@ -158,24 +158,22 @@ impl<'a> Fuser<'a> {
         memory: &mut Memory<Q>,
         (register, len): (usize, usize),
     ) -> bool {
-        let Some(quads) = self.drawing else { return false };
-        let quads =
-            quads.min(if items.is_some() { stretches::MOST_PACKED } else { memory.capacity });
+        if !self.drawing {
+            return false;
+        }
         let draws = self.draws[site.distribution as usize][usize::from(items.is_some())]
             .get_or_insert_with(|| {
                 StepDraws::compile::<Q::Lane>(
                     Layout::of(memory),
-                    quads,
                     (site.distribution, seed),
                     items.is_some(),
                 )
                 .map(|code| noted(self.task, code))
             });
-        let turns = len.div_ceil(quads);
         let tile = Q::slots_mut(memory.registers_mut(Array { first: register, len: 4 }));
         draws
             .as_mut()
-            .is_some_and(|draws| draws.run(site, counter, turns, tile, items.unwrap_or_default()))
+            .is_some_and(|draws| draws.run(site, counter, len, tile, items.unwrap_or_default()))
     }
 }
 

@@ -7,17 +7,27 @@ use crate::jit::Width;
 use crate::tile::compiled::{Array, Compiled, Instruction, Place, STEPS, Value};
 
 /// To compile an operation for one quad takes as long as compiling it saves on this many.
-const REPAID: u64 = 4096;
+const REPAID: u64 = 8192;
 /// What any routine costs besides, as in system calls, in the units of an operation's cost.
-const OVERHEAD: u64 = 32;
+const OVERHEAD: u64 = 64;
 /// A lighter stretch runs as fast in the interpreter, and a heavier one's code would leave the caches.
 const WEIGHTS: std::ops::Range<u64> = 3..20_000;
 /// The longest table of which a routine keeps a copy.
 const MOST_ENTRIES: usize = 1 << 16;
-/// Where items are packed, more quads in a turn would leave too many lanes idle.
-pub(super) const MOST_PACKED: usize = 2;
-/// That of a draw.
+/// The interpreter draws well inside loops, so that takes this many times as long to repay.
+const REPAID_DRAWS: u64 = 8;
+/// The weight of a draw.
 const DRAW_WEIGHT: u64 = 32;
+
+/// What instructions lie within, by the most quads in a turn of their code there.
+#[derive(Clone, Copy, PartialEq)]
+enum Within {
+    Nothing = 8,
+    /// All the code of a step should stay in the processor's cache.
+    Loop = 4,
+    /// More would leave too many lanes idle.
+    PackedLoop = 2,
+}
 
 pub(super) struct Stretch {
     /// The most quads in each turn of its loop: a power of two.
@@ -37,21 +47,21 @@ struct Marker<'a> {
     drawn: u64,
 }
 
-/// Wraps each in an [`Instruction::Fused`], for a job of this many quads. It gives them, and the quads
-/// in a turn of the draws inside loops if those repay compiling too.
+/// Wraps each in an [`Instruction::Fused`], for a job of this many quads. It gives them, and says
+/// whether the draws inside loops repay compiling too.
 pub(super) fn mark(
     code: &mut Compiled,
     kernel: &Bound,
     width: Width,
     quads: u64,
-) -> Option<(Vec<Stretch>, Option<usize>)> {
+) -> Option<(Vec<Stretch>, bool)> {
     if quads < REPAID && code.loops.is_empty() {
         return None;
     }
     let instructions = std::mem::take(&mut code.instructions);
     let mut marker = Marker { code, kernel, width, stretches: Vec::new(), drawn: 0 };
-    let instructions = marker.block(instructions, quads, false);
-    let drawing = marker.turn(4 * DRAW_WEIGHT, marker.drawn);
+    let instructions = marker.block(instructions, quads, Within::Nothing);
+    let drawing = marker.drawn / REPAID >= REPAID_DRAWS;
     let mut stretches = marker.stretches;
     if let Some(&Instruction::Fused(last, _)) = instructions.last() {
         stretches[last].is_last = true;
@@ -64,12 +74,12 @@ pub(super) fn mark(
 }
 
 impl Marker<'_> {
-    /// For instructions that run on about `quads` quads, in a loop that may be `packed`.
+    /// For instructions that run on about `quads` quads.
     fn block(
         &mut self,
         mut instructions: Vec<Instruction>,
         quads: u64,
-        packed: bool,
+        within: Within,
     ) -> Vec<Instruction> {
         // These read no register and have their own, so they need not part two stretches.
         instructions.sort_by_key(|instruction| !matches!(instruction, Instruction::DrawSteps(..)));
@@ -86,9 +96,10 @@ impl Marker<'_> {
             let clashes = access.is_some_and(|(array, writes)| {
                 arrays.iter().any(|other| other.0 == array && (writes || other.1))
             });
-            let fuses = self.weight(&instruction).is_some() && !(packed && access.is_some());
+            let fuses = self.weight(&instruction).is_some()
+                && !(within == Within::PackedLoop && access.is_some());
             if clashes || !fuses || arrays.len() >= 64 {
-                self.close(std::mem::take(&mut run), (quads, packed), &mut block);
+                self.close(std::mem::take(&mut run), (quads, within), &mut block);
                 arrays.clear();
             }
             match instruction {
@@ -100,9 +111,13 @@ impl Marker<'_> {
                     let steps = &self.code.loops[number];
                     let count =
                         if steps.packing.is_some() { steps.count.min(16) } else { steps.count };
-                    let (quads, packed) =
-                        (quads.saturating_mul(count.into()), packed || steps.packing.is_some());
-                    let body = self.block(body, quads, packed);
+                    let packed = within == Within::PackedLoop || steps.packing.is_some();
+                    let quads = quads.saturating_mul(count.into());
+                    let body = self.block(
+                        body,
+                        quads,
+                        if packed { Within::PackedLoop } else { Within::Loop },
+                    );
                     self.unroll(number, &body, quads);
                     block.push(Instruction::Repeat(number, body));
                 }
@@ -113,20 +128,27 @@ impl Marker<'_> {
                 _ => block.push(instruction),
             }
         }
-        self.close(run, (quads, packed), &mut block);
+        self.close(run, (quads, within), &mut block);
         block
     }
 
     fn close(
         &mut self,
         run: Vec<Instruction>,
-        (quads, packed): (u64, bool),
+        (quads, within): (u64, Within),
         block: &mut Vec<Instruction>,
     ) {
-        match self.turn(self.total(&run), quads) {
+        let (weight, draws) = (
+            self.total(&run),
+            run.iter().any(|line| matches!(line, Instruction::Set(_, Value::Draw(_)))),
+        );
+        // Philox for one quad is a single chain of instructions, so only the longest turn gains on the
+        // interpreter, which runs it for four.
+        let gains = |turn: &usize| !draws || self.turn(weight, u64::MAX) == Some(*turn);
+        match self.turn(weight, quads).filter(gains) {
             Some(quads) => {
                 block.push(Instruction::Fused(self.stretches.len(), run));
-                let quads = if packed { quads.min(MOST_PACKED) } else { quads };
+                let quads = quads.min(within as usize);
                 self.stretches.push(Stretch { quads, is_last: false, results: Vec::new() });
             }
             None => block.extend(run),
@@ -146,10 +168,11 @@ impl Marker<'_> {
             && steps.count as usize >= 2 * STEPS
             && weight <= self.most();
         if let Some(turn) = self.turn(weight, quads / STEPS as u64).filter(|_| suits) {
+            // The steps of a longer one are enough to keep the processor busy.
             let (first, len) = (self.code.shared.len(), steps.places().len());
             self.code.shared.resize(first + STEPS * len, 0);
             (self.code.loops[number].unrolled, self.stretches[*stretch].quads) =
-                (Some(first), turn);
+                (Some(first), if weight < 64 { turn.min(Within::Loop as usize) } else { 1 });
         }
     }
 

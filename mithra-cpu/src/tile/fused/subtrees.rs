@@ -6,7 +6,7 @@
 use mithra_core::plumbing::Float;
 
 use crate::jit::Floats;
-use crate::tile::reduce::Fold;
+use crate::tile::reduce::folds::Fold;
 
 /// The words of a subtree's state in each lane.
 #[derive(Clone)]

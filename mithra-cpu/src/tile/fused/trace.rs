@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use mithra_core::plumbing::{Bits, Function, Lane, Launch, Site, Type, Unary};
 
 use super::bounds::{self, Bounds};
@@ -15,7 +15,7 @@ use crate::simd::Quad;
 use crate::tile::chain::Opcode;
 use crate::tile::compiled::{Array, Compiled, Instruction, Place, STEPS, Steps, Value};
 use crate::tile::memory::Memory;
-use crate::tile::reduce::Fold;
+use crate::tile::reduce::folds::Fold;
 use crate::tile::tables::Search;
 
 pub(super) struct Context<'a, L> {
@@ -68,7 +68,7 @@ impl Arguments {
             *routine.word(word) = (memory.start(place) * size_of::<Q>()) as u64;
         }
         self.counter.is_none_or(|[low, high]| {
-            (*routine.word(low), *routine.word(high)) = (first_path / 4, first_path / 4 >> 32);
+            (*routine.word(low), *routine.word(high)) = (first_path / 4, first_path >> 34);
             first_path.is_multiple_of(4)
                 && share_high_word(first_path / 4, memory.capacity * Q::LANES)
         })
@@ -350,7 +350,7 @@ impl<'g, L: Lane> Tracer<'g, '_, L> {
             .iter()
             .flatten()
             .filter(|reducer| Fold::kind(reducer, launch.leaf).is_none());
-        let outputs = Vec::from_iter(
+        let outputs = HashSet::from_iter(
             unfolded.flat_map(|reducer| reducer.outputs()).map(|output| code.outputs[output][0]),
         );
         for (register, symbol) in std::mem::take(&mut self.written) {

@@ -5,6 +5,9 @@ use mithra_core::plumbing::{Float, Launch, Reducer};
 use super::sums::{Rule, SpreadRule, SumRule};
 use crate::simd::{Doubles, Level, Quad};
 
+/// With more reducers than this, the code would be too long to gain.
+const MOST_FOLDS: usize = 32;
+
 /// One reducer's share of that.
 #[derive(Clone, Copy)]
 pub(in crate::tile) struct Fold {
@@ -75,6 +78,9 @@ impl<S: Level> Folds<S> {
                 list.push(Fold { output, first, words: reducer.words() });
                 first += reducer.words();
             }
+        }
+        if list.len() > MOST_FOLDS {
+            list.clear();
         }
         Self { level, list, wanted: false, height: None, states: Vec::new(), groups: 0 }
     }

@@ -6,7 +6,7 @@
 
 mod exact;
 mod extreme;
-mod folds;
+pub(super) mod folds;
 mod histogram;
 mod quantiles;
 mod rules;
@@ -19,7 +19,6 @@ use super::machine::Machine;
 use crate::simd::{Doubles, Quad};
 use exact::ExactSums;
 use extreme::Extreme;
-pub(super) use folds::{Fold, Folds};
 use histogram::Histogram;
 use quantiles::Quantiles;
 use rules::ByRule;
