@@ -23,8 +23,8 @@ impl<V> Aggregate<V> for Count {
 
     inlined! {
         fn empty(&self) -> u64 { 0 }
-        fn add(&self, count: &mut u64, _: &V, _: u64) { *count += 1 }
-        fn merge(&self, left: &mut u64, right: u64) { *left += right }
+        fn add(&self, count: &mut u64, _: &V, _: u64) { *count = count.wrapping_add(1) }
+        fn merge(&self, left: &mut u64, right: u64) { *left = left.wrapping_add(right) }
         fn output(&self, count: u64) -> Result<u64> { Ok(count) }
         fn leaf(&self) -> Leaf { Leaf::ANY }
     }

@@ -112,7 +112,7 @@ impl Covariances {
             row.iter_mut().zip(&self.gap).for_each(|(product, other)| *product += weight * other);
         }
         self.gap.clear();
-        self.count += count;
+        self.count = self.count.wrapping_add(count);
     }
 }
 

@@ -63,7 +63,7 @@ impl<V: Number> Aggregate<V> for Describe {
 
     #[inline(always)]
     fn merge(&self, left: &mut Running, right: Running) {
-        left.count += right.count;
+        left.count = left.count.wrapping_add(right.count);
         left.sum += right.sum;
         // Of two zeros, `f64::min` may give either.
         left.min = if right.min < left.min { right.min } else { left.min };

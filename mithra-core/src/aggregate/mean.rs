@@ -41,13 +41,13 @@ impl<V: Number> Aggregate<V> for Mean {
     #[inline(always)]
     fn add(&self, total: &mut Total, value: &V, _: u64) {
         total.sum += value.to_f64();
-        total.count += 1;
+        total.count = total.count.wrapping_add(1);
     }
 
     #[inline(always)]
     fn merge(&self, left: &mut Total, right: Total) {
         left.sum += right.sum;
-        left.count += right.count;
+        left.count = left.count.wrapping_add(right.count);
     }
 
     #[inline]

@@ -72,7 +72,7 @@ impl Summary {
         } else if count > 0 {
             self.spread = self.spread.join(spread, self.count as f64, count as f64);
         }
-        self.count += count;
+        self.count = self.count.wrapping_add(count);
     }
 }
 

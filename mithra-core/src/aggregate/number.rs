@@ -71,7 +71,7 @@ impl NonFinite {
 
     #[inline(always)]
     pub(super) fn merge(&mut self, other: Self) {
-        self.count += other.count;
+        self.count = self.count.wrapping_add(other.count);
         self.first = self.first.min(other.first);
     }
 

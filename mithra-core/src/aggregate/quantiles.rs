@@ -50,7 +50,7 @@ impl Bucket {
 
     #[inline]
     fn join(&mut self, other: Self) {
-        self.count += other.count;
+        self.count = self.count.wrapping_add(other.count);
         self.least = self.least.min(other.least);
         self.greatest = self.greatest.max(other.greatest);
     }
@@ -184,7 +184,7 @@ impl Sketch {
         let rank = (rank as u64).min(self.count()).max(1);
         let (before, from) =
             self.buckets.split_at(self.buckets.partition_point(|b| b.count < rank));
-        let first = before.last().map_or(0, |bucket| bucket.count) + 1;
+        let first = before.last().map_or(0, |bucket| bucket.count).wrapping_add(1);
         Ok(from.first().map(|bucket| match rank {
             _ if rank == first => bucket.least,
             _ if rank == bucket.count => bucket.greatest,
@@ -228,7 +228,7 @@ impl<V: Number> Aggregate<V> for Quantiles {
         state.non_finite.check()?;
         let mut buckets = state.rising();
         for i in 1..buckets.len() {
-            buckets[i].count += buckets[i - 1].count;
+            buckets[i].count = buckets[i].count.wrapping_add(buckets[i - 1].count);
         }
         Ok(Sketch { buckets })
     }

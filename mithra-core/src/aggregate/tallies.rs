@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::Aggregate;
 use super::roles::{Digest, Outputs, Reduction};
@@ -10,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::law::Commutative;
 use crate::math::exact::Settled;
 use crate::program::ir::TallyShape;
-use crate::program::tally::{Additions, TallyLayout};
+use crate::program::tally::{Additions, MOST_BINS, TallyLayout};
 use crate::tree::Leaf;
 
 /// Gives what a kernel has added to its [tallies](crate::Tracer::tally), and takes no notice of the
@@ -25,7 +26,7 @@ pub struct Tallies;
 
 /// What some paths have added to a kernel's tallies.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct TallySums(Option<Box<Kept>>);
+pub struct TallySums(#[serde(deserialize_with = "Kept::checked")] Option<Box<Kept>>);
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Kept {
@@ -73,14 +74,40 @@ impl TallySums {
         }
         let cells = additions.cells.settle(TallyLayout::of(&shapes).cells);
         let tallies = shapes.into_iter().map(|shape| Binned::new(shape, &cells, &paths));
-        Ok(Tallied { tallies: tallies.collect::<Result<_>>()?, paths: paths.iter().sum() })
+        Ok(Tallied { tallies: tallies.collect::<Result<_>>()?, paths: total(&paths) })
     }
 }
 
+fn total(paths: &[u64]) -> u64 {
+    paths.iter().copied().fold(0, u64::wrapping_add)
+}
+
 impl Kept {
+    /// Reads a stored one, whose shapes say how much room its output takes.
+    fn checked<'de, R: Deserializer<'de>>(reader: R) -> Result<Option<Box<Self>>, R::Error> {
+        let is_sound = |Self { shapes, paths, additions }: &Self| {
+            let follow = |bins: usize, shape: &TallyShape| {
+                (shape.first == bins).then(|| bins.saturating_add(shape.bins()))
+            };
+            let layout = TallyLayout::of(shapes);
+            shapes.iter().try_fold(0, follow).is_some_and(|bins| bins <= MOST_BINS)
+                && paths.len() == layout.batches
+                && additions.cells.fits(layout.cells)
+        };
+        match Option::<Box<Self>>::deserialize(reader)? {
+            Some(kept) if !is_sound(&kept) => {
+                Err(R::Error::custom("the tallies' sums do not suit their shapes"))
+            }
+            kept => Ok(kept),
+        }
+    }
+
     #[inline(never)]
     fn merge(&mut self, other: Self) {
-        self.paths.iter_mut().zip(other.paths).for_each(|(own, other)| *own += other);
+        self.paths
+            .iter_mut()
+            .zip(other.paths)
+            .for_each(|(own, other)| *own = own.wrapping_add(other));
         self.additions.merge(other.additions);
     }
 }
@@ -171,7 +198,7 @@ pub struct Binned {
 
 impl Binned {
     fn new(shape: TallyShape, cells: &Settled, paths: &[u64]) -> Result<Self> {
-        let (batches, all) = (paths.len(), paths.iter().sum::<u64>() as f64);
+        let (batches, all) = (paths.len(), total(paths) as f64);
         let bins = || (shape.first..shape.first + shape.bins()).map(|bin| bin * batches);
         let sums = Vec::from_iter(bins().map(|first| cells.sum(first..first + batches)));
         let (means, mut gaps) = (Vec::from_iter(sums.iter().map(|sum| sum / all)), Vec::new());

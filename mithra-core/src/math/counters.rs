@@ -1,10 +1,9 @@
 //! A long list of integers that costs little until much has been added to it.
 
-use std::ops::AddAssign;
-
+use num_traits::WrappingAdd;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-/// Integers that start as zeros. A few additions are only noted, so that a small range of a job
+/// Integers that start as zeros, and wrap. A few additions are only noted, so that a small range of a job
 /// with a million counters does not make and merge them all.
 #[derive(Clone, Debug, Default)]
 pub struct Counters<T> {
@@ -15,12 +14,12 @@ pub struct Counters<T> {
     len: usize,
 }
 
-impl<T: Copy + Default + AddAssign> Counters<T> {
+impl<T: Copy + Default + WrappingAdd> Counters<T> {
     /// Adds to one of `len` counters.
     #[inline(always)]
     pub(crate) fn add(&mut self, len: usize, counter: usize, amount: T) {
         match self.totals.get_mut(counter) {
-            Some(total) => *total += amount,
+            Some(total) => *total = total.wrapping_add(&amount),
             None => self.note(len, counter, amount),
         }
     }
@@ -38,8 +37,16 @@ impl<T: Copy + Default + AddAssign> Counters<T> {
         if (self.totals.len(), self.notes.len()) < (other.totals.len(), other.notes.len()) {
             std::mem::swap(self, &mut other);
         }
-        self.totals.iter_mut().zip(other.totals).for_each(|(own, other)| *own += other);
+        self.totals
+            .iter_mut()
+            .zip(other.totals)
+            .for_each(|(own, other)| *own = own.wrapping_add(&other));
         other.notes.into_iter().for_each(|(counter, amount)| self.add(other.len, counter, amount));
+    }
+
+    /// How many there are, or 0 if nothing has been added.
+    pub(crate) fn len(&self) -> usize {
+        self.len
     }
 
     pub(crate) fn is_untouched(&self) -> bool {
@@ -54,7 +61,9 @@ impl<T: Copy + Default + AddAssign> Counters<T> {
     /// All `len` of them.
     pub(crate) fn into_totals(mut self, len: usize) -> Vec<T> {
         self.totals.resize(len.max(self.len), T::default());
-        self.notes.into_iter().for_each(|(counter, amount)| self.totals[counter] += amount);
+        for (counter, amount) in self.notes {
+            self.totals[counter] = self.totals[counter].wrapping_add(&amount);
+        }
         self.totals.truncate(len);
         self.totals
     }
@@ -66,7 +75,7 @@ impl<T> From<Vec<T>> for Counters<T> {
     }
 }
 
-impl<T: Copy + Default + AddAssign + Serialize> Serialize for Counters<T> {
+impl<T: Copy + Default + WrappingAdd + Serialize> Serialize for Counters<T> {
     fn serialize<W: Serializer>(&self, writer: W) -> Result<W::Ok, W::Error> {
         self.totals().serialize(writer)
     }

@@ -3,8 +3,6 @@
 //! A double is an integer times a power of two. Its exponent picks one of 64 *windows*, each 32
 //! binades wide, and within that it is an integer of 84 bits. So 128 bits hold the sum of 2^43.
 
-use std::num::Wrapping;
-
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::counters::Counters;
@@ -15,16 +13,13 @@ const BINADES: u32 = 1 << WINDOW_BITS;
 
 /// Many exact sums, which take room only in the windows that they use.
 #[derive(Clone, Debug, Default, Deserialize)]
-pub struct ExactCells(Vec<Counters<Wrapping<i128>>>);
+pub struct ExactCells(Vec<Counters<i128>>);
 
 /// A window whose terms have all cancelled is stored as unused, since an engine may never hand it over.
 impl Serialize for ExactCells {
     fn serialize<W: Serializer>(&self, writer: W) -> Result<W::Ok, W::Error> {
         let mut windows = Vec::from_iter(self.0.iter().map(Counters::totals));
-        windows
-            .iter_mut()
-            .filter(|cells| cells.iter().all(|cell| cell.0 == 0))
-            .for_each(Vec::clear);
+        windows.iter_mut().filter(|cells| cells.iter().all(|cell| *cell == 0)).for_each(Vec::clear);
         let used = windows.iter().rposition(|cells| !cells.is_empty()).map_or(0, |last| last + 1);
         windows[..used].serialize(writer)
     }
@@ -41,11 +36,11 @@ impl ExactCells {
     /// The same for an integer in the units of a window.
     #[inline(always)]
     pub(crate) fn add_integer(&mut self, len: usize, cell: usize, window: usize, integer: i128) {
-        self.window(window).add(len, cell, Wrapping(integer));
+        self.window(window).add(len, cell, integer);
     }
 
     #[inline(always)]
-    fn window(&mut self, window: usize) -> &mut Counters<Wrapping<i128>> {
+    fn window(&mut self, window: usize) -> &mut Counters<i128> {
         if window >= self.0.len() {
             self.reach(window);
         }
@@ -57,9 +52,15 @@ impl ExactCells {
         self.0.resize_with(window + 1, Counters::default);
     }
 
+    /// Whether stored sums are of `len` cells, in windows that doubles have.
+    pub(crate) fn fits(&self, len: usize) -> bool {
+        self.0.len() <= 1 << (11 - WINDOW_BITS)
+            && self.0.iter().all(|cells| [0, len].contains(&cells.len()))
+    }
+
     /// Adds an integer to each cell, in the units of one window.
     pub(crate) fn add_window(&mut self, window: usize, integers: impl Iterator<Item = i128>) {
-        self.window(window).merge(Vec::from_iter(integers.map(Wrapping)).into());
+        self.window(window).merge(Vec::from_iter(integers).into());
     }
 
     pub(crate) fn merge(&mut self, other: Self) {
@@ -85,12 +86,12 @@ fn split(x: f64) -> (usize, i128) {
 }
 
 /// Each window that was used, lowest first, with its integers.
-pub(crate) struct Settled(Vec<(i32, Vec<Wrapping<i128>>)>);
+pub(crate) struct Settled(Vec<(i32, Vec<i128>)>);
 
 impl Settled {
     /// The sum of some cells, rounded once.
     pub(crate) fn sum(&self, cells: std::ops::Range<usize>) -> f64 {
-        let total = |all: &[Wrapping<i128>]| all[cells.clone()].iter().sum::<Wrapping<_>>().0;
+        let total = |all: &[i128]| all[cells.clone()].iter().copied().fold(0, i128::wrapping_add);
         let terms = self.0.iter().rev().map(|(window, all)| (*window, total(all)));
         nearest(terms.filter(|&(_, integer)| integer != 0))
     }

@@ -78,7 +78,7 @@ impl Additions {
     #[cold]
     pub fn add_non_finite(&mut self, count: u64, path: u64) {
         let (before, first) = self.non_finite.unwrap_or((0, path));
-        self.non_finite = Some((before + count, first.min(path)));
+        self.non_finite = Some((before.wrapping_add(count), first.min(path)));
     }
 
     /// Adds an integer to a cell, in the units of a [window](crate::plumbing::WINDOW_BITS).
