@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 use std::io::Cursor;
 
-use crate::text::{Blocks, trim};
+use crate::input::HELD_MEGABYTES;
+use crate::text::trim;
 use crate::{Error, InputFile, Result};
 
 /// A record of FASTA or FASTQ.
@@ -37,14 +38,13 @@ pub fn read_sequences(input: impl Into<InputFile>) -> Result<Vec<Sequence>> {
 fn read(input: &InputFile) -> Result<Vec<Sequence>> {
     // needletail takes no comments, and no record that ends the file with its name.
     let (mut tidied, mut kept) = (String::new(), 0_usize);
-    for block in Blocks::open(input)? {
-        for line in block?.lines().map(trim).filter(|line| !line.is_empty()) {
-            // A record of FASTQ is four lines, and its qualities may start with anything.
-            let within = tidied.starts_with('@') && kept % 4 != 0;
-            if within || !line.starts_with([';', '#']) {
-                tidied.extend([line, "\n"]);
-                kept += 1;
-            }
+    for line in input.text_up_to(HELD_MEGABYTES)?.lines().map(trim).filter(|line| !line.is_empty())
+    {
+        // A record of FASTQ is four lines, and its qualities may start with anything.
+        let within = tidied.starts_with('@') && kept % 4 != 0;
+        if within || !line.starts_with([';', '#']) {
+            tidied.extend([line, "\n"]);
+            kept += 1;
         }
     }
     match tidied.chars().next() {

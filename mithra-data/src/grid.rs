@@ -1,7 +1,8 @@
 //! Numbers on a grid whose rows and columns each have a number for a heading.
 
+use crate::input::HELD_MEGABYTES;
 use crate::text::number::{self, Reading};
-use crate::text::{Blocks, Numbered, Records, delimiters, trim};
+use crate::text::{Numbered, Records, delimiters, trim};
 use crate::{Error, InputFile, Result};
 
 /// How far down the header is looked for, below any title.
@@ -58,7 +59,7 @@ impl Grid {
     }
 
     fn parse(input: &InputFile) -> Result<Self> {
-        let text = Blocks::open(input)?.collect::<Result<String>>()?;
+        let text = input.text_up_to(HELD_MEGABYTES)?;
         let header = |delimiter: u8| {
             let mut rows = Records::new(&text, None, delimiter).flatten().take(HEADER_ROWS);
             // Decimal commas would part the cells too, so a comma is the last resort.

@@ -12,6 +12,9 @@ use mithra_core::plumbing::{Blob, Named, is_address, without_secrets};
 use crate::store::{self, BlobReader};
 use crate::{Error, Result};
 
+/// The most text in a sheet, a grid or a file of sequences, each of which is held whole.
+pub(crate) const HELD_MEGABYTES: usize = 256;
+
 /// What every reader takes: a path or an address, which converts to it, or bytes in memory.
 ///
 /// For a [`Table`](crate::Table) or a [`Dataset`](crate::Dataset), a path may be a folder or a glob.
@@ -46,7 +49,23 @@ impl InputFile {
     ///
     /// If it cannot be read, or is not text.
     pub fn text(&self) -> Result<String> {
-        let text = crate::text::Blocks::open(self).and_then(Iterator::collect);
+        self.text_up_to(usize::MAX)
+    }
+
+    /// The same for a file of which there may be only so many megabytes, once it is decompressed.
+    ///
+    /// # Errors
+    ///
+    /// As for [`text`](Self::text), and as soon as it has more.
+    pub fn text_up_to(&self, megabytes: usize) -> Result<String> {
+        let add = |text: String, block: Result<String>| match text + &block? {
+            text if text.len() <= megabytes.saturating_mul(1_000_000) => Ok(text),
+            _ => Err(Error::form(format!(
+                "it has over {megabytes} MB of text; a file of this kind may have no more"
+            ))),
+        };
+        let text = crate::text::Blocks::open(self)
+            .and_then(|mut blocks| blocks.try_fold(String::new(), add));
         text.map_err(|error| error.in_file(self.name()))
     }
 

@@ -5,6 +5,7 @@ use std::hash::Hasher;
 use csv::StringRecord;
 use mithra_core::plumbing::Digest;
 
+use crate::input::HELD_MEGABYTES;
 use crate::text::{Numbered, Records, date, delimiters, tidy};
 use crate::{DateOrder, Error, InputFile, Record, Result};
 
@@ -57,7 +58,7 @@ impl Sheet {
     }
 
     fn read(input: &InputFile, required: &[&str], optional: &[&str]) -> Result<Self> {
-        let text = input.text()?;
+        let text = input.text_up_to(HELD_MEGABYTES)?;
         let wanted = Vec::from_iter(required.iter().chain(optional).map(|name| tidy(name)));
         let required = &wanted[..required.len()];
         // The header is the row that names the most columns, under any delimiter.

@@ -36,7 +36,7 @@ impl MarketData {
     #[new]
     fn new(input: &Object<'_>) -> Outcome<Self> {
         let input = Arguments::of(input)?.input()?;
-        let text = input.text()?;
+        let text = input.text_up_to(finance::MarketData::MOST_MEGABYTES)?;
         let market =
             guarded(|| Ok(finance::MarketData::open(InputFile::memory(input.name(), &text))?))?;
         Ok(Self { market, text })

@@ -164,6 +164,9 @@ impl Dated {
 }
 
 impl MarketData {
+    /// The most text that its file may have, which holds the correlations of 2,000 underlyings.
+    pub const MOST_MEGABYTES: usize = 64;
+
     /// Reads a TOML file. `docs/products.md` has its keys.
     ///
     /// # Errors
@@ -171,7 +174,10 @@ impl MarketData {
     /// If it cannot be read or breaks a rule, with the line and the key.
     pub fn open(input: impl Into<InputFile>) -> Result<Self> {
         let input = input.into();
-        input.text().and_then(|text| Self::read(&text)).map_err(|error| error.in_file(input.name()))
+        input
+            .text_up_to(Self::MOST_MEGABYTES)
+            .and_then(|text| Self::read(&text))
+            .map_err(|error| error.in_file(input.name()))
     }
 
     fn read(text: &str) -> Result<Self> {
