@@ -17,11 +17,7 @@ impl Refusal {
     }
 
     pub(crate) fn newer(version: impl Display, known: u32) -> Self {
-        let reason = format!(
-            "it has format version {version}, and this release reads up to {known}; \
-             it is from a newer mithra, or corrupt"
-        );
-        Self(Defect::NewerVersion, reason)
+        Self(Defect::NewerVersion, too_new(version, known))
     }
 
     pub(crate) fn other_job(part: impl Display) -> Self {
@@ -31,6 +27,14 @@ impl Refusal {
     pub(crate) fn at(self, place: impl Display) -> Error {
         refused(place, self.0, self.1)
     }
+}
+
+/// Why something of a later format than the `known` one is refused.
+pub fn too_new(version: impl Display, known: u32) -> String {
+    format!(
+        "it has format version {version}, and this release reads up to {known}; \
+         it is from a newer mithra, or corrupt"
+    )
 }
 
 pub(crate) fn encode(value: &impl Serialize) -> Result<Vec<u8>> {

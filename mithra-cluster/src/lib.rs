@@ -23,6 +23,7 @@ pub use spark::Spark;
 #[doc(hidden)]
 pub mod plumbing {
     pub use crate::checkpoint::{Keep, Saver};
+    pub use crate::encoding::too_new;
     pub use crate::memory::free_memory;
     pub use crate::replace::{replace_file, replace_through};
     pub use crate::shard::{Reducer, Work, peek_parameters};

@@ -7,7 +7,7 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use mithra_cluster::plumbing::replace_through;
+use mithra_cluster::plumbing::{replace_through, too_new};
 use mithra_core::plumbing::refused;
 use mithra_core::{Defect, Error, Result};
 use serde::{Deserialize, Serialize};
@@ -75,11 +75,7 @@ impl Folder {
         let (version, payload) = fields.ok_or_else(damaged)?;
         let version = u32::from_le_bytes(*version);
         if version > VERSION {
-            let reason = format!(
-                "it has format version {version}, and this release reads up to {VERSION}; \
-                 it is from a newer mithra, or corrupt"
-            );
-            return Err(self.refusal(Defect::NewerVersion, reason));
+            return Err(self.refusal(Defect::NewerVersion, too_new(version, VERSION)));
         }
         let is_whole = xxh3_64(sealed) == u64::from_le_bytes(*checksum);
         let manifest = is_whole.then(|| postcard::from_bytes::<Manifest>(payload).ok()).flatten();

@@ -59,11 +59,15 @@ pub(crate) fn merge(segments: &[OwnedBytes], dropped: &[&[Range<u32>]]) -> Resul
     let segments = mount(segments)?.searchable_segments()?;
     let mut kept = Vec::new();
     for (segment, dropped) in segments.iter().zip(dropped) {
+        if dropped.is_empty() {
+            kept.push(None);
+            continue;
+        }
         let (mut alive, mut bytes) =
             (BitSet::with_max_value_and_full(segment.meta().max_doc()), Vec::new());
         dropped.iter().cloned().flatten().for_each(|line| alive.remove(line));
         write_alive_bitset(&alive, &mut bytes)?;
-        kept.push((!dropped.is_empty()).then(|| AliveBitSet::open(OwnedBytes::new(bytes))));
+        kept.push(Some(AliveBitSet::open(OwnedBytes::new(bytes))));
     }
     let files = RamDirectory::create();
     pack(&merge_filtered_segments(&segments, settings(), kept, files.clone())?, &files)
