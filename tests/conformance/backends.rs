@@ -2,6 +2,8 @@
 
 use std::fmt::Debug;
 
+use clap::Parser;
+use mithra::cli::BackendFlags;
 use mithra::prelude::*;
 use mithra::{Jit, SimdLevel};
 
@@ -12,14 +14,19 @@ pub fn cpu(threads: usize) -> Cpu {
 }
 
 fn on_gpu() -> bool {
-    let asked = std::env::var_os("MITHRA_TEST_GPU").is_some();
-    assert!(cfg!(feature = "cuda") || !asked, "MITHRA_TEST_GPU needs `--features cuda`");
-    asked
+    std::env::var_os("MITHRA_TEST_GPU").is_some()
 }
 
-#[cfg(feature = "cuda")]
-fn hybrid() -> mithra::Hybrid {
-    mithra::Hybrid::new(mithra::Cuda::new().unwrap(), cpu(1))
+/// A GPU's backends are had by name, so that this compiles where there are none.
+#[derive(Parser)]
+struct Named {
+    #[command(flatten)]
+    flags: BackendFlags,
+}
+
+fn named(backend: &str) -> BackendFlags {
+    eprintln!("on {backend}");
+    Named::parse_from(["test", "--backend", backend, "--threads", "1"]).flags
 }
 
 pub fn announced<B: Debug>(backend: B) -> B {
@@ -29,9 +36,8 @@ pub fn announced<B: Debug>(backend: B) -> B {
 
 /// Runs `test` on each backend that takes plain Rust.
 pub fn each_native(mut test: impl FnMut(&dyn NativeBackend)) {
-    #[cfg(feature = "cuda")]
     if on_gpu() {
-        return test(&announced(hybrid()));
+        return test(&*named("hybrid").native().unwrap());
     }
     test(&announced(Serial));
     test(&announced(mithra::auto()));
@@ -51,10 +57,9 @@ pub fn each(mut test: impl FnMut(&dyn Backend)) {
 
 /// Runs `test` on each way of running a kernel, other than `Serial`'s.
 pub fn each_engine(mut test: impl FnMut(&dyn Backend)) {
-    #[cfg(feature = "cuda")]
     if on_gpu() {
-        test(&announced(mithra::Cuda::new().unwrap()));
-        return test(&announced(hybrid()));
+        test(&*named("cuda").backend().unwrap());
+        return test(&*named("hybrid").native().unwrap());
     }
     for level in SimdLevel::available() {
         let cpu = Cpu::new().unwrap().with_simd(level);
