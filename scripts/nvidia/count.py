@@ -42,7 +42,9 @@ def hot_loop(lines: list[str]) -> list[str]:
     end, start = max(jumps, key=lambda jump: jump[0] - jump[1])
     cold: set[int] = set()
     for at, to in jumps:
-        is_rare = to - at <= SHORT + 1 or any(re.search("CALL|FMNMX", line) for line in lines[at:to])
+        is_rare = to - at <= SHORT + 1 or any(
+            re.search("CALL|FMNMX", line) for line in lines[at:to]
+        )
         if is_rare and at not in cold:
             cold.update(range(at + 1, to) if start < at < end else ())
     return [lines[at] for at in range(start, end + 1) if at not in cold and lines[at][0] != "."]
