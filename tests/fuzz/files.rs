@@ -22,7 +22,9 @@ pub fn accepts(reader: u8, path: &std::path::Path) -> bool {
         2 => Grid::read(path).is_ok(),
         3 => Sequences::read(path, Scoring::blosum62()).is_ok(),
         4 => Book::open(path, Family::Asian).map(|book| book.trades().count()).is_ok(),
-        5 => Book::open_dated(path, market(), None).map(|book| book.positions(&["ACME"]).is_ok()).is_ok(),
+        5 => Book::open_dated(path, market(), None)
+            .map(|book| book.positions(&["ACME"]).is_ok())
+            .is_ok(),
         _ => rows().is_ok(),
     }
 }
@@ -47,7 +49,10 @@ pub fn table_seeds() -> Vec<Vec<u8>> {
         (5, file("reference/dated.csv")),
         (6, b"\xEF\xBB\xBFsep=,\r\n# note\r\na,b\r\n\"x\"\"\ny\",1e3\r\nz,NA\r\n".to_vec()),
     ];
-    seeds.push((6, [0xFF, 0xFE].into_iter().chain("a\tb\nx\t1\n".bytes().flat_map(|byte| [byte, 0])).collect()));
+    seeds.push((
+        6,
+        [0xFF, 0xFE].into_iter().chain("a\tb\nx\t1\n".bytes().flat_map(|byte| [byte, 0])).collect(),
+    ));
     seeds.into_iter().map(|(reader, file)| [vec![reader], file].concat()).collect()
 }
 
@@ -59,7 +64,10 @@ pub fn market(input: &[u8]) {
 }
 
 pub fn market_seeds() -> Vec<Vec<u8>> {
-    let examples = std::fs::read_dir(fixture("../docs/book")).unwrap().map(|entry| entry.unwrap().path());
-    let files = examples.chain([fixture("reference/market.toml")]).filter(|path| path.extension().unwrap() == "toml");
+    let examples =
+        std::fs::read_dir(fixture("../docs/book")).unwrap().map(|entry| entry.unwrap().path());
+    let files = examples
+        .chain([fixture("reference/market.toml")])
+        .filter(|path| path.extension().unwrap() == "toml");
     files.map(|path| std::fs::read(path).unwrap()).collect()
 }

@@ -13,7 +13,9 @@ use crate::fixture;
 /// The most statements that one item may run.
 fn most_work(statements: &[Statement], program: &Ir) -> u64 {
     let work = |statement: &Statement| match statement {
-        Statement::Repeat(inner) => most_work(&inner.body, program).saturating_mul(inner.steps.into()),
+        Statement::Repeat(inner) => {
+            most_work(&inner.body, program).saturating_mul(inner.steps.into())
+        }
         &Statement::Clear(array) => program.arrays[array] as u64,
         _ => 1,
     };
@@ -42,7 +44,8 @@ impl Backend for IfShort {
 
 pub fn read(input: &[u8]) {
     let Ok(kernel) = postcard::from_bytes::<Kernel<Vec<f64>>>(input) else { return };
-    let again: Kernel<Vec<f64>> = postcard::from_bytes(&postcard::to_stdvec(&kernel).unwrap()).unwrap();
+    let again: Kernel<Vec<f64>> =
+        postcard::from_bytes(&postcard::to_stdvec(&kernel).unwrap()).unwrap();
     assert_eq!(again.to_string().lines().count(), kernel.to_string().lines().count());
     let job = Job::over(0..3).apply(kernel).aggregate(Collect);
     IS_SHORT.set(false);
@@ -55,7 +58,9 @@ pub fn read(input: &[u8]) {
 
 pub fn seeds() -> Vec<Vec<u8>> {
     let golden = serde_json::from_slice(&std::fs::read(fixture("golden/kernels/v1.json")).unwrap());
-    let walk = Kernel::trace(|k| vec![k.repeat(9, k.uniform(), |x, step| (x * step + k.normal()).sin().max(x).ln())]);
+    let walk = Kernel::trace(|k| {
+        vec![k.repeat(9, k.uniform(), |x, step| (x * step + k.normal()).sin().max(x).ln())]
+    });
     let kernels: [Kernel<Vec<f64>>; 2] = [golden.unwrap(), walk.unwrap()];
     kernels.iter().map(|kernel| postcard::to_stdvec(kernel).unwrap()).collect()
 }

@@ -20,11 +20,14 @@ fn endless(head: &str, filler: &str) -> std::path::PathBuf {
         encoder.write_all(text.as_bytes()).unwrap();
         encoder.finish().unwrap()
     };
-    scratch(&[packed(head), packed(&filler.repeat((1 << 20) / filler.len())).repeat(8 << 10)].concat())
+    scratch(
+        &[packed(head), packed(&filler.repeat((1 << 20) / filler.len())).repeat(8 << 10)].concat(),
+    )
 }
 
 fn stored_kernel(lines: Vec<serde_json::Value>) -> bool {
-    let lines = [vec![json!(["index", null, []])], lines, vec![json!(["return", null, [0]])]].concat();
+    let lines =
+        [vec![json!(["index", null, []])], lines, vec![json!(["return", null, [0]])]].concat();
     let kernel = json!({
         "version": 1, "seed": 0, "precision": "f64", "parameters": [], "tables": [], "nets": [],
         "rules": [], "tallies": [], "sites": [[0, 0, 0], [0, 0, 0]], "lines": lines,
@@ -40,20 +43,35 @@ pub fn refuse(input: &[u8]) {
         None if case < READERS => accepts(case, &endless("", "1")),
         None => accepts(case, &endless("a,b\n\"", "x\n")),
         Some(0) => MarketData::open(endless("", "# A comment\n")).is_ok(),
-        Some(1) => MarketData::open(scratch(format!("a = {}", "[".repeat(deep)).as_bytes())).is_ok(),
-        Some(2) => MarketData::open(scratch(format!("{}a = 1", "a.".repeat(deep)).as_bytes())).is_ok(),
-        Some(3) => program.reduce(BufReader::new(b"0\tmithra-shard/2 ".chain(std::io::repeat(b'A')))).is_ok(),
+        Some(1) => {
+            MarketData::open(scratch(format!("a = {}", "[".repeat(deep)).as_bytes())).is_ok()
+        }
+        Some(2) => {
+            MarketData::open(scratch(format!("{}a = 1", "a.".repeat(deep)).as_bytes())).is_ok()
+        }
+        Some(3) => program
+            .reduce(BufReader::new(b"0\tmithra-shard/2 ".chain(std::io::repeat(b'A'))))
+            .is_ok(),
         Some(4) => {
             let rest = format!("0 0..1 - {0:016x} {{\"parameters\":{1}", 0, "[".repeat(deep));
-            let line = format!("mithra-plan/2 {:016x} {rest}", xxhash_rust::xxh3::xxh3_64(rest.as_bytes()));
+            let line = format!(
+                "mithra-plan/2 {:016x} {rest}",
+                xxhash_rust::xxh3::xxh3_64(rest.as_bytes())
+            );
             jobs::map(&program, &[line], 1).is_ok()
         }
         Some(5) => {
-            let file = scratch(&[&b"MITHRACK\x02\0\0\0"[..], &(1_u64 << 40).to_le_bytes(), &[0; 99]].concat());
+            let file = scratch(
+                &[&b"MITHRACK\x02\0\0\0"[..], &(1_u64 << 40).to_le_bytes(), &[0; 99]].concat(),
+            );
             let job = Job::over(0..9).aggregate(Count);
-            Checkpoint::open(file, "fuzz").and_then(|mut checkpoint| checkpoint.run(&job, &Serial)).is_ok()
+            Checkpoint::open(file, "fuzz")
+                .and_then(|mut checkpoint| checkpoint.run(&job, &Serial))
+                .is_ok()
         }
-        Some(6) => stored_kernel([vec![json!(["repeat", 1, []]); deep], vec![json!(["end", null, []]); deep]].concat()),
+        Some(6) => stored_kernel(
+            [vec![json!(["repeat", 1, []]); deep], vec![json!(["end", null, []]); deep]].concat(),
+        ),
         _ => stored_kernel(vec![json!(["array", 1_u64 << 40, []])]),
     };
     assert!(!accepted, "case {case}");

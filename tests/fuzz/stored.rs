@@ -18,10 +18,14 @@ const RUNS: u8 = 5;
 /// Takes one of several runs on to `end`, in a checkpoint.
 fn resume(run: u8, path: &Path, end: u64) -> mithra::Result<String> {
     let mut checkpoint = Checkpoint::open(path, "fuzz")?;
-    let (pairs, normals) = (Job::over(0..end).map(|n| [(n % 3) as f64, jobs::wild(n)]), Job::over(0..end).apply(jobs::lognormal()));
+    let (pairs, normals) = (
+        Job::over(0..end).map(|n| [(n % 3) as f64, jobs::wild(n)]),
+        Job::over(0..end).apply(jobs::lognormal()),
+    );
     Ok(match run % RUNS {
         0 => {
-            let shapes = (Histogram::new(0.5..=1.5, 4)?, Quantiles, TopK(2), Count, Mean, Min, Moments);
+            let shapes =
+                (Histogram::new(0.5..=1.5, 4)?, Quantiles, TopK(2), Count, Mean, Min, Moments);
             let found = checkpoint.run(&normals.aggregate(shapes), &Serial)?;
             format!("{found:?} {:?}", found.1.quantile(0.3))
         }
@@ -31,7 +35,8 @@ fn resume(run: u8, path: &Path, end: u64) -> mithra::Result<String> {
             format!("{found:?} {:?}", found.3.mean(2, 0))
         }
         2 => {
-            let keyed = Job::over(0..end).map(|n| (n % 3, n)).aggregate(ByKey((Distinct, Sum, Collect)));
+            let keyed =
+                Job::over(0..end).map(|n| (n % 3, n)).aggregate(ByKey((Distinct, Sum, Collect)));
             format!("{:?}", checkpoint.run(&keyed, &Serial)?)
         }
         3 => {
@@ -52,7 +57,11 @@ fn resume(run: u8, path: &Path, end: u64) -> mithra::Result<String> {
 /// The number of a run, a version, and a payload.
 pub fn checkpoint(input: &[u8]) {
     let [run, version, payload @ ..] = input else { return };
-    let head = [&b"MITHRACK"[..], &u32::from(*version).to_le_bytes(), &(payload.len() as u64).to_le_bytes()];
+    let head = [
+        &b"MITHRACK"[..],
+        &u32::from(*version).to_le_bytes(),
+        &(payload.len() as u64).to_le_bytes(),
+    ];
     let mut file = [&head.concat(), payload].concat();
     file.extend(xxh3_64(&file).to_le_bytes());
     let _ = resume(*run, &scratch(&file), 16);
@@ -107,7 +116,8 @@ const BODY: usize = 3;
 pub fn body(input: &[u8]) {
     let [job, body @ ..] = input else { return };
     let (mut lines, body) = (SHARDS[usize::from(job % 3)].clone(), BASE64.encode(body));
-    let fields = lines[0].split(' ').enumerate().map(|(i, field)| if i == BODY { &body } else { field });
+    let fields =
+        lines[0].split(' ').enumerate().map(|(i, field)| if i == BODY { &body } else { field });
     lines[0] = sealed(&Vec::from_iter(fields).join(" "));
     gather_for(*job, &lines);
 }
@@ -134,6 +144,8 @@ pub fn lines(input: &[u8]) {
 
 pub fn line_seeds() -> Vec<Vec<u8>> {
     let golden = [(0, "v1/states"), (1, "v1/keyed"), (1, "v2/keyed"), (2, "v2/mixed")];
-    let files = golden.into_iter().flat_map(|(job, name)| ["plan", "shards"].map(|kind| (job, format!("golden/{name}.{kind}"))));
+    let files = golden.into_iter().flat_map(|(job, name)| {
+        ["plan", "shards"].map(|kind| (job, format!("golden/{name}.{kind}")))
+    });
     files.map(|(job, name)| [vec![job], std::fs::read(fixture(&name)).unwrap()].concat()).collect()
 }
