@@ -57,7 +57,7 @@ pub fn table_seeds() -> Vec<Vec<u8>> {
 }
 
 pub fn market(input: &[u8]) {
-    let Ok(market) = MarketData::open(InputFile::memory("market", input.to_vec())) else { return };
+    let Ok(market) = MarketData::open(InputFile::memory("market", input)) else { return };
     let names = Vec::from_iter(market.underlyings());
     let _ = market.correlated(&names);
     names.into_iter().for_each(|name| _ = (market.model(name), market.forward(name)));
