@@ -9,7 +9,7 @@ use crate::oracle::{assert_same, rough};
 const PRECISIONS: [Precision; 2] = [Precision::F64, Precision::F32];
 
 fn is_compiled(paths: u64, jit: Jit) -> bool {
-    let walk = Kernel::trace(|k| k.repeat(64, k.index(), |x, step| (x * x + step).sqrt() + 1.0));
+    let walk = Kernel::trace(|k| k.repeat(64, k.index(), |x, step| (x * x + step).sqrt().sin()));
     let job = Job::over(0..paths).apply(walk.unwrap()).aggregate(Sum);
     let (_, report) = job.run_reported(&cpu(1).with_jit(jit)).unwrap();
     report.notes.iter().any(|note| note == "compiled")
