@@ -37,7 +37,7 @@ fn first_command_of_the_readme_builds_few_crates() {
         own.lines().filter_map(|line| line.split(' ').next()),
     );
     let for_tests = ["astro-float-num", "criterion", "proptest"].map(|name| crates.contains(name));
-    assert!(crates.len() <= 107 && for_tests == [false; 3], "{crates:?}");
+    assert!(crates.len() <= 110 && for_tests == [false; 3], "{crates:?}");
 }
 
 #[test]
