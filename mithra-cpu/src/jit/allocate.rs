@@ -33,7 +33,9 @@ impl Registers {
 
 /// Writes the instructions of a graph. Its data must be the assembler's by now.
 pub(super) fn allocate(mut graph: Nodes, registers: Registers, code: &mut Assembler) {
-    graph.join_logic(code.width);
+    if code.width == Width::Avx512 {
+        graph.join_logic();
+    }
     // A few spills cost less than the waits that they save.
     let room = [
         i32::from(registers.vectors) * if code.width == Width::Avx512 { 5 } else { 3 } / 4,

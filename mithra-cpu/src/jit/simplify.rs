@@ -2,7 +2,7 @@
 //!
 //! A kernel's conditions are the numbers 1 and 0. Where one is made of a mask, its users take the mask.
 
-use super::graph::{Graph, Home, Id, Node, Nodes, Op, Width};
+use super::graph::{Graph, Home, Id, Node, Nodes, Op};
 
 /// x86's numbers for predicates. With [`NEGATED`], each holds just where it otherwise would not.
 pub(super) const EQUAL: u8 = 0;
@@ -142,8 +142,8 @@ impl Nodes {
         uses
     }
 
-    /// Makes one instruction of two bitwise ones, where the first has no other use.
-    pub(super) fn join_logic(&mut self, width: Width) {
+    /// Makes one instruction of two bitwise ones, where the first has no other use. It needs AVX-512.
+    pub(super) fn join_logic(&mut self) {
         let apply = |op, a: u8, b: u8| match op {
             Op::And => Some(a & b),
             Op::Or => Some(a | b),
@@ -151,7 +151,7 @@ impl Nodes {
             _ => None,
         };
         let uses = self.uses();
-        for id in (0..self.all.len()).filter(|_| width == Width::Avx512) {
+        for id in 0..self.all.len() {
             let outer = self.all[id];
             let &[a, b] = outer.operands() else { continue };
             for (first, other) in [(a, b), (b, a)] {

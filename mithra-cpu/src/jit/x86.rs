@@ -45,8 +45,6 @@ pub(super) struct Assembler {
     moved: Option<Word>,
     /// Calls that are yet to be written, each with where its jump ends.
     detours: Vec<(u64, Mended, Register, [Register; 2])>,
-    /// For each jump to one of those: where it ends, and its target.
-    jumps: Vec<[u64; 2]>,
 }
 
 impl Assembler {
@@ -54,7 +52,7 @@ impl Assembler {
 
     pub(super) fn new(width: Width, mut data: Data) -> Self {
         let passed = [(); 2].map(|()| Home::Data(data.push(&[0; 8])));
-        let (menders, detours, jumps) = Default::default();
+        let (menders, detours) = Default::default();
         Self {
             width,
             data,
@@ -64,7 +62,6 @@ impl Assembler {
             passed,
             moved: None,
             detours,
-            jumps,
         }
     }
 
@@ -344,15 +341,17 @@ impl Assembler {
 
     /// The code, with the calls of rare cases after it, and the data.
     pub(super) fn finish(mut self) -> (Vec<u8>, Data) {
+        // For each jump to one of those: where it ends, and its target.
+        let mut jumps = Vec::new();
         for (back, function, to, operands) in std::mem::take(&mut self.detours) {
-            self.jumps.push([back, self.len]);
+            jumps.push([back, self.len]);
             (0..2).for_each(|i| self.store(self.passed[i], operands[i]));
             self.push(Instruction::with_branch(Call_rel32_64, self.menders[usize::from(function)]));
             self.copy(to, Operand::Memory(self.passed[0]));
             self.push(Instruction::with_branch(Jmp_rel32_64, back));
         }
         let mut code = self.encoder.take_buffer();
-        for [end, target] in self.jumps {
+        for [end, target] in jumps {
             code[end as usize - 4..end as usize]
                 .copy_from_slice(&((target - end) as u32).to_le_bytes());
         }

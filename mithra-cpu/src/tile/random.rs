@@ -111,7 +111,7 @@ impl<Q: Quad> Generator<Q> {
                 // Unless a carry reaches the second word, three words are the same for all, and so
                 // are parts of the first rounds.
                 let span = counters.items.map_or(count * Q::ITEMS, <[u64]>::len);
-                let carries = counters.first.wrapping_add(span as u64) >> 32 != high;
+                let carries = !share_high_word(counters.first, span);
                 let listed = std::convert::identity(
                     #[inline(always)]
                     |items: &[u64], i: usize| {
@@ -179,6 +179,12 @@ impl<Q: Quad> Generator<Q> {
             },
         );
     }
+}
+
+/// Whether counters that start at `first` share their second word, for `span` of them.
+#[inline(always)]
+pub(super) fn share_high_word(first: u64, span: usize) -> bool {
+    first.wrapping_add(span as u64) >> 32 == first >> 32
 }
 
 #[inline(always)]

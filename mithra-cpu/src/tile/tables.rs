@@ -49,7 +49,7 @@ impl<'a, Q: Quad> Group<'a, Q> {
     }
 }
 
-fn rounded<L: Lane>(value: f64) -> L {
+pub(super) fn rounded<L: Lane>(value: f64) -> L {
     L::default().constant(value)
 }
 

@@ -52,9 +52,10 @@ impl<S: Level> Adder<S> {
         let whole = paths.items.len() / Q::ITEMS;
         let quads = [&bins[..whole], &weights[..whole]];
         // Where nearly all weights are 0, it is quicker to find the others.
-        let is_dense =
-            Q::slots(weights).iter().take(64).filter(|&&weight| weight.into() != 0.0).count() >= 8;
-        let scatter = self.scatter.as_mut().filter(|_| paths.wanted.is_none() && is_dense);
+        let is_dense = || {
+            Q::slots(weights).iter().take(64).filter(|&&weight| weight.into() != 0.0).count() >= 8
+        };
+        let scatter = self.scatter.as_mut().filter(|_| paths.wanted.is_none() && is_dense());
         let place = (tally.clone(), paths.first, &paths.items[..whole * Q::ITEMS], paths.packed);
         let done = match scatter
             .is_some_and(|scatter| scatter.add(self.level, place, quads, &mut self.additions))

@@ -3,6 +3,7 @@
 use mithra_core::plumbing::{Distribution, Lane, Unary};
 
 use crate::tile::chain::Opcode;
+use crate::tile::tables::rounded;
 
 /// The least and the greatest that a value can be. It is then not NaN.
 pub(super) type Bounds<L> = Option<[L; 2]>;
@@ -14,7 +15,7 @@ pub(super) fn of_draw<L: Lane>(distribution: Distribution) -> Bounds<L> {
         Distribution::Uniform => [0.5_f64.powi(33), 1.0],
         Distribution::Word => return None,
     };
-    Some(bounds.map(|bound| L::default().constant(bound)))
+    Some(bounds.map(rounded))
 }
 
 pub(super) fn of_constant<L: Lane>(value: L) -> Bounds<L> {

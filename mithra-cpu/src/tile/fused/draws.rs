@@ -6,6 +6,7 @@ use mithra_core::plumbing::{
 
 use super::{Layout, Stagger};
 use crate::jit::{Address, Floats, Graph, Integers, Routine, Stream, Streams, Word};
+use crate::tile::random::share_high_word;
 
 /// The quads in a turn of [`StepDraws`].
 const TURN: usize = 2;
@@ -13,7 +14,7 @@ const TURN: usize = 2;
 type Longs<'a> = Integers<'a, f64>;
 
 /// The vectors of blocks that give one vector of `L`.
-const fn parts<L>() -> usize {
+pub(super) const fn parts<L>() -> usize {
     8 / size_of::<L>()
 }
 
@@ -53,11 +54,6 @@ pub(super) fn four<'a, L: Lane>(
         }
     });
     [a, b, c, d]
-}
-
-/// Whether counters that start at `first` share their second word, for `span` of them.
-pub(super) fn share_high_word(first: u64, span: usize) -> bool {
-    first.wrapping_add(span as u64) >> 32 == first >> 32
 }
 
 /// The routine that makes four steps' draws for each item.
@@ -121,17 +117,17 @@ impl StepDraws {
         tile: &mut [L],
         items: &[u64],
     ) -> bool {
+        if !share_high_word(first, self.span) {
+            return false;
+        }
         let [step, tag] = site.words(block);
         for (word, value) in
             self.counter.into_iter().zip([first, first >> 32, step.into(), tag.into()])
         {
             *self.routine.word(word) = value;
         }
-        let suits = share_high_word(first, self.span);
-        self.routine.run(
-            if suits { quads.div_ceil(TURN) } else { 0 },
-            Streams { tile, items, folds: &mut [], shared: &[] },
-        );
-        suits
+        self.routine
+            .run(quads.div_ceil(TURN), Streams { tile, items, folds: &mut [], shared: &[] });
+        true
     }
 }

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 use mithra_core::plumbing::{Bits, Function, Lane, Launch, Site, Type, Unary};
 
 use super::bounds::{self, Bounds};
-use super::draws::{four, lane_of, share_high_word};
+use super::draws::{four, lane_of, parts};
 use super::stretches::Stretch;
 use super::subtrees::Subtrees;
 use super::{Layout, Stagger};
@@ -15,8 +15,9 @@ use crate::simd::Quad;
 use crate::tile::chain::Opcode;
 use crate::tile::compiled::{Array, Compiled, Instruction, Place, STEPS, Steps, Value};
 use crate::tile::memory::Memory;
+use crate::tile::random::share_high_word;
 use crate::tile::reduce::folds::Fold;
-use crate::tile::tables::Search;
+use crate::tile::tables::{Search, rounded};
 
 pub(super) struct Context<'a, L> {
     pub(super) layout: Layout,
@@ -256,7 +257,7 @@ impl<'g, L: Lane> Tracer<'g, '_, L> {
             Instruction::Tables(group, index) => {
                 let (reads, index) = (&code.tables[group], self.get(index).0);
                 let table = |column: usize| &launch.kernel.tables[reads[column].0];
-                let entry = |row, column| L::default().constant(table(column)[row]);
+                let entry = |row, column| rounded(table(column)[row]);
                 let rows = self.table((group, 0), (table(0).len(), reads.len()), entry);
                 for (column, &(_, to)) in reads.iter().enumerate() {
                     self.set(to, self.rows(|i| index[i].look_up(rows, column)));
@@ -279,7 +280,7 @@ impl<'g, L: Lane> Tracer<'g, '_, L> {
                     search.buckets[row][column]
                 });
                 let knots = self.table((number, 2), (search.knots.len(), 1), |row, _| {
-                    L::default().constant(search.knots[row])
+                    rounded(search.knots[row])
                 });
                 let bucket =
                     |index: Floats<'g, L>| [0, 1].map(|column| index.look_up(buckets, column));
@@ -325,11 +326,11 @@ impl<'g, L: Lane> Tracer<'g, '_, L> {
     /// Writes what is wanted of the current quad.
     fn finish(&mut self) {
         let Context { layout, code, launch, stretch, quads, folds, .. } = *self.context;
-        let (program, parts) = (&launch.kernel.program, 8 / size_of::<L>());
+        let program = &launch.kernel.program;
         for (number, &fold) in folds.unwrap_or_default().iter().enumerate() {
             let rows = self.get(code.outputs[fold.output][0]).0;
             let is_condition = program.nodes[program.outputs[fold.output]].ty == Type::Condition;
-            for part in 0..parts {
+            for part in 0..parts::<L>() {
                 self.subtrees[number]
                     .push(fold, fold.of_four(rows, is_condition, |row| row.widen(part)));
             }
