@@ -6,6 +6,7 @@ mod backends;
 mod compiled;
 mod control;
 mod failures;
+mod idle;
 mod indices;
 mod integers;
 mod kernels;

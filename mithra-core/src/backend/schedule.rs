@@ -16,6 +16,11 @@ const WAKING_COST: u64 = 1 << 16;
 /// The claims that each thread should still get of what is left, so that all finish together.
 const CLAIMS: u64 = 4;
 
+/// Each step hands over the cells of any tallies. From this many on, that costs more than the threads
+/// lose by finishing a little apart, so claims are fewer and no shorter than a part of a stride.
+const MANY_CELLS: usize = 1 << 12;
+const PART_OF_STRIDE: u64 = 8;
+
 /// A shorter round is mostly overhead, and tells nothing of its speed.
 const TELLING: Duration = Duration::from_millis(1);
 
@@ -90,11 +95,17 @@ impl Schedule<'_> {
         let units = (positions.end - positions.start).div_ceil(unit);
         let shares = CLAIMS.saturating_mul(self.pool.size() as u64);
         let stretch = self.task.stretch.min((positions.end - positions.start) / shares);
+        let tallies = self.task.launch.and_then(|launch| launch.tallies);
+        let (claims, parts) = match tallies.is_some_and(|layout| layout.cells >= MANY_CELLS) {
+            true => (CLAIMS / 2, PART_OF_STRIDE),
+            false => (CLAIMS, u64::MAX),
+        };
         self.pool.fork(units.try_into().unwrap_or(usize::MAX), &|member| {
             let (mut worker, mut told) = (self.pool.worker(self.task, member), 0);
             while !self.task.is_stopped() && failure.get().is_none() {
-                let (least, most) = (unit.max(worker.grain).max(stretch), worker.stride());
-                let shares = CLAIMS.saturating_mul(speeds.workers_like(&worker, &mut told));
+                let most = worker.stride();
+                let least = unit.max(worker.grain).max(stretch).max(most / parts);
+                let shares = claims.saturating_mul(speeds.workers_like(&worker, &mut told));
                 let end_of = |start: u64| {
                     let size = 1 << ((positions.end - start) / shares).min(most).max(least).ilog2();
                     (start - start % size).saturating_add(size).min(positions.end)

@@ -5,6 +5,7 @@
 
 use super::graph::{Home, Id, Node, Nodes, Op, Width};
 use super::schedule::{Users, schedule};
+use super::tuning::Tuning;
 use super::x86::{Assembler, Operand, Register};
 
 /// A value that must be stored gives up its register only if it can wait this many times as long.
@@ -36,11 +37,8 @@ pub(super) fn allocate(mut graph: Nodes, registers: Registers, code: &mut Assemb
     if code.width == Width::Avx512 {
         graph.join_logic();
     }
-    // A few spills cost less than the waits that they save.
-    let room = [
-        i32::from(registers.vectors) * if code.width == Width::Avx512 { 5 } else { 3 } / 4,
-        i32::from(registers.masks) * 3 / 4,
-    ];
+    let tuning = Tuning::of(code.width);
+    let room = [i32::from(registers.vectors) * tuning.room / 4, i32::from(registers.masks) * 3 / 4];
     let order = schedule(&graph, room);
     let users = Users::of(&graph.all, &order);
     let home = |node: &Node| if let Op::Read(home) = node.op { Some(home) } else { None };
@@ -52,6 +50,7 @@ pub(super) fn allocate(mut graph: Nodes, registers: Registers, code: &mut Assemb
         users,
         values,
         registers,
+        tuning,
         holders: [None; 40],
         pinned: 0,
         spare: Vec::new(),
@@ -76,6 +75,7 @@ struct Allocator<'a> {
     users: Users,
     values: Vec<Value>,
     registers: Registers,
+    tuning: Tuning,
     /// By register.
     holders: [Option<Id>; 40],
     /// A bit for each register that the current instruction uses.
@@ -158,7 +158,7 @@ impl Allocator<'_> {
 
     /// A value is loaded into a register if it is used again within this many instructions.
     fn soon(&self, home: Home) -> u32 {
-        if matches!(home, Home::Literal(_)) && self.code.width == Width::Avx512 { 0 } else { 16 }
+        if matches!(home, Home::Literal(_)) { self.tuning.constant_wait } else { 16 }
     }
 
     /// For an operand that may be in memory.

@@ -163,11 +163,24 @@ pub(super) struct Data {
     pub(super) words: Vec<u64>,
     /// The offsets of those that are shared.
     known: HashMap<Vec<u64>, u32>,
+    /// The single words that have been put among the first.
+    near: usize,
 }
 
 impl Data {
+    /// The first words are kept for single ones. Code finds the data by the middle of those, so that
+    /// under AVX-512 their offsets take one byte and not four.
+    const NEAR: usize = 128;
+    pub(super) const ORIGIN: usize = 8 * Self::NEAR / 2;
+
     /// The offset of some new words. More than one start a line of the cache.
     pub(super) fn push(&mut self, words: &[u64]) -> u32 {
+        self.words.resize(self.words.len().max(Self::NEAR), 0);
+        if let (&[word], ..Self::NEAR) = (words, self.near) {
+            self.words[self.near] = word;
+            self.near += 1;
+            return 8 * (self.near as u32 - 1);
+        }
         let start = self.words.len().next_multiple_of(words.len().next_power_of_two().min(8));
         self.words.resize(start, 0);
         self.words.extend(words);

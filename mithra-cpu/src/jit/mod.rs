@@ -11,8 +11,10 @@ mod opcodes;
 mod routine;
 mod schedule;
 mod simplify;
+mod tuning;
 mod x86;
 
 pub(crate) use graph::{Address, Graph, Stream, Width, Word};
 pub(crate) use lanes::{Floats, Integers, Rows};
 pub(crate) use routine::{Routine, Streams};
+pub(crate) use tuning::Tuning;

@@ -8,7 +8,7 @@ use memmap2::{Mmap, MmapMut};
 use mithra_core::plumbing::{Function, Lane};
 
 use super::allocate::{Registers, allocate};
-use super::graph::{Address, Graph, Home, Nodes, Op, Stream, Width, Word};
+use super::graph::{Address, Data, Graph, Home, Nodes, Op, Stream, Width, Word};
 use super::lanes::Floats;
 use super::x86::{Assembler, Operand};
 
@@ -101,7 +101,8 @@ impl Routine {
         unsafe {
             let entry = std::mem::transmute::<*const u8, Entry>(self.code.as_ptr().add(self.entry));
             let (tile, shared) = (tile.as_mut_ptr().cast(), shared.as_ptr().cast());
-            entry(tile, items.as_ptr(), folds.as_mut_ptr(), shared, self.data.as_mut_ptr(), turns);
+            let data = self.data.as_mut_ptr().wrapping_byte_add(Data::ORIGIN);
+            entry(tile, items.as_ptr(), folds.as_mut_ptr(), shared, data, turns);
         }
     }
 }

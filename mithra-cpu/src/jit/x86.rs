@@ -125,7 +125,7 @@ impl Assembler {
     }
 
     fn in_data(offset: u32) -> MemoryOperand {
-        MemoryOperand::with_base_displ(DATA, offset.into())
+        MemoryOperand::with_base_displ(DATA, i64::from(offset) - Data::ORIGIN as i64)
     }
 
     /// Its `is_broadcast` says whether there is one number for all lanes.

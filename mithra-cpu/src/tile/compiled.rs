@@ -96,6 +96,7 @@ pub(super) struct Steps {
     /// Their operands are shared places.
     pub(super) ops: Vec<Op>,
     pub(super) packing: Option<Packing>,
+    pub(super) sifting: Option<Sifting>,
     /// The shared place of the condition of a branch that all items take, or none.
     pub(super) gate: Option<usize>,
     /// If its body is compiled to take [`STEPS`] at once, the first of the shared places for those.
@@ -129,6 +130,16 @@ pub(super) struct Packing {
     pub(super) exits: Vec<[Place; 2]>,
     /// The drawn places within, but for those of loops that are packed again.
     pub(super) drawn: Vec<usize>,
+}
+
+/// What moves with an item, in a loop that is [left out](super::sifted) for those with a state of zeros.
+#[derive(Debug)]
+pub(super) struct Sifting {
+    pub(super) state: Vec<Place>,
+    /// Those, and all others that it reads from before itself.
+    pub(super) registers: Vec<Place>,
+    /// Nothing reads these afterwards.
+    pub(super) arrays: Vec<Array>,
 }
 
 #[derive(Debug, Default)]

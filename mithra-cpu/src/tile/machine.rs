@@ -243,7 +243,16 @@ impl<Q: Quad> Tile<'_, Q> {
         if steps.gate.is_some_and(|gate| self.memory.shared[gate].into() == 0.0) {
             return;
         }
-        let mut done = 0;
+        match &steps.sifting {
+            Some(sifting) => {
+                self.sifted(sifting, |tile| tile.take_steps(code, number, body, outer))
+            }
+            None => self.take_steps(code, number, body, outer),
+        }
+    }
+
+    fn take_steps(&mut self, code: &Compiled, number: usize, body: &[Instruction], outer: Turn) {
+        let (steps, mut done) = (&code.loops[number], 0);
         while let ([Instruction::Fused(stretch, instructions)], Some(_)) = (body, steps.unrolled)
             && steps.count - done >= STEPS as u32
         {
@@ -331,7 +340,8 @@ impl<Q: Quad> Tile<'_, Q> {
         let tally = &self.launch.kernel.program.tallies[tally];
         let (first, items) = (self.first_path(), &self.lanes.items[..self.lanes.len]);
         let wanted = self.is_partial().then(|| self.wanted.clone());
-        let paths = Paths { first, items, wanted, packed: self.lanes.are_packed() };
+        let (span, packed) = (self.lanes.items.len(), self.lanes.are_packed());
+        let paths = Paths { first, items, span, wanted, packed };
         let weights = self.memory.get(weight);
         match self.memory.shared_entry(bin, tally.bins()) {
             Some(bin) => self.adder.add_to_one((layout, tally.first + bin), weights, paths),

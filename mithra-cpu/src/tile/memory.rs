@@ -56,6 +56,9 @@ impl<Q: Quad> Memory<Q> {
             .any(|steps| steps.packing.as_ref().is_some_and(|packing| packing.again.is_some()));
         let (wanted, room) = if straggles {
             (FOR_STRAGGLERS, FAR_BYTES)
+        } else if code.loops.iter().any(|steps| steps.sifting.is_some()) {
+            // About half of the items take that loop's steps.
+            (2 * BESIDE_ARRAYS, ARRAY_BYTES)
         } else {
             (BESIDE_ARRAYS.min(budget / (code.registers - code.entries + 1)), ARRAY_BYTES)
         };

@@ -22,6 +22,7 @@ mod points;
 mod random;
 mod reduce;
 mod scatter;
+mod sifted;
 mod tables;
 mod tallies;
 

@@ -68,6 +68,13 @@ impl<Q: Quad> Memory<Q> {
 }
 
 impl<Q: Quad> Tile<'_, Q> {
+    /// Narrows the work to the first `len`, and what fills the interpreter's last block.
+    pub(super) fn use_slots(&mut self, len: usize) {
+        self.lanes.len = len;
+        self.memory.len =
+            len.div_ceil(Q::ITEMS).next_multiple_of(if Q::Level::ROOMY { 4 } else { 2 });
+    }
+
     pub(super) fn repeat_packed(
         &mut self,
         code: &Compiled,
@@ -101,11 +108,7 @@ impl<Q: Quad> Tile<'_, Q> {
             if self.lanes.len == 0 {
                 break;
             }
-            self.memory.len = self
-                .lanes
-                .len
-                .div_ceil(Q::ITEMS)
-                .next_multiple_of(if Q::Level::ROOMY { 4 } else { 2 });
+            self.use_slots(self.lanes.len);
             let turn = self.begin_step(steps, number, i, outer);
             self.execute(code, body, turn);
             self.let_leave(code, packing, packing.again.filter(|_| i + 1 < steps.count));

@@ -44,26 +44,27 @@ impl<S: Level> Scatter<S> {
         })
     }
 
-    /// Adds whole quads of weights, for the paths that are `items` after `first`, to some of the
-    /// `tally`'s bins. It adds none, and returns false, if any is outside its windows.
+    /// Adds whole quads of weights, for the paths that are `items` after `first` and less than `span`,
+    /// to some of the `tally`'s bins. It adds none, and returns false, if any is outside its windows.
     pub(super) fn add<Q: Quad<Level = S>>(
         &mut self,
         level: S,
-        (tally, first, items, packed): (Range<usize>, u64, &[u64], bool),
+        (tally, first, items, span): (Range<usize>, u64, &[u64], usize),
         [bins, weights]: [&[Q]; 2],
         additions: &mut Additions,
     ) -> bool {
-        // Items that are packed may all be of one batch.
-        let terms = items.len().div_ceil(if packed { 1 } else { self.layout.batches });
+        let terms = items.len().min(span.div_ceil(self.layout.batches));
         if self.terms + terms > MOST_TERMS {
             self.hand_over(additions);
         }
-        let zeros = Longs::ramp(level, 0, 0);
-        self.places.resize(self.places.len().max(weights.len() * Q::WIDE), zeros);
-        self.amounts.resize(self.places.len(), [zeros.0[0]; 8]);
+        let len = weights.len() * Q::WIDE;
+        if self.places.len() < len {
+            let zeros = Longs::ramp(level, 0, 0);
+            self.places.resize(len, zeros);
+            self.amounts.resize(len, [zeros.0[0]; 8]);
+        }
         let (batches, plane, lowest) =
             (self.layout.batches, self.limbs.len() / PLANES, self.window as u64);
-        let len = weights.len() * Q::WIDE;
         let (places, amounts, limbs) =
             (&mut self.places[..len], &mut self.amounts[..len], &mut self.limbs[..]);
         let taken = level.vectorize(
@@ -73,7 +74,7 @@ impl<S: Level> Scatter<S> {
                     #[inline(always)]
                     |x| Doubles::splat(level, x),
                     #[inline(always)]
-                    |x| zeros.constant(x),
+                    |x| Doubles::splat(level, 0.0).to_bits().constant(x),
                 );
                 let [least, most] = [lowest, lowest + PLANES as u64]
                     .map(|window| f64::from_bits(window << WINDOW_SHIFT));

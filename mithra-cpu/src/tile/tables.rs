@@ -64,7 +64,7 @@ pub(super) struct Search<'a, L> {
     /// The most knots in a bucket.
     crowding: usize,
     /// The distance between neighbours, if the knots can be computed from it and need no look-up.
-    spacing: Option<L>,
+    pub(super) spacing: Option<L>,
 }
 
 impl<'a, L: Lane> Search<'a, L> {
@@ -80,7 +80,10 @@ impl<'a, L: Lane> Search<'a, L> {
                 Self::nearest_knot(rounded::<L>(knot), [low, spacing], inner.len());
             number.equal(L::nearest_to(i)) && computed.equal(rounded(knot))
         };
-        let spacing = (!inner.is_empty() && (1..).zip(inner).all(is_even)).then_some(spacing);
+        if !inner.is_empty() && (1..).zip(inner).all(is_even) {
+            let (scale, spacing) = ([low; 2], Some(spacing));
+            return Self { knots, scale, buckets: Vec::new(), crowding: 0, spacing };
+        }
         let mut len = 2 * knots.len();
         loop {
             let density = L::nearest_to(len as u64) / (high - low);
@@ -100,7 +103,7 @@ impl<'a, L: Lane> Search<'a, L> {
                     .map(rounded::<L>)
                 };
                 let buckets = counts.iter().map(bucket).collect();
-                return Self { knots, scale: [low, density], buckets, crowding, spacing };
+                return Self { knots, scale: [low, density], buckets, crowding, spacing: None };
             }
             len *= 2;
         }
@@ -115,6 +118,14 @@ impl<'a, L: Lane> Search<'a, L> {
         (number, number.mul_add(x.constant(spacing), x.constant(low)))
     }
 
+    /// The cell of `x` among knots that have a `spacing`.
+    #[inline(always)]
+    pub(super) fn even_cell<F: Float>(&self, x: F, spacing: L) -> F {
+        // Each knot is its own nearest, so a number between two has one of them.
+        let (number, knot) = Self::nearest_knot(x, [self.scale[0], spacing], self.knots.len() - 2);
+        F::select(knot.at_most(x), number, number - x.constant(1.0))
+    }
+
     /// The cell of `x` on any lanes, given how to read a bucket and a knot. Mark those `#[inline(always)]`.
     #[inline(always)]
     pub(super) fn cell<F: Float>(
@@ -125,9 +136,7 @@ impl<'a, L: Lane> Search<'a, L> {
     ) -> F {
         let (one, last) = (x.constant(1.0), self.knots.len().saturating_sub(2));
         if let Some(spacing) = self.spacing {
-            // Each knot is its own nearest, so a number between two has one of them.
-            let (number, knot) = Self::nearest_knot(x, [self.scale[0], spacing], last);
-            return F::select(knot.at_most(x), number, number - one);
+            return self.even_cell(x, spacing);
         }
         let (low, density) = (x.constant(self.scale[0].into()), x.constant(self.scale[1].into()));
         let [before, next] = bucket((x - low) * density);

@@ -30,6 +30,8 @@ pub(super) struct Paths<'a> {
     pub(super) first: u64,
     /// By slot: the item's distance from that.
     pub(super) items: &'a [u64],
+    /// All the distances are below this.
+    pub(super) span: usize,
     /// The distances of those that were asked for, unless all were.
     pub(super) wanted: Option<Range<u64>>,
     /// Whether they are in a loop's slots, and not in their own.
@@ -53,16 +55,21 @@ impl<S: Level> Adder<S> {
         let quads = [&bins[..whole], &weights[..whole]];
         // Where nearly all weights are 0, it is quicker to find the others.
         let is_dense = || {
-            Q::slots(weights).iter().take(64).filter(|&&weight| weight.into() != 0.0).count() >= 8
+            let mut busy =
+                Q::slots(weights).iter().take(64).filter(|&&weight| weight.into() != 0.0);
+            busy.nth(7).is_some()
         };
         let scatter = self.scatter.as_mut().filter(|_| paths.wanted.is_none() && is_dense());
-        let place = (tally.clone(), paths.first, &paths.items[..whole * Q::ITEMS], paths.packed);
+        let place = (tally.clone(), paths.first, &paths.items[..whole * Q::ITEMS], paths.span);
         let done = match scatter
             .is_some_and(|scatter| scatter.add(self.level, place, quads, &mut self.additions))
         {
             true => whole,
             false => 0,
         };
+        if done * Q::ITEMS == paths.items.len() {
+            return;
+        }
         let (bins, weights) = (Q::slots(&bins[done..]), &weights[done..]);
         let bin = |slot: usize, _| Some(tally.start + entry(bins[slot].into(), tally.len()));
         self.add_singly(

@@ -2,12 +2,18 @@
 
 use mithra_core::plumbing::{Carried, Id, Loop, Op, Statement, Varies};
 
+use super::idle::arrays_if_idle;
 use super::{Compiler, pairs};
-use crate::tile::compiled::{Halves, Instruction, Packing, Place, Steps};
+use crate::tile::compiled::{Halves, Instruction, Packing, Place, Sifting, Steps};
 use crate::tile::lifetimes::Lifetimes;
 
 impl Compiler<'_> {
-    pub(super) fn repeat(&mut self, inner: &Loop, instructions: &mut Vec<Instruction>) {
+    pub(super) fn repeat(
+        &mut self,
+        inner: &Loop,
+        following: &[Statement],
+        instructions: &mut Vec<Instruction>,
+    ) {
         let (began, ends) = (self.now, self.lifetimes.needed[inner.step]);
         self.held = None;
         self.release(began - 1);
@@ -54,8 +60,11 @@ impl Compiler<'_> {
         }
 
         let (number, steps, drawn) = (self.code.loops.len(), self.steps(inner), self.drawn.len());
-        self.code.loops.push(Steps { gate, ..steps });
+        let sifting = self.sifting(inner, following, began);
+        self.code.loops.push(Steps { gate, sifting, ..steps });
+        self.depth += 1;
         let mut body = self.block(&inner.body);
+        self.depth -= 1;
         self.now += 1;
         self.advance(inner, &mut body);
         let again = inner.conditions().nth(1).map(|again| self.place(again));
@@ -68,6 +77,18 @@ impl Compiler<'_> {
         });
         outside.into_iter().for_each(|(id, places)| self.places[id] = Some(places));
         instructions.push(Instruction::Repeat(number, body));
+    }
+
+    fn sifting(&mut self, inner: &Loop, following: &[Statement], began: usize) -> Option<Sifting> {
+        let arrays = (self.depth == 0).then(|| arrays_if_idle(self.kernel, inner, following))??;
+        let state = Vec::from_iter(inner.carried.iter().map(|part| self.place(part.current)));
+        let read = self.lifetimes.read_from_outside(&self.kernel.program, inner, began);
+        let mut registers = state.clone();
+        for place in Vec::from_iter(read.into_iter().flat_map(|id| self.halves(id))) {
+            registers.extend((!registers.contains(&place)).then_some(place));
+        }
+        let arrays = arrays.into_iter().map(|array| self.arrays[array]).collect();
+        Some(Sifting { state, registers, arrays })
     }
 
     /// The next value can overwrite the current one if nothing reads that afterwards.
@@ -120,6 +141,7 @@ impl Compiler<'_> {
             first,
             ops,
             packing: None,
+            sifting: None,
             gate: None,
             unrolled: None,
         }

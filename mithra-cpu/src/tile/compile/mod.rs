@@ -1,5 +1,6 @@
 //! Places a program's values in as few registers as one pass finds.
 
+mod idle;
 mod loops;
 mod order;
 
@@ -36,6 +37,7 @@ pub(super) fn compile(kernel: &Bound) -> Compiled {
         taken: BinaryHeap::new(),
         free: Vec::new(),
         now: 0,
+        depth: 0,
         held: None,
         drawn: Vec::new(),
         carriers: HashMap::new(),
@@ -94,6 +96,8 @@ struct Compiler<'a> {
     free: Vec<usize>,
     /// The clock of [`Lifetimes`].
     now: usize,
+    /// The loops around.
+    depth: usize,
     /// The value that the last link holds, if the chain can go on from it.
     held: Option<Id>,
     /// The drawn places so far, within the innermost loop that is packed.
@@ -212,7 +216,9 @@ impl Compiler<'_> {
                         (self.place(bin), self.in_register(weight, &mut instructions));
                     instructions.push(Instruction::Add { tally, bin, weight });
                 }
-                Statement::Repeat(ref inner) => self.repeat(inner, &mut instructions),
+                Statement::Repeat(ref inner) => {
+                    self.repeat(inner, &statements[i + 1..], &mut instructions)
+                }
             }
             self.held.take_if(|_| !matches!(instructions.last(), Some(Instruction::Chain(_))));
         }

@@ -30,10 +30,9 @@ use trace::{Arguments, Context};
 #[derive(Clone, Copy)]
 struct Layout {
     width: Width,
-    /// The quads in a register, from one to the next, and before the first.
+    /// The quads in a register, and from one to the next.
     capacity: usize,
     stride: usize,
-    first: usize,
 }
 
 impl Layout {
@@ -43,7 +42,7 @@ impl Layout {
 
     fn of<Q: Quad>(memory: &Memory<Q>) -> Self {
         let width = Self::width::<Q>().expect("there is no fuser otherwise");
-        Self { width, capacity: memory.capacity, stride: memory.stride, first: super::GROUP }
+        Self { width, capacity: memory.capacity, stride: memory.stride }
     }
 }
 
@@ -111,7 +110,9 @@ impl<'a> Fuser<'a> {
         let folding = stretch.is_last && folds.wanted && !folds.list.is_empty();
         // The reducers take the states of four turns at a time.
         let turn = stretch.quads.min(memory.capacity / if folding { 4 } else { 1 });
-        if folding && !quads.is_multiple_of(4 * turn) {
+        if folding && !quads.is_multiple_of(4 * turn)
+            || stretch.draws && !first_path.is_multiple_of(4)
+        {
             return false;
         }
         let compiled = self.routines[number][usize::from(folding || steps.is_some())]

@@ -3,7 +3,7 @@
 use mithra_core::plumbing::{Bound, Distribution, TableId, Unary};
 
 use super::liveness::mark_results;
-use crate::jit::Width;
+use crate::jit::{Tuning, Width};
 use crate::tile::compiled::{Array, Compiled, Instruction, Place, STEPS, Value};
 
 /// To compile an operation for one quad takes as long as compiling it saves on this many.
@@ -32,6 +32,8 @@ enum Within {
 pub(super) struct Stretch {
     /// The most quads in each turn of its loop: a power of two.
     pub(super) quads: usize,
+    /// Whether it makes draws, for which its first path must start a block of four.
+    pub(super) draws: bool,
     /// Whether the program ends with it.
     pub(super) is_last: bool,
     /// The registers that it writes and that are read after it, in rising order.
@@ -41,7 +43,7 @@ pub(super) struct Stretch {
 struct Marker<'a> {
     code: &'a mut Compiled,
     kernel: &'a Bound,
-    width: Width,
+    most_weight: u64,
     stretches: Vec<Stretch>,
     /// The quads of blocks that are drawn inside loops.
     drawn: u64,
@@ -59,7 +61,8 @@ pub(super) fn mark(
         return None;
     }
     let instructions = std::mem::take(&mut code.instructions);
-    let mut marker = Marker { code, kernel, width, stretches: Vec::new(), drawn: 0 };
+    let most_weight = Tuning::of(width).most_weight;
+    let mut marker = Marker { code, kernel, most_weight, stretches: Vec::new(), drawn: 0 };
     let instructions = marker.block(instructions, quads, Within::Nothing);
     let drawing = marker.drawn / REPAID >= REPAID_DRAWS;
     let mut stretches = marker.stretches;
@@ -149,7 +152,7 @@ impl Marker<'_> {
             Some(quads) => {
                 block.push(Instruction::Fused(self.stretches.len(), run));
                 let quads = quads.min(within as usize);
-                self.stretches.push(Stretch { quads, is_last: false, results: Vec::new() });
+                self.stretches.push(Stretch { quads, draws, is_last: false, results: Vec::new() });
             }
             None => block.extend(run),
         }
@@ -166,7 +169,7 @@ impl Marker<'_> {
         let suits = !has_arrays
             && steps.packing.is_none()
             && steps.count as usize >= 2 * STEPS
-            && weight <= self.most();
+            && weight <= self.most_weight;
         if let Some(turn) = self.turn(weight, quads / STEPS as u64).filter(|_| suits) {
             // The steps of a longer one are enough to keep the processor busy.
             let (first, len) = (self.code.shared.len(), steps.places().len());
@@ -176,18 +179,15 @@ impl Marker<'_> {
         }
     }
 
-    /// The greatest weight of a turn whose code fits the processor's cache of decoded instructions.
-    fn most(&self) -> u64 {
-        if self.width == Width::Avx512 { 600 } else { 300 }
-    }
-
     /// The quads in a turn of the loop for work of this weight, if any repays compiling. With more, the
     /// start of one overlaps the end of another.
     fn turn(&self, weight: u64, quads: u64) -> Option<usize> {
         // Each doubling gains less than the last.
         let repays = |turn: u64| quads / REPAID >= turn * turn + OVERHEAD / weight;
         let suits = |&turn: &u64| {
-            WEIGHTS.contains(&weight) && repays(turn) && (turn == 1 || turn * weight <= self.most())
+            WEIGHTS.contains(&weight)
+                && repays(turn)
+                && (turn == 1 || turn * weight <= self.most_weight)
         };
         [8, 4, 2, 1].into_iter().find(suits).map(|turn| turn as usize)
     }

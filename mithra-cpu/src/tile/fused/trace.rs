@@ -12,6 +12,7 @@ use super::subtrees::Subtrees;
 use super::{Layout, Stagger};
 use crate::jit::{Address, Floats, Graph, Routine, Rows, Stream, Width, Word};
 use crate::simd::Quad;
+use crate::tile::GROUP;
 use crate::tile::chain::Opcode;
 use crate::tile::compiled::{Array, Compiled, Instruction, Place, STEPS, Steps, Value};
 use crate::tile::memory::Memory;
@@ -70,8 +71,7 @@ impl Arguments {
         }
         self.counter.is_none_or(|[low, high]| {
             (*routine.word(low), *routine.word(high)) = (first_path / 4, first_path >> 34);
-            first_path.is_multiple_of(4)
-                && share_high_word(first_path / 4, memory.capacity * Q::LANES)
+            share_high_word(first_path / 4, memory.capacity * Q::LANES)
         })
     }
 }
@@ -104,14 +104,12 @@ pub(super) fn compile<L: Lane>(
 ) -> Option<(Routine, Arguments)> {
     let Context { layout, code, quads, .. } = context;
     let (graph, vector) = (Graph::new(layout.width), layout.width as usize);
-    i32::try_from(4 * vector * (layout.first + code.registers * layout.stride)).ok()?;
+    i32::try_from(4 * vector * (GROUP + code.registers * layout.stride)).ok()?;
     let mut changing = vec![false; context.shared.len()];
     code.loops.iter().for_each(|steps| changing[steps.places()].fill(true));
     let (arguments, tables, written) = Default::default();
     let subtrees = vec![Subtrees::default(); context.folds.map_or(0, <[Fold]>::len)];
-    let draws = instructions
-        .iter()
-        .any(|instruction| matches!(instruction, Instruction::Set(_, Value::Draw(_))));
+    let draws = context.stretch.draws;
     // Rows that are in step share what they load, and a block's draws wait in no register.
     let in_step = context.steps.is_some() || draws && layout.width == Width::Avx2;
     let stagger = if in_step {
@@ -157,7 +155,7 @@ impl<'g, L: Lane> Tracer<'g, '_, L> {
     }
 
     fn register(&self, register: usize) -> [Address; 4] {
-        self.addresses(self.context.layout.first + register * self.context.layout.stride, None)
+        self.addresses(GROUP + register * self.context.layout.stride, None)
     }
 
     fn moved(&mut self, moved: Moved) -> [Address; 4] {
@@ -276,6 +274,9 @@ impl<'g, L: Lane> Tracer<'g, '_, L> {
             Value::Draw(site) => self.draw(site),
             Value::Cell(number, x) => {
                 let (search, x) = (&self.context.searches[number], self.get(x).0);
+                if let Some(spacing) = search.spacing {
+                    return self.rows(|i| search.even_cell(x[i], spacing));
+                }
                 let buckets = self.table((number, 1), (search.buckets.len(), 2), |row, column| {
                     search.buckets[row][column]
                 });
