@@ -73,7 +73,7 @@ pub mod plumbing {
     pub use crate::backend::task::Internals;
     pub use crate::error::{incomplete, key_failed, rank_failed, refused};
     pub use crate::fingerprint::value::{Sink, digest, digest_at, digest_unordered, mix, walk};
-    pub use crate::fingerprint::{Digest, Evidence, Fingerprint, Kernels, Version, Witness};
+    pub use crate::fingerprint::{Digest, Evidence, Fingerprint, Version, Witness};
     pub use crate::job::attested::{Attested, with_evidence};
     pub use crate::job::audit::{PARTIAL, PLAIN_RUST};
     pub use crate::job::keeper::{Draft, Keeper};
@@ -85,7 +85,9 @@ pub mod plumbing {
     pub use crate::kernel::inspect::{lowered_text, open_ended_draws, trace_without_passes};
     pub use crate::math::cells::{MOST_IGNORED, differing_bits, ignored_bits};
     pub use crate::math::exact::WINDOW_BITS;
-    pub use crate::math::exp::{exp_by_cases, exp_of_moderate, exp_unclamped, is_moderate};
+    pub use crate::math::exp::{
+        exp_by_cases, exp_of_moderate, exp_unclamped, has_moderate_size, is_moderate,
+    };
     pub use crate::math::format::{Format, Table};
     pub use crate::math::grid::Grid;
     pub use crate::math::lanes::{Bits, Float, Mask, Words, scale_in_halves};
@@ -96,7 +98,7 @@ pub mod plumbing {
     pub use crate::program::formula::Formula;
     pub use crate::program::ir::{walk as each_statement, *};
     pub use crate::program::launch::{Bound, Copies, Engine, Feed, Launch};
-    pub use crate::program::reducer::{Formulas, Reducer};
+    pub use crate::program::reducer::Reducer;
     pub use crate::program::tally::{Additions, TallyLayout};
     pub use crate::random::draws::{Steering, steered};
     pub use crate::random::net::{digits, directions, fraction, scramble_keys};
@@ -104,10 +106,10 @@ pub mod plumbing {
     pub use crate::random::sample::even_sample;
     pub use crate::random::site::{Distribution, Scalar, Sharing, Site};
     pub use crate::random::transform::{Polar, fine_uniform, uniform};
+    pub use crate::source::cores::{cores, summed};
     pub use crate::source::excerpt::*;
     pub use crate::source::loaded::{Loaded, Loader, Numbers};
-    pub use crate::source::spread::{cores, summed};
     pub use crate::source::storage::*;
     pub use crate::source::text::foreign::Foreign;
-    pub use crate::tree::{Snapshot, Stack, cut, first_node};
+    pub use crate::tree::{Stack, cut, first_node};
 }

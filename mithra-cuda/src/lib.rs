@@ -18,6 +18,6 @@ pub mod plumbing {
     #[cfg(feature = "driver")]
     pub use crate::backend::{execute_with, gains_from_gpu};
     #[cfg(feature = "driver")]
-    pub use crate::driver::{Call, Failure, Gpu, Lane, gpus};
+    pub use crate::driver::{Call, Lane, gpus};
     pub use crate::ptx::Module;
 }

@@ -10,7 +10,7 @@ use crate::sealed::Sealed;
 /// `f64`, so the mean of `bool`s is a share. The trait is sealed.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a number",
-    note = "for a vector use `Each` or `At`, and for a field use `Project`"
+    note = "for an `Option` use `IfSome`, for a vector use `Each` or `At`, and for a field use `Project`"
 )]
 pub trait Number: Sealed {
     /// The nearest `f64`.

@@ -6,7 +6,7 @@ use crate::math::lanes::Float;
 
 /// The location and scatter of some values.
 ///
-/// Its formulas use no fused multiply-add, which a default x86-64 build would have to call for.
+/// Its formulas need no fused multiply-add, which a default x86-64 build would have to call for.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Spread<F> {
     /// The first value.
@@ -60,10 +60,26 @@ impl<F: Float> Spread<F> {
         self.join_weighted(other, count.constant(0.5), count)
     }
 
+    /// The bits of `join_halves` for a count that is a power of two. A product with that is exact, so
+    /// lanes that have a multiply-add may fuse it.
+    #[inline(always)]
+    pub fn join_halves_fused(self, other: Self, count: F) -> Self {
+        let gap = self.gap_to(other);
+        let squares =
+            (gap * (gap * count.constant(0.5))).mul_add(count, self.squares + other.squares);
+        Self { squares, ..self.join_halves(other, count) }
+    }
+
+    /// From this mean to the other's.
+    #[inline(always)]
+    fn gap_to(self, other: Self) -> F {
+        (other.origin - self.origin) + (other.offset - self.offset)
+    }
+
     /// `join` for `left` values, and others that make up `share` of all.
     #[inline(always)]
     pub fn join_weighted(self, other: Self, share: F, left: F) -> Self {
-        let gap = (other.origin - self.origin) + (other.offset - self.offset);
+        let gap = self.gap_to(other);
         let step = gap * share;
         Self {
             origin: self.origin,

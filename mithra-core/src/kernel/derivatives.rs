@@ -43,7 +43,7 @@ impl<V: KernelValue> Kernel<V> {
     /// [tallies](crate::Tracer::tally). Each of `names` is a parameter or a table, and has the tally
     /// `d/d` followed by that name, with a bin for each entry.
     ///
-    /// It works backward through each path, at a few times the cost of the path however many names
+    /// It works backward through each path, at several times the cost of the path however many names
     /// there are, or forward if that is cheaper. The rules for jumps are those of
     /// [`derivatives`](Self::derivatives). `MonteCarlo::with_gradient` does this for an estimate.
     ///

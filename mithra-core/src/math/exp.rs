@@ -23,6 +23,12 @@ pub fn is_moderate<F: Float>(square: F) -> F::Mask {
     square.less(square.constant(moderate::<F>() * moderate::<F>()))
 }
 
+/// [`is_moderate`], given x itself.
+#[inline(always)]
+pub fn has_moderate_size<F: Float>(x: F) -> F::Mask {
+    x.abs().less(x.constant(moderate::<F>()))
+}
+
 #[inline(always)]
 fn moderate<F: Float>() -> f64 {
     0.68 * f64::from(F::FORMAT.bias)
@@ -36,7 +42,7 @@ pub fn exp_by_cases<F: Float>(x: F) -> F {
     let (unscaled, k, eighths) = reduced(x, 2 * bias);
     let exponent = eighths.shr(3).minus(eighths.constant(u64::from(2 * bias))).shl(*mantissa);
     let usual = F::from_bits(unscaled.to_bits().plus(exponent));
-    F::rarely(x.abs().less(number(moderate::<F>())).not(), usual, || {
+    F::rarely(has_moderate_size(x).not(), usual, || {
         let finite = F::select(x.less(number(*low)), number(0.0), unscaled.scale(k, eighths));
         F::select(number(*high).less(x), number(f64::INFINITY), finite)
     })

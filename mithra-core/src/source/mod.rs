@@ -1,4 +1,4 @@
-//! Σ: where a job's items come from.
+//! Where a job's items come from.
 //!
 //! | Pass to [`Job::over`](crate::Job::over) | Items | Position |
 //! |---|---|---|
@@ -13,11 +13,11 @@
 //! The reduction tree is built on positions, before any filtering.
 
 mod columns;
+pub(crate) mod cores;
 pub(crate) mod excerpt;
 pub(crate) mod known;
 pub(crate) mod loaded;
 mod memory;
-pub(crate) mod spread;
 pub(crate) mod storage;
 mod stream;
 pub(crate) mod text;
@@ -31,10 +31,10 @@ use crate::law::Ordered;
 pub use crate::program::Column;
 use crate::program::launch::Feed;
 pub use columns::{Columns, Row};
+pub(crate) use cores::{cores, summed};
 use excerpt::Excerpts;
 pub use loaded::LoadedRow;
 use loaded::Loader;
-pub(crate) use spread::{cores, summed};
 pub use stream::Stream;
 pub use text::{Line, Lines, Place, Text, Words};
 use windows::Windows;

@@ -121,11 +121,7 @@ impl<'a> Rules<'a> {
             Reducer::Spread(_) => {
                 let [left, right] =
                     [left, right].map(|side| Spread::from_fields([side[0], side[1], side[2]]));
-                // A product with the count is exact, so it may be fused. The assembler drops the rest.
-                let (joined, half) = (left.join_halves(right, count), count.constant(0.5));
-                let gap = (right.origin - left.origin) + (right.offset - left.offset);
-                let squares = (gap * (gap * half)).mul_add(count, left.squares + right.squares);
-                Spread { squares, ..joined }.fields().into()
+                left.join_halves_fused(right, count).fields().into()
             }
             _ => rule.join(left, right, count.constant(0.5), count),
         })

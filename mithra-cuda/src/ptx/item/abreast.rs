@@ -5,14 +5,13 @@
 
 use std::collections::HashMap;
 
-use mithra_core::plumbing::{Bits, Float, Id, Mask, Op, Statement, Unary, exp_of_moderate};
+use mithra_core::plumbing::{
+    Bits, Id, Mask, Op, Statement, Unary, exp_of_moderate, has_moderate_size,
+};
 
 use super::{Item, Items};
 use crate::ptx::draws::{Step, four_of};
 use crate::ptx::value::{F32, F64, U32, Value};
-
-/// Below this size, e^x is a normal single.
-const MODERATE: f64 = 86.0;
 
 impl<'a> Items<'a> {
     /// The outputs of `fours` times four items from `row`, which starts a block of draws.
@@ -64,7 +63,7 @@ impl<'a> Items<'a> {
 fn exponentiate(items: &mut [Item<'_, '_, F32>], id: Id, x: Id) {
     let powers = Vec::from_iter(items.iter().map(|item| item.get(x)));
     let results = Vec::from_iter(powers.iter().map(|&x| exp_of_moderate(x).variable()));
-    let moderate = powers.iter().map(|x| x.abs().less(x.constant(MODERATE)));
+    let moderate = powers.iter().map(|&x| has_moderate_size(x));
     powers[0].code.when(moderate.reduce(Mask::and).expect("there are items").not(), || {
         results.iter().zip(&powers).for_each(|(result, &x)| result.set(Unary::Exp.apply(x)));
     });
