@@ -41,7 +41,10 @@ fn cells((_, row): &Numbered) -> Vec<&str> {
 
 /// How many headings a row has, if it looks like the header.
 fn headings(row: &Numbered) -> Option<usize> {
-    let [corner, rest @ ..] = &cells(row)[..] else { return None };
+    let cells = cells(row);
+    let first = cells.iter().position(|cell| !cell.is_empty())?;
+    let is_bare = first > 0 && number::read(cells[first]).is_some();
+    let [corner, rest @ ..] = &cells[first - usize::from(is_bare)..] else { return None };
     let numbers = rest.iter().filter(|cell| number::read(cell).is_some()).count();
     (number::read(corner).is_none() && 2 * numbers > rest.len()).then_some(numbers)
 }
@@ -76,6 +79,10 @@ impl Grid {
         };
         let mut rows = Records::new(&text, None, delimiter).collect::<Result<Vec<_>>>()?;
         rows.retain(|row| row.0 >= line);
+        // A table need not start in a sheet's first column.
+        let indent = |row| cells(row).iter().position(|cell| !cell.is_empty());
+        let margin = rows.iter().filter_map(indent).min().filter(|_| rows.len() > 1).unwrap_or(0);
+        let cells = |row| Vec::from_iter(cells(row).into_iter().skip(margin));
         let (names, reader) = (cells(&rows[0]), Reader::new(&rows, delimiter));
         let columns =
             names[1..].iter().map(|name| reader.number(name, line, "a column's heading", name));

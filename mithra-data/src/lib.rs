@@ -23,8 +23,12 @@ pub use error::{Cure, Error, ErrorKind, Result};
 pub use fasta::{Sequence, read_sequences};
 pub use grid::Grid;
 pub use input::InputFile;
+/// An instant, from the crate `jiff`.
+pub use jiff::Timestamp;
 /// A calendar date, from the crate `jiff`.
 pub use jiff::civil::Date;
+/// A date and a time of day in no zone, from the crate `jiff`.
+pub use jiff::civil::DateTime;
 pub use output::{Cell, Output};
 pub use record::Record;
 pub use sheet::Sheet;

@@ -159,3 +159,11 @@ fn files_of_one_table_may_have_their_columns_in_any_order() {
         assert!(error.contains(message), "{error}");
     }
 }
+
+#[test]
+fn grid_may_start_after_empty_columns() {
+    for text in [",time,90,110\n,1,0.2,0.3\n", ",,,90,110\n,,,,\n,,1,0.2,0.3\n"] {
+        let grid = mithra::data::Grid::read(InputFile::memory("vols.csv", text)).unwrap();
+        assert_eq!([grid.rows, grid.columns, grid.values], [&[1.0][..], &[90., 110.], &[0.2, 0.3]]);
+    }
+}

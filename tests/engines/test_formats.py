@@ -13,7 +13,10 @@ from pathlib import Path
 
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
+from polars.testing import assert_frame_equal
 from programs import EXAMPLES, attempt, run
 
 GROUP = (EXAMPLES / "group", "--by=station", "--value=temperature")
@@ -89,6 +92,22 @@ class Formats(unittest.TestCase):
         for path in sorted(self.folder.iterdir()):
             with self.subTest(path.name):
                 self.assertEqual(run(*GROUP, path, "--threads=3"), whole)
+
+    def test_folders_of_a_partitioned_table_are_columns(self):
+        table = stations(9000).drop(["nested"])
+        table = table.append_column("year", [[2026 + n % 2 for n in range(9000)]])
+        table = table.filter(pc.field("station").is_null() | ~pc.match_like(pc.field("station"), "s%"))
+        pq.write_table(table, whole := self.folder / "whole.parquet")
+        # A column in the file counts before a folder of its name.
+        for form in "parquet", "arrow":
+            parts = self.folder / "temperature=5" / form
+            by = {"partitioning": ["station", "year"], "partitioning_flavor": "hive"}
+            ds.write_dataset(table, parts, format=form, **by)
+            for flags in [], ["--by=year"], ["--value=year"]:
+                found, expected = (
+                    pl.read_csv(run(*GROUP, path, *flags).encode()) for path in (parts, whole)
+                )
+                assert_frame_equal(found, expected, rel_tol=1e-12, abs_tol=0)
 
     def test_keys_and_values_of_other_types_are_read_as_their_text_is(self):
         path, day = self.folder / "t.parquet", datetime.datetime(2027, 3, 24, 9, 30)

@@ -170,6 +170,7 @@ class OnStore:
             ([self.at("none.csv")], self.settings(), "no such object"),
             ([self.at("t.csv"), "--output", f"{root}absent/o.csv"], self.settings(), "404"),
             ([self.at("t.*"), "--output", self.at("t.csv")], self.settings(), "it is an input"),
+            ([self.at("t.csv"), "--output", self.at("delta")], self.settings(), "names a folder"),
             ([f"{root}{USER}:{SECRET}@{BUCKET}/t.csv"], self.settings(), "no password or token"),
             ([self.at(f"t.csv?sig={SECRET}")], self.settings(), "no password or token"),
             (
@@ -198,6 +199,13 @@ class OnMinio(OnStore, unittest.TestCase):
         found = run(*GROUP, self.at("many/"), env=self.store.environment())
         self.assertEqual(found, run(*GROUP, self.folder / "many.csv"))
         self.assertIn("a,1003,", found)
+
+    def test_mistaken_endpoint_is_named(self):
+        for scheme, message in ("", "must start with https://"), ("https://", "endpoint https://127"):
+            wrong = {"AWS_ENDPOINT_URL": f"{scheme}127.0.0.1:{self.store.port}"}
+            done = attempt(*GROUP, self.at("t.csv"), env=self.settings() | wrong)
+            self.assertEqual(done.returncode, 1)
+            self.assertIn(message, done.stderr)
 
     def test_profile_gives_the_keys_and_the_endpoint(self):
         home = Path(self.enterContext(tempfile.TemporaryDirectory()))

@@ -138,6 +138,7 @@ fn bad_flags_and_surfaces_are_refused() {
         example("photons").args(["--albedo", "1.5"]),
         "albedo is 1.5; it must be from 0 to 1",
     );
+    assert_refused(example("photons").args(["--plot", "beam.png"]), "mithra writes no .png");
     assert_refused(example("epidemic").args(["--infectious", "101"]), "infectious is 101;");
     let file = tempfile::NamedTempFile::new().unwrap();
     for (text, message) in [

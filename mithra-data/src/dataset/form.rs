@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use mithra_core::plumbing::{Blob, Foreign};
+use mithra_core::plumbing::{Foreign, Named};
 
 use super::cells::Cells;
 use super::csv::{Csv, Mark};
@@ -22,6 +22,11 @@ pub trait Form: Send + Sync {
 
     /// How many rows one thread should read in order.
     fn stretch(&self) -> u64;
+
+    /// That of its rows, given that of its bytes.
+    fn version(&self, stored: u64) -> u64 {
+        stored
+    }
 
     /// What a mapper of some rows needs, so as not to count them again.
     fn marks(&self, rows: Range<u64>) -> Vec<Mark> {
@@ -56,19 +61,23 @@ pub enum Count {
 
 /// The `wanted` columns of a file in any format.
 pub fn open(
-    stored: Arc<dyn Blob>,
+    (path, stored): &Named,
     wanted: &[String],
     decimal: Option<Decimal>,
     count: Count,
 ) -> Result<Arc<dyn Form>> {
-    match store::kind_of(&*stored).map_err(Error::unreadable)? {
-        #[cfg(feature = "parquet")]
-        Some(kind @ Foreign::Table("Parquet" | "Arrow")) => Ok(Arc::new(
-            super::arrow::Columnar::open(stored, kind, Some(wanted))?.with_decimal(decimal),
-        )),
-        Some(kind @ Foreign::Table(_)) => Err(Error::form(format!("it is {kind}"))),
-        _ => Ok(Arc::new(Csv::open(stored, wanted, decimal, count)?)),
-    }
+    let opened = || -> Result<Arc<dyn Form>> {
+        match store::kind_of(&**stored).map_err(Error::unreadable)? {
+            #[cfg(feature = "parquet")]
+            Some(kind @ Foreign::Table("Parquet" | "Arrow")) => Ok(Arc::new(
+                super::arrow::Columnar::open(stored.clone(), kind, Some((wanted, path)))?
+                    .with_decimal(decimal),
+            )),
+            Some(kind @ Foreign::Table(_)) => Err(Error::form(format!("it is {kind}"))),
+            _ => Ok(Arc::new(Csv::open(stored.clone(), wanted, decimal, count)?)),
+        }
+    };
+    opened().map_err(|error| error.in_file(path))
 }
 
 /// Why a file has no row where one was counted.

@@ -27,6 +27,8 @@ const MADE_BYTES: usize = 40 << 10;
 /// | `f64`, `f32` | Numbers, `NaN` and `inf`, and in CSV forms such as `1,250.5` and `20%` |
 /// | An integer | Whole numbers that fit it |
 /// | `bool` | `true` and `false`, `yes` and `no`, `1` and `0` |
+/// | [`Timestamp`](crate::Timestamp) | A time that has a zone, or text such as `2027-03-24 09:30:00+01:00` |
+/// | [`Date`](crate::Date), [`DateTime`](crate::DateTime) | Those of Parquet and Arrow, or text such as `2027-03-24` and `2027-03-24T09:30`. There, a time that has a zone is in UTC. |
 /// | `Option` of one of those | A null or an empty cell too, and for a number `NA`, `N/A`, `null` or `\N` |
 ///
 /// Any other cell ends the job with an [`Error`] that has its file, line and column.

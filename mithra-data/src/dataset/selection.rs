@@ -69,9 +69,8 @@ impl Selection {
         Ok(all)
     }
 
-    fn open(&self, (path, stored): &Named, count: Count) -> Result<Arc<dyn Form>> {
-        form::open(stored.clone(), &self.names, self.decimal, count)
-            .map_err(|error| error.in_file(path))
+    fn open(&self, file: &Named, count: Count) -> Result<Arc<dyn Form>> {
+        form::open(file, &self.names, self.decimal, count)
     }
 
     fn count(&self, files: &[Named]) -> Result<Vec<Arc<dyn Form>>> {
@@ -167,8 +166,9 @@ impl Selection {
             self.holding(part.clone()).try_fold(0_u64, |sum, (_, file)| {
                 let own = part.start.max(file.positions.start)..part.end.min(file.positions.end);
                 Ok(sum.wrapping_add(match file.version {
-                    Some(version) => (digest_at(file.positions.start, &version) | 1)
-                        .wrapping_mul(own.end - own.start),
+                    Some(version) => (digest_at(file.positions.start, &file.form.version(version))
+                        | 1)
+                    .wrapping_mul(own.end - own.start),
                     None => hashed(own)?,
                 }))
             })

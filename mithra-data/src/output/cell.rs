@@ -4,6 +4,8 @@ use std::fmt;
 
 use mithra_core::source::Text;
 
+use crate::{Date, DateTime, Timestamp};
+
 /// A value in a row of results. `Display` gives it as CSV has it, but for any quotes.
 ///
 /// ```
@@ -24,6 +26,14 @@ pub enum Cell {
     Integer(i64),
     /// No value: an empty cell in CSV, and a null in Parquet.
     Null,
+    /// `true` or `false`.
+    Truth(bool),
+    /// A calendar date.
+    Date(Date),
+    /// A date and a time of day, in no zone.
+    DateTime(DateTime),
+    /// An instant, which is written in UTC.
+    Timestamp(Timestamp),
 }
 
 impl fmt::Display for Cell {
@@ -39,6 +49,10 @@ impl fmt::Display for Cell {
             Self::Integer(number) => write!(f, "{number}"),
             Self::Null => Ok(()),
             Self::Whole(number) => write!(f, "{number}"),
+            Self::Truth(truth) => write!(f, "{truth}"),
+            Self::Date(date) => write!(f, "{date}"),
+            Self::DateTime(time) => write!(f, "{time}"),
+            Self::Timestamp(instant) => write!(f, "{instant}"),
         }
     }
 }
@@ -52,7 +66,16 @@ macro_rules! from {
         }
     )*};
 }
-from!(&str => Text, String => Text, Text => Text, f64 => Number, u32 => Whole, u64 => Whole, i64 => Integer);
+from!(&str => Text, String => Text, &String => Text, Text => Text, f32 => Number, f64 => Number);
+from!(u8 => Whole, u16 => Whole, u32 => Whole, u64 => Whole);
+from!(i8 => Integer, i16 => Integer, i32 => Integer, i64 => Integer);
+from!(bool => Truth, Date => Date, DateTime => DateTime, Timestamp => Timestamp);
+
+impl From<usize> for Cell {
+    fn from(count: usize) -> Self {
+        Self::Whole(count as u64)
+    }
+}
 
 impl<T: Into<Self>> From<Option<T>> for Cell {
     fn from(value: Option<T>) -> Self {

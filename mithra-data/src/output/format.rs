@@ -7,8 +7,8 @@ use std::path::Path;
 use mithra_core::plumbing::cores;
 
 use super::Cell;
+use crate::store::compression::Compression;
 use crate::store::in_parallel;
-use crate::store::packing::Packing;
 
 /// The cells that a thread writes at a time.
 const SHARE_CELLS: usize = 1 << 15;
@@ -19,25 +19,25 @@ pub type Rows<'a> = &'a mut dyn FnMut(&mut Vec<Cell>) -> io::Result<bool>;
 #[derive(Clone, Copy, Debug)]
 pub enum Format {
     /// With its delimiter.
-    Csv(u8, Packing),
+    Csv(u8, Compression),
     #[cfg(feature = "parquet")]
     Parquet,
 }
 
 impl Format {
     pub fn of(path: &Path) -> io::Result<Self> {
-        let (packing, lower) = (Packing::of(path)?, path.as_os_str().to_ascii_lowercase());
-        let is_packed = !matches!(packing, Packing::Plain);
+        let (compression, lower) = (Compression::of(path)?, path.as_os_str().to_ascii_lowercase());
+        let is_compressed = !matches!(compression, Compression::Plain);
         let name = Path::new(&lower);
-        let name = name.file_stem().filter(|_| is_packed).map_or(name, Path::new);
+        let name = name.file_stem().filter(|_| is_compressed).map_or(name, Path::new);
         match name.extension().unwrap_or_default().to_str() {
-            Some("parquet") if is_packed => {
+            Some("parquet" | "pq") if is_compressed => {
                 Err(io::Error::other("Parquet is compressed within; name a .parquet"))
             }
             #[cfg(feature = "parquet")]
-            Some("parquet") => Ok(Self::Parquet),
+            Some("parquet" | "pq") => Ok(Self::Parquet),
             #[cfg(not(feature = "parquet"))]
-            Some("parquet") => {
+            Some("parquet" | "pq") => {
                 Err(io::Error::other("Parquet needs a build with mithra's feature `parquet`"))
             }
             Some(other @ ("arrow" | "feather" | "xlsx" | "bz2" | "xz")) => {
@@ -45,8 +45,11 @@ impl Format {
                     "mithra writes no .{other}; name a .csv, .tsv, .csv.gz, .csv.zst or .parquet"
                 )))
             }
-            Some("tsv") => Ok(Self::Csv(b'\t', packing)),
-            _ => Ok(Self::Csv(b',', packing)),
+            Some(other @ ("png" | "jpg" | "jpeg" | "gif" | "pdf")) => Err(io::Error::other(
+                format!("mithra writes no .{other}; name a picture .svg, or a table .csv"),
+            )),
+            Some("tsv") => Ok(Self::Csv(b'\t', compression)),
+            _ => Ok(Self::Csv(b',', compression)),
         }
     }
 
@@ -57,8 +60,8 @@ impl Format {
         rows: Rows<'_>,
     ) -> io::Result<()> {
         match self {
-            Self::Csv(delimiter, packing) => {
-                packing.write(out, |out| write_csv(out, delimiter, header, rows))
+            Self::Csv(delimiter, compression) => {
+                compression.write(out, |out| write_csv(out, delimiter, header, rows))
             }
             #[cfg(feature = "parquet")]
             Self::Parquet => super::parquet::write(out, header, rows),

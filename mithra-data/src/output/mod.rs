@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use mithra_cluster::{Part, Ranks};
 use mithra_core::plumbing::without_secrets;
 
-use crate::store::packing::Packing;
+use crate::store::compression::Compression;
 use crate::{Error, ErrorKind, Result};
 pub use cell::{Cell, unmarked};
 use format::Format;
@@ -76,7 +76,8 @@ impl Output {
 
     /// Standard output, for a table that no flag has named a file for.
     pub fn standard() -> Self {
-        let (format, target) = (Format::Csv(b',', Packing::Plain), Some(Target::StandardOutput));
+        let (format, target) =
+            (Format::Csv(b',', Compression::Plain), Some(Target::StandardOutput));
         Self { path: "standard output".into(), format, target }
     }
 
@@ -89,8 +90,25 @@ impl Output {
         self.fill(|out| out.write_all(bytes.as_ref()))
     }
 
-    /// Writes a header and rows, in bounded memory. It is Parquet if the path ends in `.parquet`, and
-    /// otherwise CSV, with tabs for `.tsv`, which `.gz` or `.zst` compresses.
+    /// Writes a header and rows, in bounded memory. It is Parquet if the path ends in `.parquet` or
+    /// `.pq`, and otherwise CSV, with tabs for `.tsv`, which `.gz` or `.zst` compresses.
+    ///
+    #[cfg_attr(feature = "parquet", doc = "```")]
+    #[cfg_attr(not(feature = "parquet"), doc = "```no_run")]
+    /// use mithra::data::{Cell, Dataset, Date, DateTime, Output, Timestamp};
+    /// use mithra::prelude::*;
+    /// # let folder = tempfile::tempdir()?;
+    /// # let path = folder.path().join("days.parquet");
+    ///
+    /// let row: (Date, DateTime, Timestamp, bool) =
+    ///     ("1969-12-30".parse()?, "2027-03-24T09:30".parse()?, "2027-03-24T09:30:00.000000001+01:00".parse()?, true);
+    /// let (header, cells) = (["day", "opens", "last", "busy"], [Cell::from(row.0), row.1.into(), row.2.into(), row.3.into()]);
+    /// Output::open(&path, &[])?.write_table(&header, [cells])?;
+    ///
+    /// let rows = Dataset::open([path])?.select::<(Date, DateTime, Timestamp, bool)>(header)?;
+    /// assert_eq!(Job::over(rows).aggregate(Collect).run(&Serial)?, [row]);
+    /// # Ok::<(), mithra::BoxError>(())
+    /// ```
     ///
     /// # Errors
     ///

@@ -2,8 +2,8 @@
 
 #[cfg_attr(not(feature = "cloud"), path = "no_cloud.rs")]
 pub mod cloud;
+pub mod compression;
 mod expand;
-pub mod packing;
 mod pool;
 mod sequential;
 mod threads;
@@ -56,7 +56,7 @@ pub fn kind_of(bytes: &dyn Blob) -> io::Result<Option<Foreign>> {
 
 /// A file's bytes, decompressed, and read ahead if they are far away.
 pub fn unpacked(stored: Arc<dyn Blob>, measured: bool) -> io::Result<Arc<dyn Blob>> {
-    let Some(decoder) = kind_of(&*stored)?.and_then(packing::decoder) else {
+    let Some(decoder) = kind_of(&*stored)?.and_then(compression::decoder) else {
         return Ok(Sequential::reading_ahead(stored));
     };
     let plain = Sequential::decoding(stored, decoder);

@@ -11,7 +11,7 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use mithra_core::plumbing::{Blob, mix};
 
 use super::Pool;
-use super::packing::{Bytes, Decoder};
+use super::compression::{Bytes, Decoder};
 
 /// What a cursor keeps of the bytes before a read, as the next may start at the last whole line.
 const HISTORY: u64 = 1 << 19;

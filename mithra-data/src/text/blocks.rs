@@ -7,7 +7,7 @@ use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use mithra_core::plumbing::Foreign;
 
-use crate::store::packing::{self, Bytes, Decoder};
+use crate::store::compression::{self, Bytes, Decoder};
 use crate::{Error, InputFile, Result};
 
 const BLOCK_BYTES: u64 = 1 << 17;
@@ -24,7 +24,7 @@ pub struct Blocks {
 impl Blocks {
     pub fn open(input: &InputFile) -> Result<Self> {
         let (kind, bytes) = input.open().and_then(peek).map_err(Error::unreadable)?;
-        let (kind, bytes, is_columnar) = match (kind, kind.and_then(packing::decoder)) {
+        let (kind, bytes, is_columnar) = match (kind, kind.and_then(compression::decoder)) {
             #[cfg(feature = "parquet")]
             (Some(kind @ Foreign::Table("Parquet" | "Arrow")), _) => {
                 let stored = input.blob().map_err(Error::unreadable)?;

@@ -13,7 +13,7 @@ use arrow_ipc::{Message, root_as_footer, root_as_message};
 use arrow_schema::{DataType, SchemaRef, UnionMode};
 use mithra_core::plumbing::Blob;
 
-use super::{Batches, Blocks, Columnar, corrupt, places, projection, sliced};
+use super::{Batches, Blocks, Columnar, Wanted, corrupt, places, projection, sliced};
 use crate::{Error, Result};
 
 struct Ipc {
@@ -60,12 +60,12 @@ fn fetch(stored: &dyn Blob, offsets: Range<u64>) -> Result<Vec<u8>> {
     if bytes.len() as u64 == len { Ok(bytes) } else { Err(corrupt("it ends early")) }
 }
 
-pub fn open(stored: Arc<dyn Blob>, wanted: Option<&[String]>) -> Result<Columnar> {
+pub fn open(stored: Arc<dyn Blob>, wanted: Wanted<'_>) -> Result<Columnar> {
     let (schema, offsets) = match fetch(&*stored, 0..6)? == b"ARROW1" {
         true => footer(&*stored)?,
         false => walk(&*stored)?,
     };
-    let places = places(&schema, wanted)?;
+    let (places, constants) = places(&schema, wanted)?;
     let mut file = Ipc { stored, schema, places, batches: Vec::new() };
     let (mut dictionaries, mut rows) = (Arc::new(HashMap::new()), Vec::new());
     for offset in offsets {
@@ -82,7 +82,7 @@ pub fn open(stored: Arc<dyn Blob>, wanted: Option<&[String]>) -> Result<Columnar
                 .map_err(corrupt)?;
         }
     }
-    Columnar::new(file, rows)
+    Columnar::new(file, constants, rows)
 }
 
 /// The schema of a file, and the offsets of its dictionaries and then of its batches.

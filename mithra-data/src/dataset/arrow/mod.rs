@@ -1,6 +1,7 @@
 //! The formats that are read as Arrow's batches: Parquet, Arrow's own files, and memory.
 
 mod convert;
+mod hive;
 mod ipc;
 mod parquet;
 mod text;
@@ -8,15 +9,17 @@ mod text;
 use std::fmt::Display;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use arrow_schema::Schema;
-use mithra_core::plumbing::{Blob, Foreign};
+use mithra_core::plumbing::{Blob, Foreign, digest_at};
+use mithra_core::source::Text;
 
 use super::cells::Cells;
 use super::form::{Form, Reader, ended_early};
-use super::names;
+use super::names::{self, Names};
 use crate::table::Decimals;
 use crate::{Decimal, Error, Result};
 use convert::Converter;
@@ -27,7 +30,13 @@ const BATCH_ROWS: usize = 1 << 12;
 
 type Batches = Box<dyn Iterator<Item = Result<RecordBatch>> + Send>;
 
-/// Where the batches come from. Each has the chosen columns, in their order.
+/// The chosen columns that a file's folders give, each with its place among all that are chosen.
+type Constants = Vec<(usize, Text)>;
+
+/// Some columns of the file at a path, or else all.
+type Wanted<'a> = Option<(&'a [String], &'a Path)>;
+
+/// Where the batches come from. Each has the chosen columns that are stored, in their order.
 trait Blocks: Send + Sync {
     /// Those of one block, from this row of it on.
     fn batches(self: Arc<Self>, block: usize, first: u64) -> Result<Batches>;
@@ -40,11 +49,11 @@ pub struct Columnar {
     starts: Vec<u64>,
     /// Those of numbers that are stored as text.
     decimals: Decimals,
+    constants: Constants,
 }
 
 impl Columnar {
-    /// With the `wanted` columns, or else all.
-    pub fn open(stored: Arc<dyn Blob>, kind: Foreign, wanted: Option<&[String]>) -> Result<Self> {
+    pub fn open(stored: Arc<dyn Blob>, kind: Foreign, wanted: Wanted<'_>) -> Result<Self> {
         match kind {
             Foreign::Table("Parquet") => guarded(|| parquet::open(stored, wanted)),
             _ => guarded(|| ipc::open(stored, wanted)),
@@ -53,14 +62,19 @@ impl Columnar {
 
     pub fn in_memory(batches: &[RecordBatch], wanted: &[String]) -> Result<Self> {
         let chosen = |batch: &RecordBatch| {
-            batch.project(&places(batch.schema_ref(), Some(wanted))?).map_err(corrupt)
+            let (places, _) = places(batch.schema_ref(), Some((wanted, Path::new(""))))?;
+            batch.project(&places).map_err(corrupt)
         };
         let batches = batches.iter().map(chosen).collect::<Result<Vec<_>>>()?;
         let rows = Vec::from_iter(batches.iter().map(|batch| batch.num_rows() as i64));
-        Self::new(batches, rows)
+        Self::new(batches, Constants::new(), rows)
     }
 
-    fn new(blocks: impl Blocks + 'static, rows: impl IntoIterator<Item = i64>) -> Result<Self> {
+    fn new(
+        blocks: impl Blocks + 'static,
+        constants: Constants,
+        rows: impl IntoIterator<Item = i64>,
+    ) -> Result<Self> {
         let mut starts = vec![0_i64];
         for rows in rows {
             let end = starts[starts.len() - 1].checked_add(rows).filter(|_| rows >= 0);
@@ -70,6 +84,7 @@ impl Columnar {
             blocks: Arc::new(blocks),
             starts: starts.into_iter().map(|row| row as u64).collect(),
             decimals: Decimals::default(),
+            constants,
         })
     }
 
@@ -110,6 +125,10 @@ impl Form for Columnar {
     fn stretch(&self) -> u64 {
         // Twice, so that a thread reads most of each block that it opens.
         2 * self.starts.windows(2).map(|block| block[1] - block[0]).max().unwrap_or(0)
+    }
+
+    fn version(&self, stored: u64) -> u64 {
+        self.constants.iter().fold(stored, |digest, (_, value)| digest_at(digest, value))
     }
 }
 
@@ -169,6 +188,11 @@ impl Reader for BatchReader {
             let name = batch.schema_ref().field(i).name();
             self.columns.push(converter.cells(batch.column(i), name)?);
         }
+        for (place, value) in &self.batches.file.constants {
+            let keys = vec![0; batch.num_rows()];
+            let cells = Cells::Coded([value.clone()].into(), keys, Decimals::LikelyPoint);
+            self.columns.insert(*place, cells);
+        }
         self.rows = self.rows.end..self.batches.row;
         Ok(())
     }
@@ -178,10 +202,18 @@ impl Reader for BatchReader {
     }
 }
 
-/// The places of the `wanted` columns, or of all.
-fn places(schema: &Schema, wanted: Option<&[String]>) -> Result<Vec<usize>> {
+/// The places of those `wanted` columns that the file has, and the others.
+fn places(schema: &Schema, wanted: Wanted<'_>) -> Result<(Vec<usize>, Constants)> {
     let names = Vec::from_iter(schema.fields().iter().map(|field| field.name().as_str()));
-    wanted.map_or_else(|| Ok((0..names.len()).collect()), |wanted| names::places(&names, wanted))
+    let Some((wanted, path)) = wanted else { return Ok(((0..names.len()).collect(), Vec::new())) };
+    let (known, mut own, mut constants) = (Names::new(&names), Vec::new(), Vec::new());
+    for (place, name) in wanted.iter().enumerate() {
+        match hive::value_in(path, name).filter(|_| known.matches(name).is_empty()) {
+            Some(value) => constants.push((place, value)),
+            None => own.push(name.clone()),
+        }
+    }
+    Ok((names::places(&names, &own)?, constants))
 }
 
 /// The columns to decode, once each and in the file's order, and where each of `places` is among those.

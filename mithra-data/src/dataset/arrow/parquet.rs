@@ -15,7 +15,7 @@ use parquet::errors::ParquetError;
 use parquet::file::metadata::ParquetStatisticsPolicy;
 use parquet::file::reader::{ChunkReader, Length};
 
-use super::{BATCH_ROWS, Batches, Blocks, Columnar, corrupt, places, projection};
+use super::{BATCH_ROWS, Batches, Blocks, Columnar, Wanted, corrupt, places, projection};
 use crate::{Error, Result};
 
 /// What a batch may take, however long its texts are.
@@ -33,11 +33,15 @@ struct Parquet {
     footer: Mutex<Weak<ArrowReaderMetadata>>,
 }
 
-pub fn open(stored: Arc<dyn Blob>, wanted: Option<&[String]>) -> Result<Columnar> {
+pub fn open(stored: Arc<dyn Blob>, wanted: Wanted<'_>) -> Result<Columnar> {
     let footer = read_footer(&stored)?;
-    let file =
-        Parquet { places: places(footer.schema(), wanted)?, stored, footer: Mutex::default() };
-    Columnar::new(file, footer.metadata().row_groups().iter().map(|group| group.num_rows()))
+    let (places, constants) = places(footer.schema(), wanted)?;
+    let file = Parquet { places, stored, footer: Mutex::default() };
+    Columnar::new(
+        file,
+        constants,
+        footer.metadata().row_groups().iter().map(|group| group.num_rows()),
+    )
 }
 
 /// Text that has a dictionary is left in it, so that no row's is copied.

@@ -5,10 +5,11 @@
 use std::collections::HashMap;
 use std::env;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use configparser::ini::Ini;
+use mithra_core::plumbing::without_secrets;
 use object_store::ObjectStore;
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey as Amazon};
 use object_store::azure::{AzureConfigKey as Azure, MicrosoftAzureBuilder};
@@ -21,18 +22,30 @@ pub struct Client {
     pub store: Arc<dyn ObjectStore>,
     /// What ends the message of a request that fails.
     pub advice: &'static str,
+    /// Any that the user has set, as a message may show it.
+    pub endpoint: Option<String>,
 }
 
 fn client(
     built: object_store::Result<impl ObjectStore>,
     advice: &'static str,
+    endpoint: Option<String>,
 ) -> io::Result<Client> {
-    Ok(Client { store: Arc::new(built.map_err(|error| explain(&error, advice))?), advice })
+    let store = Arc::new(built.map_err(|error| explain(&error, advice, None))?);
+    let endpoint = endpoint.map(|url| without_secrets(Path::new(&url)).display().to_string());
+    Ok(Client { store, advice, endpoint })
 }
 
 /// An endpoint that is written with `http://` is meant to be used so.
-fn is_plain(endpoint: Option<String>) -> bool {
-    endpoint.is_some_and(|endpoint| endpoint.starts_with("http://"))
+fn is_plain(endpoint: Option<&str>) -> io::Result<bool> {
+    match endpoint
+        .map(|url| url.split_once("://").unwrap_or_default().0.to_ascii_lowercase())
+        .as_deref()
+    {
+        None | Some("https") => Ok(false),
+        Some("http") => Ok(true),
+        _ => Err(io::Error::other("the store's endpoint must start with https:// or http://")),
+    }
 }
 
 pub fn amazon(bucket: &str) -> io::Result<Client> {
@@ -60,7 +73,8 @@ pub fn amazon(bucket: &str) -> io::Result<Client> {
         }
     }
     let endpoint = [Amazon::S3Endpoint, Amazon::Endpoint];
-    if is_plain(endpoint.iter().find_map(|key| builder.get_config_value(key))) {
+    let endpoint = endpoint.iter().find_map(|key| builder.get_config_value(key));
+    if is_plain(endpoint.as_deref())? {
         builder = builder.with_allow_http(true);
     }
     let advice = match is_set(&builder, Amazon::AccessKeyId) {
@@ -69,7 +83,7 @@ pub fn amazon(bucket: &str) -> io::Result<Client> {
             "; no key was found in AWS_ACCESS_KEY_ID or ~/.aws, and a public bucket needs AWS_SKIP_SIGNATURE=true"
         }
     };
-    client(builder.build(), advice)
+    client(builder.build(), advice, endpoint)
 }
 
 /// The settings of the AWS profile that is in use.
@@ -114,7 +128,8 @@ pub fn azure(container: &str) -> io::Result<Client> {
             builder = builder.with_config(key, value);
         }
     }
-    if is_plain(builder.get_config_value(&Azure::Endpoint)) {
+    let endpoint = builder.get_config_value(&Azure::Endpoint);
+    if is_plain(endpoint.as_deref())? {
         builder = builder.with_allow_http(true);
     }
     let secrets = [Azure::AccessKey, Azure::SasKey, Azure::Token, Azure::ClientId];
@@ -124,9 +139,9 @@ pub fn azure(container: &str) -> io::Result<Client> {
             "; set AZURE_STORAGE_CONNECTION_STRING, or AZURE_STORAGE_ACCOUNT with AZURE_STORAGE_KEY or AZURE_USE_AZURE_CLI=true"
         }
     };
-    client(builder.build(), advice)
+    client(builder.build(), advice, endpoint)
 }
 
 pub fn google(bucket: &str) -> io::Result<Client> {
-    client(GoogleCloudStorageBuilder::from_env().with_url(bucket).build(), "")
+    client(GoogleCloudStorageBuilder::from_env().with_url(bucket).build(), "", None)
 }

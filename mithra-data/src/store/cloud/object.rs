@@ -96,13 +96,14 @@ impl Object {
         // `block_on` would panic in a caller that is itself within a runtime.
         runtime.spawn(async move { answer.send(request.await).is_ok() });
         let outcome = answered.recv().map_err(|_| io::Error::other("the store's client failed"))?;
-        outcome.map_err(|error| explain(&error, self.client.advice))
+        outcome
+            .map_err(|error| explain(&error, self.client.advice, self.client.endpoint.as_deref()))
     }
 }
 
 /// The client's own message has the URL, which may have a token, and the store's whole answer, which
 /// may repeat the key and the signed request.
-pub fn explain(error: &Error, advice: &str) -> io::Error {
+pub fn explain(error: &Error, advice: &str, endpoint: Option<&str>) -> io::Error {
     let causes = || iter::successors(error.source(), |&cause| cause.source());
     let answer = causes().find_map(|cause| cause.downcast_ref::<RetryError>()).and_then(|failed| {
         let body = failed.body().unwrap_or_default();
@@ -110,7 +111,13 @@ pub fn explain(error: &Error, advice: &str) -> io::Error {
         let code = code.map_or(String::new(), |(code, _)| format!(" ({code})"));
         Some(format!("the store answered {}{code}", failed.status()?))
     });
-    let reason = answer.unwrap_or_else(|| causes().last().unwrap_or(error).to_string());
+    let reason = answer.unwrap_or_else(|| {
+        let cause = causes().last().unwrap_or(error);
+        match endpoint.filter(|_| causes().any(|cause| cause.is::<HttpError>())) {
+            Some(endpoint) => format!("the request to the endpoint {endpoint} failed: {cause}"),
+            None => cause.to_string(),
+        }
+    });
     match error {
         Error::NotFound { .. } => io::Error::new(ErrorKind::NotFound, reason),
         Error::Precondition { .. } | Error::AlreadyExists { .. } => {

@@ -4,6 +4,7 @@ use std::io::{self, ErrorKind, Write};
 use std::mem::take;
 use std::path::Path;
 
+use futures_util::TryStreamExt;
 use object_store::{MultipartUpload, ObjectStoreExt};
 
 use super::object::Object;
@@ -23,14 +24,19 @@ impl Upload {
     /// Starts an upload and gives it up, which tries the bucket and the right to write.
     pub fn check(address: &Path) -> io::Result<Self> {
         let object = Object::at(address)?;
+        let folder =
+            || io::Error::new(ErrorKind::IsADirectory, "it names a folder, and must name a file");
         if object.key.as_ref().is_empty() || address.to_string_lossy().ends_with('/') {
-            return Err(io::Error::new(
-                ErrorKind::IsADirectory,
-                "it names a folder, and must name a file",
-            ));
+            return Err(folder());
         }
         let mut trial = Self { object: object.clone(), parts: None, held: vec![0] };
         trial.send_part()?;
+        // The object would hide those below its name. One who may write need not have the right to list.
+        let below =
+            object.request(|store, key| async move { store.list(Some(&key)).try_next().await });
+        if matches!(below, Ok(Some(found)) if found.location != object.key) {
+            return Err(folder());
+        }
         Ok(Self { object, parts: None, held: Vec::new() })
     }
 

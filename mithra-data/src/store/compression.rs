@@ -44,14 +44,14 @@ impl<R: Read> Read for Whole<R> {
 
 /// How a file that is written is compressed.
 #[derive(Clone, Copy, Debug)]
-pub enum Packing {
+pub enum Compression {
     Plain,
     Gzip,
     #[cfg(feature = "zstd")]
     Zstd,
 }
 
-impl Packing {
+impl Compression {
     pub fn of(path: &Path) -> io::Result<Self> {
         match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
             Some("gz") => Ok(Self::Gzip),
