@@ -1,3 +1,4 @@
+// The linter's rules for the page.
 import js from "@eslint/js";
 import globals from "globals";
 

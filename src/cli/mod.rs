@@ -36,6 +36,7 @@ mod backend;
 #[cfg(feature = "data")]
 mod book;
 mod checkpoint;
+mod count;
 mod files;
 #[cfg(all(feature = "data", feature = "plot"))]
 mod fit;
@@ -68,6 +69,7 @@ pub use backend::BackendFlags;
 #[cfg(feature = "data")]
 pub use book::BookPrinter;
 pub use checkpoint::CheckpointFlags;
+pub use count::count;
 pub use files::Files;
 #[cfg(all(feature = "data", feature = "plot"))]
 pub use fit::{Fit, FitFlags, Onlooker, TextFitFlags};
@@ -78,7 +80,7 @@ pub use memory::Memory;
 pub use output::{OutputFlag, output};
 pub use progress::{progress, watch};
 pub use resumable::main_resumable;
-pub use shell::{count, print_json, run, run_on_ranks, tell};
+pub use shell::{print_json, run, run_on_ranks, tell};
 #[cfg(feature = "data")]
 pub use simulate::{Simulated, SimulationFlags, checked};
 #[cfg(feature = "data")]

@@ -4,6 +4,7 @@ mod server;
 
 use std::cell::{Cell, RefCell};
 use std::fmt;
+use std::io::{self, IsTerminal, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -105,6 +106,15 @@ impl Watch {
     /// Those of [`View::html`].
     pub fn show(&self, view: &View) -> Result<()> {
         self.post(view).map(|()| locked(&self.board).has_ended = true)
+    }
+
+    /// On a terminal, serves the page until Enter is pressed, since a short fit is over before that can
+    /// be opened. A script is not kept waiting.
+    pub fn linger(&self) {
+        if io::stdin().is_terminal() && io::stderr().is_terminal() {
+            _ = writeln!(io::stderr(), "the page is still served; press Enter to end");
+            _ = io::stdin().read_line(&mut String::new());
+        }
     }
 
     fn post(&self, view: &View) -> Result<()> {

@@ -73,7 +73,6 @@ impl<'a> Fit<'a> {
         let mut taken = Vec::from_iter(inputs.iter().map(AsRef::as_ref).chain(flags.saving.path()));
         let mut open = |path| Output::open_among(path, &taken, ranks).inspect(|_| taken.push(path));
         let output = flags.output.as_deref().map(&mut open).transpose()?;
-        flags.plot.as_deref().map_or(Ok(()), picture::check_ending)?;
         let plot = flags.plot.as_deref().map(open).transpose()?;
         let checkpoint = if ranks.is_first() { flags.saving.open(name)? } else { None };
         let (input, labels, failures, onlooker) = Default::default();

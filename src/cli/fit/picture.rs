@@ -1,8 +1,6 @@
 //! The picture of a fit: in a file once it has ended, and in a browser while it runs.
 
 use std::cell::RefCell;
-use std::io::{self, IsTerminal};
-use std::path::Path;
 use std::rc::Rc;
 
 use mithra_core::plumbing::even_sample;
@@ -78,12 +76,8 @@ impl Onlooker {
         self.seen.as_ref()?.watch.as_ref()
     }
 
-    /// A short fit would be over before its page could be opened. A script must not be kept waiting.
     pub(super) fn linger(&self) {
-        if self.watch().is_some() && io::stdin().is_terminal() && io::stderr().is_terminal() {
-            tell("the page is still served; press Enter to end");
-            _ = io::stdin().read_line(&mut String::new());
-        }
+        self.watch().into_iter().for_each(Watch::linger);
     }
 }
 
@@ -185,20 +179,6 @@ impl Fit<'_> {
         let own = rows.iter().filter(|row| range.contains(row));
         let own = Vec::from_iter(own.filter_map(|row| value((row - range.start) as usize)));
         Ok(self.ranks.gather(own)?.into_iter().flatten().collect())
-    }
-}
-
-/// No viewer would open SVG under such a name.
-pub(super) fn check_ending(plot: &Path) -> crate::Result<()> {
-    let ending = plot.extension().unwrap_or_default();
-    match ["png", "jpg", "jpeg", "gif", "pdf"]
-        .iter()
-        .any(|other| ending.eq_ignore_ascii_case(other))
-    {
-        true => {
-            Err(crate::Error::invalid("--plot", plot.display(), "it must end in .svg or .html"))
-        }
-        false => Ok(()),
     }
 }
 
