@@ -143,6 +143,20 @@ fn total_never_counts_a_sale_as_a_purchase() {
     }
 }
 
+#[test]
+fn total_refuses_another_notional_and_another_currency() {
+    let text = "product,underlying,kind,strike,dates,quantity,notional,ccy\n\
+        swap,,payer,0.03,2027-06-01 2028-01-04,-10,1000,USD\n\
+        swap,,payer,0.03,2027-06-01 2028-01-04,10,1000000,USD\n\
+        european,ACME,put,50,2028-01-04,2,5000,usd\n\
+        european,ACME,put,50,2028-01-04,2,,EUR";
+    let book = Book::open_dated(InputFile::memory("b.csv", text), open(MARKET).unwrap(), None);
+    let pricing = BookPricing::new().with_paths(1024).unwrap().with_total();
+    let found = pricing.run(&book.unwrap(), &Serial).unwrap();
+    let faults = found.iter().map(|own| own.estimate.as_ref().err().and_then(|e| e.column()));
+    assert_eq!(Vec::from_iter(faults), [None, Some("notional"), None, Some("ccy")]);
+}
+
 const MIXED: &str = "european,ACME,call,100,2028-01-04,3\neuropean,ACME,call,102,2027-12-20,-3\n\
                      european,B,call,50,2028-01-04,1\nasian,ACME,put,100,2027-06-01 2028-01-04,1";
 

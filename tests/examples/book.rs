@@ -217,7 +217,7 @@ fn assert_errors(bytes: impl AsRef<[u8]>, flags: &str, parts: &[&str]) {
 #[test]
 fn shifted_cells_are_refused_and_padding_is_not() {
     assert_errors(
-        include_str!("../reference/book_shifted.csv"),
+        include_str!("../cases/book_shifted.csv"),
         "",
         &["more cells than the header"; 2],
     );
@@ -244,7 +244,7 @@ fn shifted_cells_are_refused_and_padding_is_not() {
 #[test]
 fn numbers_in_another_unit_are_refused_with_the_spelling_to_use() {
     assert_errors(
-        include_str!("../reference/book_units.csv"),
+        include_str!("../cases/book_units.csv"),
         "",
         &["write 5% or 0.05", "write 105 for"],
     );
@@ -265,7 +265,7 @@ fn numbers_in_another_unit_are_refused_with_the_spelling_to_use() {
 
 #[test]
 fn terms_that_the_product_lacks_are_refused_and_other_columns_are_named_once() {
-    let other = include_str!("../reference/book_other_terms.csv");
+    let other = include_str!("../cases/book_other_terms.csv");
     assert_errors(other, "", &["this file is being priced as --product european"]);
     assert_errors(other.replace("asian", "European"), "", &["column past_fixings"]);
 
@@ -325,7 +325,7 @@ fn discrete_barrier_takes_a_rebate_that_may_be_empty() {
 
 #[test]
 fn rounded_singular_correlation_is_priced() {
-    let rounded = include_str!("../reference/basket_rounded.csv");
+    let rounded = include_str!("../cases/basket_rounded.csv");
     let [rounded, exact] = [rounded.into(), rounded.replace("0.707107", "0.7071067811865475")]
         .map(|text: String| prices(text, "--product basket")[0].as_f64().unwrap());
     assert!((rounded - exact).abs() < 1e-3, "{rounded} for {exact}");

@@ -212,7 +212,7 @@ def test_prices_have_the_index_of_their_trades(root):
 
 
 def test_a_value_needs_a_quantity_which_may_be_the_index(root):
-    market = finance.MarketData(root / "docs/book/market.toml")
+    market = root / "docs/book/market.toml"
     trades = pd.read_csv(root / "docs/book/trades.csv")[:1]
     found = finance.price_book(trades.set_index("quantity"), market, paths=4096)
     assert list(found.value) == list(-50 * found.price)

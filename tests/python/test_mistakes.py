@@ -53,6 +53,8 @@ def into_floats(k):
         (lambda k: np.max([k.normal(), 0.0]), "mithra.array"),
         (lambda k: stats.norm.cdf(k.normal()), "ndtr"),
         (lambda k: k.normal().astype(np.float32), "can be a float"),
+        (lambda k: k.exponential(2.0), "rate=.*scale="),
+        (lambda k: k.choice([-1, 1]), "k.constant"),
         (lambda k: k.normal() * 1j, "real number"),
     ],
 )

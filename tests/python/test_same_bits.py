@@ -51,6 +51,9 @@ def test_a_dated_book(rust, root):
     assert list(ours.price.dropna()) == [trade["price"] for trade in theirs]
     assert list(ours.delta) == list(np.hstack([trade["delta"] for trade in theirs]))
     assert (total.price[0], total.stderr[0]) == (their_total["price"], their_total["stderr"])
+    assert list(total.underlying) == ["", "ACME", "BOLT"]
+    assert list(total.delta[1:]) == their_total["delta"]
+    assert total["volatility_risks flat"][2] == their_total["volatility_risks"][1][0]
 
 
 @pytest.mark.parametrize("family", ["european", "american", "heston"])

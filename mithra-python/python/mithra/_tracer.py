@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeAlias
+from typing import Any, Never, TypeAlias
 
 import numpy as np
 
@@ -159,8 +159,12 @@ class Tracer(Held):
         """A uniform between `low` and `high`. By default it is never 0 or 1."""
         return self._spread("uniform", size, low, np.subtract(high, low))
 
-    def exponential(self, *, rate: Operand = None, scale: Operand = None, size: Size = None) -> Any:
+    def exponential(
+        self, *unnamed: Never, rate: Operand = None, scale: Operand = None, size: Size = None
+    ) -> Any:
         """An exponential, by its `rate` or by its mean, `scale`. By default both are 1."""
+        if unnamed:
+            raise untraceable("say which is meant: k.exponential(rate=…) or k.exponential(scale=…)")
         if rate is not None and scale is not None:
             raise untraceable("an exponential takes its rate or its scale, and not both")
         rate = rate if scale is None else np.divide(1.0, scale)
@@ -194,11 +198,16 @@ class Tracer(Held):
         """An integer from `low` up to but not including `high`, each with the same chance."""
         return self._draw("integer", size, low, high, whole_first=2)
 
-    def choice(self, *, weights: Any) -> Int:
+    def choice(self, *unnamed: Never, weights: Any = None) -> Int:
         """The place of one of some weights, with a chance in proportion to it.
 
         The cost of plain weights does not grow with their number. That of traced ones does.
         """
+        if unnamed or weights is None:
+            raise untraceable(
+                "k.choice(weights=…) gives a place among weights; to pick one of some values, "
+                "write k.constant(values)[k.choice(weights=…)]"
+            )
         entries = _numpy.objects(weights).ravel()
         is_traced = any(isinstance(weight, Value) for weight in entries)
         made: Int = (

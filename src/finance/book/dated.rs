@@ -1,6 +1,6 @@
 //! From a row with calendar dates to a model and a product.
 
-use super::unused::{self, Contract};
+use super::unread_columns::{self, Contract};
 use super::{Trade, units};
 use crate::Error;
 use crate::data::{Result, tidy};
@@ -113,7 +113,7 @@ impl Trade<'_> {
 
     pub(super) fn read_dated(&self, market: &MarketData) -> Result<(Model, Box<dyn Product>)> {
         let (row, contract) = (self.record, self.contract()?);
-        unused::check(contract, row.text("kind")?.parse().ok(), row)?;
+        unread_columns::check(contract, row.text("kind")?.parse().ok(), row)?;
         if let Some(column) = OPTIONAL
             .into_iter()
             .find(|column| row.has(column) && !contract.optional.contains(column))

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::unused::Contract;
+use super::unread_columns::Contract;
 
 /// What the trades of a [`Book`](super::Book) are. Each row has its own flat market, which is
 /// Black-Scholes unless the family says otherwise.

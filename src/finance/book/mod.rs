@@ -8,7 +8,7 @@ mod run;
 mod total;
 mod trade;
 mod units;
-mod unused;
+mod unread_columns;
 
 use std::hash::Hasher;
 
@@ -23,7 +23,7 @@ pub use run::BookRun;
 pub use total::Total;
 pub use trade::Trade;
 #[cfg(feature = "cli")]
-pub(crate) use unused::AS_PRODUCT;
+pub(crate) use unread_columns::AS_PRODUCT;
 
 /// Trades from a CSV file as people save it: dated ones of any product on one market, or those of one
 /// [`Family`], each with its own market. It needs the feature `data`.
@@ -130,7 +130,7 @@ impl Book {
                         .locate(crate::Error::invalid("underlying", all.join(" "), rule).into()));
                 }
             };
-            positions.push(asset, trade.quantity()?, trade.build(0, &crate::Serial)?.1);
+            positions.push(asset, trade.quantity_in_sum()?, trade.build(0, &crate::Serial)?.1);
         }
         Ok((model, positions))
     }
@@ -146,12 +146,14 @@ impl Book {
 
     /// The trades, in order.
     pub fn trades(&self) -> impl ExactSizeIterator<Item = Trade<'_>> {
-        self.sheet.records().map(|record| Trade { record, markets: &self.markets })
+        let currency =
+            self.sheet.records().find_map(unread_columns::currency).map(|(_, cell)| cell);
+        self.sheet.records().map(move |record| Trade { record, markets: &self.markets, currency })
     }
 
     /// The columns that are taken for notes. One that would make a trade another contract, such as
     /// `barrier` for a European, is not: a row that fills it is refused.
     pub fn ignored_columns(&self) -> impl Iterator<Item = &str> {
-        self.sheet.other_columns().filter(|name| unused::is_ignored(name))
+        self.sheet.other_columns().filter(|name| unread_columns::is_ignored(name))
     }
 }

@@ -167,7 +167,9 @@ impl BookPricing {
         };
         let ((model, product), is_dated) =
             (trade.build(self.seed, backend)?, matches!(trade.markets, Markets::Dated(_)));
-        if self.total || is_dated && trade.record().has_column("quantity") {
+        if self.total {
+            trade.quantity_in_sum()?;
+        } else if is_dated && trade.record().has_column("quantity") {
             trade.quantity()?;
         }
         // What a rule loses should stay small beside the price's error. Greeks feel its faults more.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::dated::NOTIONAL;
-use super::{Family, Markets, units, unused};
+use super::{Family, Markets, units, unread_columns};
 use crate::data::{self, ErrorKind, Record, Result};
 use crate::finance::*;
 use crate::monte_carlo::{Correlation, Estimate};
@@ -14,6 +14,8 @@ use crate::{Backend, Error};
 pub struct Trade<'a> {
     pub(super) record: Record<'a>,
     pub(super) markets: &'a Markets,
+    /// The first that the book names.
+    pub(super) currency: Option<&'a str>,
 }
 
 impl<'a> Trade<'a> {
@@ -35,8 +37,25 @@ impl<'a> Trade<'a> {
     pub fn quantity(&self) -> Result<f64> {
         let given =
             self.record.has_column("quantity").then(|| self.number("quantity")).transpose()?;
-        unused::check_size(self.record).map_err(|error| self.record.locate(error))?;
+        unread_columns::check_size(self.record).map_err(|error| self.record.locate(error))?;
         Ok(given.unwrap_or(1.0))
+    }
+
+    /// Its [quantity](Self::quantity), if it can be added to the book's other trades.
+    pub(super) fn quantity_in_sum(&self) -> Result<f64> {
+        match unread_columns::currency(self.record).zip(self.currency) {
+            Some(((column, own), first)) if !own.eq_ignore_ascii_case(first) => {
+                let rule = format!(
+                    "nothing is converted, so to be added up it must be {first:?}, as for the first trade"
+                );
+                Err(self.record.locate(crate::Error::invalid(
+                    column,
+                    format_args!("{own:?}"),
+                    rule,
+                )))
+            }
+            _ => self.quantity(),
+        }
     }
 
     /// Its model and its product, for a [`Pricing`] of your own. An American's rule of exercise is
@@ -151,12 +170,12 @@ impl<'a> Trade<'a> {
     ) -> Result<(Model, Box<dyn Product>)> {
         let row = self.record;
         if let Some((swap, _)) = self.yearly_swap()? {
-            unused::check(family.contract(), None, row)?;
+            unread_columns::check(family.contract(), None, row)?;
             let model = self.hull_white()?.on(ZeroCurve::flat(self.number("rate")?)?);
             return Ok((model, Box::new(Swaption::bermudan(swap))));
         }
         let kind: Kind = row.text("kind")?.parse()?;
-        unused::check(family.contract(), Some(kind), row)?;
+        unread_columns::check(family.contract(), Some(kind), row)?;
         let (strike, rate, expiry) =
             (self.number("strike")?, self.number("rate")?, self.number("expiry")?);
         let option = || European::new(kind, strike, expiry);

@@ -101,7 +101,7 @@ def _as_frame(table: Any, trades: Any, is_file: bool) -> Any:
 
 def price_book(
     trades: Any,
-    market: MarketData | None = None,
+    market: MarketData | Mapping[str, Any] | str | os.PathLike[str] | None = None,
     *,
     product: str | None = None,
     paths: int | None = None,
@@ -125,25 +125,27 @@ def price_book(
     Args:
         trades: A frame of pandas, Polars or Arrow. A dict of columns, a list of dicts or the path
             of a CSV file gives a dict of arrays. A cell may hold a date, or a list.
-        market: For trades with a `product`, an `underlying` and `dates`.
+        market: For trades with a `product`, an `underlying` and `dates`: a `MarketData`, or what
+            that is made from.
         product: In its place, what all the rows are, each with a flat market of its own.
         paths: For each trade, or with a `tolerance` the most.
         greeks: Adds those, or with a market the risk by each pillar and dividend.
         total: Also returns a frame for the whole book, whose error bars count how trades offset.
+            Its first row has the value. Of several underlyings, each has a row for its own risks.
         date_order: "dmy" or "mdy", for text such as 03/04/2027.
     """
     is_file = isinstance(trades, str | os.PathLike)
     source = (trades, None) if is_file else ("the trades", _as_csv(trades))
-    if isinstance(market, MarketData) and product is None:
+    if market is not None and product is None:
         book = (
             *source,
-            market._native,
+            (market if isinstance(market, MarketData) else MarketData(market))._native,
             None if date_order is None else [text("date_order", date_order)],
         )
     elif market is None and product is not None:
         book = *source, None, text("product", product)
     else:
-        raise invalid("market", market, "give a MarketData or else a `product`, and not both")
+        raise invalid("product", product, "give a `market` or else a `product`, and not both")
     method = (
         text("sequence", sequence),
         whole("seed", seed),

@@ -11,10 +11,6 @@ pub(crate) struct Column {
     /// Its label in an estimate.
     pub(crate) label: &'static str,
     /// Whether it has an entry for each pillar.
-    #[cfg_attr(
-        not(feature = "cli"),
-        expect(dead_code, reason = "only JSON tells a list from a number")
-    )]
     pub(crate) is_list: bool,
 }
 

@@ -58,7 +58,8 @@ impl<'a> BookTable<'a> {
         self.show(&Shown::new((self.book, self.greeks), valuation, None));
     }
 
-    /// Adds the whole book, with `total` for its line, unless no trade was priced.
+    /// Adds the whole book, with `total` for its line, unless no trade was priced. Of several underlyings,
+    /// each has a further row for its own risks.
     pub fn add_total(&mut self, total: &Total) {
         if let Some(all) = total.valuation() {
             self.show(&Shown::new((self.book, self.greeks), &all, Some(total)));
@@ -79,12 +80,14 @@ impl<'a> BookTable<'a> {
 
     pub(crate) fn show(&mut self, shown: &Shown<'_>) {
         let (valuation, first) = (shown.valuation, self.rows.len());
-        let start = |asset: usize| {
+        // The value of a book on several underlyings is none of theirs, and so has a row of its own.
+        let apart = usize::from(shown.total.is_some() && valuation.underlyings.len() > 1);
+        let start = |row: usize| {
             let mut cells = FIRST.map(|_| blank());
             cells[0] = if shown.total.is_some() { "total".into() } else { valuation.line.into() };
             (cells[1], cells[2]) = (
                 or_blank(valuation.id.as_deref()),
-                or_blank(valuation.underlyings.get(asset).cloned()),
+                or_blank(row.checked_sub(apart).and_then(|asset| valuation.underlyings.get(asset))),
             );
             cells[3] = or_blank(valuation.quantity);
             (cells, Vec::new())
@@ -107,13 +110,17 @@ impl<'a> BookTable<'a> {
         self.rows[first].0[4..].clone_from_slice(&cells);
 
         for (kind, column) in shown.columns.iter().enumerate() {
-            for (asset, found) in column.of(estimate).0.into_iter().enumerate() {
-                self.rows.extend((first + asset == self.rows.len()).then(|| start(asset)));
+            let (all, by_asset) = column.of(estimate);
+            for (asset, found) in all.into_iter().enumerate() {
+                let row = if by_asset { apart + asset } else { 0 };
+                self.rows.extend((first + row == self.rows.len()).then(|| start(row)));
                 for (statistic, pillar) in
                     found.into_iter().flatten().zip(column.pillars(shown.market, valuation, asset))
                 {
+                    // With no pillar, its name would pass for that of the sum of the others.
+                    let pillar = if column.is_list && pillar.is_empty() { "flat" } else { pillar };
                     let place = self.column((kind, column.name), pillar);
-                    self.rows[first + asset].1.push((place, statistic));
+                    self.rows[first + row].1.push((place, statistic));
                 }
             }
         }

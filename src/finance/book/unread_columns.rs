@@ -149,9 +149,25 @@ pub(super) fn check_size(row: Record<'_>) -> Result<()> {
             _ if is_among(SIZES)(column) && !row.has_column("quantity") => {
                 "a trade's size is read from a column named quantity, so rename this one or add that"
             }
+            "notional" | "nominal" if is_other_notional(row, column) => {
+                "that is not read, and a swap is on 100, so make the quantity a hundredth of it"
+            }
             _ => continue,
         };
         return Err(Error::invalid(column, format_args!("{cell:?}"), rule));
     }
     Ok(())
+}
+
+/// Whether a row is a swap or an option on one, and a cell gives neither its unit nor its whole size.
+fn is_other_notional(row: Record<'_>, column: &str) -> bool {
+    let is_swap = row.text("kind").is_ok_and(|kind| is_among("payer receiver")(&tidy(kind)));
+    let whole = 100.0 * row.number("quantity").unwrap_or(1.0).abs();
+    let agrees = |size: f64| size == 100.0 || (size.abs() - whole).abs() <= 1e-9 * whole;
+    is_swap && !row.number(column).is_ok_and(agrees)
+}
+
+/// The name and the cell of any column that gives a row's currency.
+pub(super) fn currency(row: Record<'_>) -> Option<(&str, &str)> {
+    row.others().find(|(column, _)| is_among("currency ccy")(column))
 }
