@@ -23,7 +23,7 @@
 //!
 //! On top of these, [`monte_carlo`] estimates any kernel's mean and derivatives, and [`finance`]
 //! prices books of trades. [`Rounds`] iterates jobs over cached data, and [`mining`] uses it for k-means,
-//! MDS and GTM. [`cluster`] saves a run to a file, or spreads it over machines.
+//! MDS, GTM and topics. [`cluster`] saves a run to a file, or spreads it over machines.
 //!
 //! | Feature | Adds |
 //! |---|---|
@@ -32,7 +32,8 @@
 //! | `data` | `data`: CSV, gzip, folders, globs and keys that spill. Also `finance::{Book, MarketData}`. |
 //! | `zstd`, `parquet` | That compression; Parquet and Arrow |
 //! | `cloud` | `s3://`, `az://` and `gs://`, for input, output and checkpoints |
-//! | `plot` | `plot`, which draws SVG |
+//! | `plot` | `plot`, which draws SVG and HTML, and serves a live view |
+//! | `search` | `search`, a stored index of the lines of text files |
 //! | `mpi` | [`cluster::Ranks`] under `mpirun` |
 //! | `proptest` | `laws`, which tests the law that your own aggregator claims |
 //! | `rand` | [`random::Draws`] as a generator for `rand` and `rand_distr` |

@@ -1,7 +1,7 @@
 //! Twister's applications: clustering, maps of data in two or three dimensions, topics and alignment.
 //!
 //! Each gives the same bits on any number of threads or MPI ranks, and at any SIMD level. Each is
-//! written on the public API: jobs, [`Rounds`](crate::Rounds) and [`Ranks`](crate::cluster::Ranks).
+//! made of jobs, [`Rounds`](crate::Rounds) and [`Ranks`](crate::cluster::Ranks).
 //!
 //! | Type | Finds | Runs on |
 //! |---|---|---|
