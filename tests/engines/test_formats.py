@@ -96,7 +96,9 @@ class Formats(unittest.TestCase):
     def test_folders_of_a_partitioned_table_are_columns(self):
         table = stations(9000).drop(["nested"])
         table = table.append_column("year", [[2026 + n % 2 for n in range(9000)]])
-        table = table.filter(pc.field("station").is_null() | ~pc.match_like(pc.field("station"), "s%"))
+        table = table.filter(
+            pc.field("station").is_null() | ~pc.match_like(pc.field("station"), "s%")
+        )
         pq.write_table(table, whole := self.folder / "whole.parquet")
         # A column in the file counts before a folder of its name.
         for form in "parquet", "arrow":

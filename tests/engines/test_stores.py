@@ -201,7 +201,10 @@ class OnMinio(OnStore, unittest.TestCase):
         self.assertIn("a,1003,", found)
 
     def test_mistaken_endpoint_is_named(self):
-        for scheme, message in ("", "must start with https://"), ("https://", "endpoint https://127"):
+        for scheme, message in (
+            ("", "must start with https://"),
+            ("https://", "endpoint https://127"),
+        ):
             wrong = {"AWS_ENDPOINT_URL": f"{scheme}127.0.0.1:{self.store.port}"}
             done = attempt(*GROUP, self.at("t.csv"), env=self.settings() | wrong)
             self.assertEqual(done.returncode, 1)
