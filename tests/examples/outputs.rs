@@ -55,7 +55,7 @@ fn bad_target_is_refused_before_the_fit() {
         ("--output missing/out", "missing/out cannot be written: there is no folder"),
         ("--output missing/", "cannot be written"),
         ("--plot .", "cannot be written"),
-        ("--plot p.PNG", "must end in .svg or .html"),
+        ("--plot p.PNG", "name a picture .svg"),
         ("--plot loop", "symbolic links"),
     ] {
         assert_refused(&mut script(&folder, &format!("{FIT} --checkpoint fit {flags}")), message);
