@@ -54,17 +54,17 @@ def test_other_threads_run_meanwhile_and_can_interrupt():
 @pytest.mark.parametrize("sequence", ["philox", "sobol"])
 def test_an_interrupted_estimate_goes_on_to_the_same_bits(sequence):
     run = lambda **how: mithra.estimate(
-        european, 2**27, sequence=sequence, backend=mithra.Cpu(1), **how
+        european, 2**30, sequence=sequence, backend=mithra.Cpu(1), **how
     )
     stopped = interrupt_of(lambda: run(progress=ctrl_c()))
-    assert stopped.so_far().paths < 2**27 and "resume()" in stopped.__notes__[0]
+    assert stopped.so_far().paths < 2**30 and "resume()" in stopped.__notes__[0]
     assert stopped.resume() == run()
 
 
 @pytest.mark.parametrize("saved", [False, True])
 def test_an_interrupted_job_goes_on_to_the_same_bits(saved, tmp_path):
     x = np.arange(2.0**14)
-    heavy = lambda k, x: k.repeat(2**13, x, lambda x, _: x + k.normal())
+    heavy = lambda k, x: k.repeat(2**16, x, lambda x, _: x + k.normal())
     job = mithra.Job(x).apply(heavy).aggregate(mithra.Moments())
     how = {"checkpoint": tmp_path / "job.ckpt"} if saved else {}
     stopped = interrupt_of(lambda: job.run(mithra.Cpu(1), progress=ctrl_c(), **how))
