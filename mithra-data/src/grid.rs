@@ -79,9 +79,11 @@ impl Grid {
         };
         let mut rows = Records::new(&text, None, delimiter).collect::<Result<Vec<_>>>()?;
         rows.retain(|row| row.0 >= line);
-        // A table need not start in a sheet's first column.
+        // A table need not start in a sheet's first column, but its header has a corner.
         let indent = |row| cells(row).iter().position(|cell| !cell.is_empty());
-        let margin = rows.iter().filter_map(indent).min().filter(|_| rows.len() > 1).unwrap_or(0);
+        let first = cells(&rows[0]).iter().position(|cell| number::read(cell).is_some());
+        let margin =
+            rows.iter().filter_map(indent).fold(first.unwrap_or(0).saturating_sub(1), usize::min);
         let cells = |row| Vec::from_iter(cells(row).into_iter().skip(margin));
         let (names, reader) = (cells(&rows[0]), Reader::new(&rows, delimiter));
         let columns =

@@ -167,3 +167,9 @@ fn grid_may_start_after_empty_columns() {
         assert_eq!([grid.rows, grid.columns, grid.values], [&[1.0][..], &[90., 110.], &[0.2, 0.3]]);
     }
 }
+
+#[test]
+fn grid_whose_rows_have_lost_their_headings_is_refused() {
+    let file = InputFile::memory("vols.csv", ",90,100,110\n,0.2,0.3,0.4\n");
+    assert!(mithra::data::Grid::read(file).unwrap_err().to_string().contains("the row's heading"));
+}
