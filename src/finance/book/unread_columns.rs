@@ -1,5 +1,6 @@
 //! Columns that a product does not read. Most are notes, but some would make it another contract.
 
+use super::dated::NOTIONAL;
 use crate::data::{Record, tidy};
 use crate::finance::Kind;
 use crate::{Error, Result};
@@ -162,8 +163,8 @@ pub(super) fn check_size(row: Record<'_>) -> Result<()> {
 /// Whether a row is a swap or an option on one, and a cell gives neither its unit nor its whole size.
 fn is_other_notional(row: Record<'_>, column: &str) -> bool {
     let is_swap = row.text("kind").is_ok_and(|kind| is_among("payer receiver")(&tidy(kind)));
-    let whole = 100.0 * row.number("quantity").unwrap_or(1.0).abs();
-    let agrees = |size: f64| size == 100.0 || (size.abs() - whole).abs() <= 1e-9 * whole;
+    let whole = NOTIONAL * row.number("quantity").unwrap_or(1.0).abs();
+    let agrees = |size: f64| size == NOTIONAL || (size.abs() - whole).abs() <= 1e-9 * whole;
     is_swap && !row.number(column).is_ok_and(agrees)
 }
 
